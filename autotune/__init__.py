@@ -1,0 +1,1 @@
+"""Search, jobs, workload readers, reports, export and the command line."""

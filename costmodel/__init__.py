@@ -1,0 +1,1 @@
+"""Predicts the simulated time of whole batches of tilings."""

@@ -1,0 +1,1 @@
+"""Simulated kernels, and the machine that times, checks and replays them."""

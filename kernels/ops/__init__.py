@@ -1,0 +1,1 @@
+"""One simulated kernel and one NumPy reference per operator."""

@@ -1,0 +1,1 @@
+"""tiletune: a tiling autotuner for Ascend NPU operators that needs no chip."""

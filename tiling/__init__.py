@@ -1,0 +1,1 @@
+"""Problems, chips, tiling structs, and each operator's vendor rule and free choices."""

@@ -1,0 +1,104 @@
+"""A problem as the user states it: operator, shapes, dtype, attributes and chip."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from numbers import Integral, Real
+from os import PathLike, fspath
+from reprlib import repr as brief
+from typing import Any
+
+from .dtypes import dtype_name
+from .errors import ProblemError
+
+Shape = tuple[int, ...]
+MAX_RANK = 32
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One operator call.
+
+    `op` and `platform` are names, or paths of a kernel declaration and of a platform file. `calls` and
+    `profile_us` (the mean measured time of a call) come from profiles. `notes` flag what a reader had to guess.
+    """
+
+    op: str
+    shapes: tuple[Shape, ...]
+    dtype: str
+    platform: str
+    attrs: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    name: str | None = None
+    calls: int | None = None
+    profile_us: float | None = None
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def parse(cls, row: Mapping[str, Any], platform: str | None = None) -> "Problem":
+        """Check the types of a JSON-like row. `platform` fills in where the row names none."""
+        attrs = row.get("attrs") or {}
+        if not isinstance(attrs, Mapping):
+            raise ProblemError(f"attrs must be an object of names and values, not {brief(attrs)}")
+        name, calls, time_us, notes = row.get("name"), row.get("calls"), row.get("profile_us"), row.get("notes")
+        if time_us is not None and not (isinstance(time_us, Real) and 0 <= time_us < 1e300):  # type: ignore[operator]
+            raise ProblemError(f"profile_us must be a time in microseconds, not {brief(time_us)}")
+        return cls(
+            op=_text(row.get("op"), "op"),
+            shapes=_shapes(row.get("shapes")),
+            dtype=dtype_name(_text(row.get("dtype"), "dtype")),
+            platform=_text(row.get("platform") or platform, "platform"),
+            attrs=dict(attrs),
+            name=None if name is None else str(name),
+            calls=None if calls is None else whole(calls, "calls", least=0),
+            profile_us=None if time_us is None else float(time_us),
+            notes=tuple(map(str, notes)) if isinstance(notes, list | tuple) else (),
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        """The row that `parse` reads."""
+        optional = {"name": self.name, "calls": self.calls, "profile_us": self.profile_us}
+        return {
+            "op": self.op,
+            "shapes": [list(shape) for shape in self.shapes],
+            "dtype": self.dtype,
+            "attrs": dict(self.attrs),
+            "platform": self.platform,
+            **{key: value for key, value in optional.items() if value is not None},
+            **({"notes": list(self.notes)} if self.notes else {}),
+        }
+
+    def describe(self) -> str:
+        """Shapes, dtype and attributes on one line."""
+        shapes = " ".join(f"[{','.join(map(str, shape))}]" for shape in self.shapes)
+        attrs = "".join(f" {key}={str(value).replace(' ', '')}" for key, value in self.attrs.items())
+        return f"{shapes} {self.dtype}{attrs}"
+
+
+def whole(value: object, what: str, least: int | None = None) -> int:
+    """Return `value` as an int. 4.0 passes, because spreadsheets and JSON writers produce it."""
+    if type(value) is not int:
+        exact = isinstance(value, Integral) or (isinstance(value, float) and math.isfinite(value) and value % 1 == 0)
+        if isinstance(value, bool) or not exact:
+            raise ProblemError(f"{what} must be a whole number, not {brief(value)}")
+    number: int = int(value)  # type: ignore[call-overload]
+    if least is not None and number < least:
+        raise ProblemError(f"{what} must be at least {least}, not {brief(number)}")
+    return number
+
+
+def _text(value: object, what: str) -> str:
+    if isinstance(value, PathLike):
+        value = fspath(value)
+    if value is None:
+        raise ProblemError(f"no {what} is given" + ("; pass --platform" if what == "platform" else ""))
+    if not isinstance(value, str):
+        raise ProblemError(f"{what} must be a name, not {brief(value)}")
+    return value.strip()
+
+
+def _shapes(value: object) -> tuple[Shape, ...]:
+    if not isinstance(value, list | tuple) or not all(isinstance(shape, list | tuple) for shape in value):
+        raise ProblemError(f"shapes must be a list with one list per input, as in [[4096, 768], []], not {brief(value)}")
+    if any(len(shape) > MAX_RANK for shape in value):
+        raise ProblemError(f"a shape has more than {MAX_RANK} axes")
+    return tuple([tuple([whole(size, "an axis size", least=0) for size in shape]) for shape in value])
