@@ -1,0 +1,95 @@
+"""Where a store is: an SQLite file or a PostgreSQL URL. A password goes to the driver and nowhere else."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import TypeAlias
+from urllib.parse import unquote, unquote_plus
+
+from ..tiling.errors import StoreError
+
+# The same split as SQLAlchemy's, so that what we hide is what it takes for the password.
+_CREDENTIALS = re.compile(r"(?P<user>[^:/?]*):(?P<password>[^@]*)@(?P<rest>.*)", re.DOTALL)
+_OPTION = re.compile(r"[?&]\w+=")
+_MISTYPED_URL = re.compile(r"^postgres(ql)?(\+\w+)?:|\bpassword\s*=", re.IGNORECASE)
+
+
+@dataclass(frozen=True, repr=False)
+class Location:
+    """A store's address. `str` and `repr` are safe to show; `url` is not."""
+
+    shown: str
+    path: Path | None = None  # absolute; None for a server
+    url: str | None = None  # None for a file
+    secrets: tuple[str, ...] = field(default=(), compare=False)
+
+    def __str__(self) -> str:
+        return self.shown
+
+    def __repr__(self) -> str:
+        return f"Location({self.shown!r})"
+
+    def redact(self, text: str) -> str:
+        """Hide this location's passwords in text that a driver wrote."""
+        for secret in sorted(self.secrets, key=len, reverse=True):
+            text = text.replace(secret, "***")
+        return text
+
+
+Db: TypeAlias = str | os.PathLike[str] | Location | None
+
+
+def locate(db: Db = None) -> Location:
+    """Resolve `db`, else `TILETUNE_DB`, else the per-user default. Opens and creates nothing."""
+    if isinstance(db, Location):
+        return db
+    text = os.fspath(db or os.environ.get("TILETUNE_DB") or _default_path())
+    if "://" in text:
+        scheme, _, rest = text.strip().partition("://")
+        dialect = scheme.partition("+")[0].lower()
+        if dialect in ("postgresql", "postgres"):
+            return _server(rest)
+        if dialect != "sqlite":
+            raise StoreError("a store's URL must start with sqlite:/// or postgresql://")
+        text = _sqlite_path(rest)
+    elif _MISTYPED_URL.search(text):
+        raise StoreError("a PostgreSQL store is written postgresql://USER:PASSWORD@HOST:PORT/DATABASE")
+    # Lookups resolve their store on every call, and building a Path costs as much as the query.
+    return _file(os.path.abspath(os.path.expanduser(text)))  # noqa: PTH100, PTH111
+
+
+def _default_path() -> Path:
+    import platformdirs
+
+    return platformdirs.user_data_path("tiletune", appauthor=False) / "store.db"
+
+
+@lru_cache(maxsize=64)
+def _file(path: str) -> Location:
+    if "\0" in path:
+        raise StoreError("a store's path cannot hold a NUL character")
+    return Location(path, path=Path(path))
+
+
+def _sqlite_path(rest: str) -> str:
+    if not rest.startswith("/") or rest in ("/", "/:memory:") or _OPTION.search(rest):
+        raise StoreError("an SQLite URL must name a file and no options: sqlite:///relative.db, sqlite:////absolute.db")
+    return unquote(rest[1:])
+
+
+def _server(rest: str) -> Location:
+    secrets = re.findall(r"[?&]\w*password=([^&]*)", rest, re.IGNORECASE)
+    user, address = "", rest
+    if credentials := _CREDENTIALS.fullmatch(rest):
+        user, address = f"{credentials['user']}:***@", credentials["rest"]
+        secrets.append(credentials["password"])
+        # With a stray @, part of a password would pass for the host, and be shown and sent to the resolver.
+        if "@" in address or _OPTION.search(credentials["password"]):
+            raise StoreError("the store's URL is ambiguous: in a password or an option, write @ as %40 and ? as %3F")
+    address = address.partition("?")[0]  # any option may be a secret
+    if not re.fullmatch(r"([^:/]*@)?(\[[^/]*\]|[^:/]*)(:\d+)?(/[^:]*)?", address):
+        raise StoreError("a PostgreSQL store is written postgresql://USER:PASSWORD@HOST:PORT/DATABASE")
+    spellings = {spell(secret) for secret in secrets if secret for spell in (str, unquote, unquote_plus)}
+    return Location(f"postgresql://{user}{address}", url=f"postgresql+psycopg://{rest}", secrets=tuple(spellings))

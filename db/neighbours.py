@@ -1,0 +1,46 @@
+"""Find the stored sizes nearest to a key's, without reading every row.
+
+Distance is the sum, over the axes, of the absolute log ratio of the sizes. It is never less than the log ratio of the
+volumes, so a walk along the volume index can stop as soon as that ratio passes the distances already found.
+"""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from itertools import zip_longest
+from typing import Any
+
+from .record import Key
+from .rows import TABLE, key_columns, parse_sizes, volume
+
+Sizes = tuple[int, ...]
+
+# The answer is exact unless more shapes than this, on one side, are closer in volume than the answer is in distance.
+MAX_WINDOW = 512
+
+_SIDES = [
+    f"SELECT DISTINCT volume, sizes FROM {TABLE} WHERE op = :op AND platform = :platform AND kind = :kind "
+    f"AND (volume, sizes) {side} (:volume, :sizes) ORDER BY volume {order}, sizes {order} LIMIT :window"
+    for side, order in (("<", "DESC"), (">", "ASC"))
+]
+
+
+def distance(a: Sizes, b: Sizes) -> float:
+    """How far apart two shapes are. Rounded, so that equal ratios tie on every machine."""
+    return round(sum(abs(math.log((x or 1) / (y or 1))) for x, y in zip_longest(a, b, fillvalue=1)), 9)
+
+
+def nearest_sizes(
+    query: Callable[[str, Mapping[str, Any]], Sequence[Sequence[Any]]], key: Key, count: int
+) -> list[Sizes]:
+    """Up to `count` other sizes of the key's operator, kind and platform: nearest first, then smallest first."""
+    if count <= 0:
+        return []
+    columns = key_columns(key)
+    window = 2 * count
+    while True:
+        sides = [[parse_sizes(row[1]) for row in query(sql, columns | {"window": window})] for sql in _SIDES]
+        best = sorted((distance(key.sizes, sizes), sizes) for side in sides for sizes in side)[:count]
+        edges = [distance((columns["volume"],), (volume(side[-1]),)) for side in sides if len(side) == window]
+        if not edges or min(edges) > best[-1][0] or window >= MAX_WINDOW:
+            return [sizes for _, sizes in best]
+        window = min(4 * window, MAX_WINDOW)
