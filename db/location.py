@@ -12,7 +12,7 @@ from ..tiling.errors import StoreError
 
 # The same split as SQLAlchemy's, so that what we hide is what it takes for the password.
 _CREDENTIALS = re.compile(r"(?P<user>[^:/?]*):(?P<password>[^@]*)@(?P<rest>.*)", re.DOTALL)
-_OPTION = re.compile(r"[?&]\w+=")
+_OPTION = re.compile(r"\?\w+=")
 _MISTYPED_URL = re.compile(r"^postgres(ql)?(\+\w+)?:|\bpassword\s*=", re.IGNORECASE)
 
 
@@ -85,9 +85,9 @@ def _server(rest: str) -> Location:
     if credentials := _CREDENTIALS.fullmatch(rest):
         user, address = f"{credentials['user']}:***@", credentials["rest"]
         secrets.append(credentials["password"])
-        # With a stray @, part of a password would pass for the host, and be shown and sent to the resolver.
-        if "@" in address or _OPTION.search(credentials["password"]):
-            raise StoreError("the store's URL is ambiguous: in a password or an option, write @ as %40 and ? as %3F")
+    # With a stray @, part of a password would pass for the host, and be shown and sent to the resolver.
+    if (credentials and "@" in address) or _OPTION.search(rest.rpartition("@")[0]):
+        raise StoreError("the store's URL is ambiguous: in a password or an option, write @ as %40 and ? as %3F")
     address = address.partition("?")[0]  # any option may be a secret
     if not re.fullmatch(r"([^:/]*@)?(\[[^/]*\]|[^:/]*)(:\d+)?(/[^:]*)?", address):
         raise StoreError("a PostgreSQL store is written postgresql://USER:PASSWORD@HOST:PORT/DATABASE")

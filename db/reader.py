@@ -69,11 +69,12 @@ class Reader:
         order = list(PRIMARY)
         while order[0] in filters:  # an index seek takes fixed leading columns, then one range
             del order[0]
-        conditions = [f"{name} = :{name}" for name in filters] or ["1 = 1"]
+        # Other filters are hidden from SQLite's planner, which would sort the rest of the table for every page.
+        conditions = [f"{name} || '' = :{name}" if name in order else f"{name} = :{name}" for name in filters]
         later = f"({', '.join(order)}) > ({', '.join(f':{name}' for name in order)})"
         last: dict[str, Any] = {}
         while True:
-            where = " AND ".join([*conditions, later] if last else conditions)
+            where = " AND ".join([*conditions, later if last else "1 = 1"])
             sql = f"SELECT {', '.join(PRIMARY | RESULT)} FROM {TABLE} WHERE {where} ORDER BY {', '.join(order)}"
             rows = self._source.query(f"{sql} LIMIT {_PAGE_ROWS}", last | filters)
             try:

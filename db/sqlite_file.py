@@ -23,6 +23,7 @@ from .format import holds_store
 from .location import Location
 
 _SMALLEST_DATABASE_BYTES = 512
+_CACHE_KIB = 32 * 1024  # filled on demand; holds the inner index pages of millions of records
 _ATTEMPTS = 8
 _SNAPSHOT_ATTEMPTS = 3  # after these, writers come and go faster than the query runs: take locks
 _CAUSES = {
@@ -128,6 +129,7 @@ class SqliteFile:
             connection.execute("PRAGMA locking_mode=EXCLUSIVE")
         if not holds_store(self._location, lambda sql: connection.execute(sql).fetchall()):
             return None
+        connection.execute(f"PRAGMA cache_size=-{_CACHE_KIB}")
         self._reusable = settled
         return connection
 
