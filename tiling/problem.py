@@ -98,7 +98,9 @@ def _text(value: object, what: str) -> str:
 
 def _shapes(value: object) -> tuple[Shape, ...]:
     if not isinstance(value, list | tuple) or not all(isinstance(shape, list | tuple) for shape in value):
-        raise ProblemError(f"shapes must be a list with one list per input, as in [[4096, 768], []], not {brief(value)}")
+        raise ProblemError(
+            f"shapes must be a list with one list per input, as in [[4096, 768], []], not {brief(value)}"
+        )
     if any(len(shape) > MAX_RANK for shape in value):
         raise ProblemError(f"a shape has more than {MAX_RANK} axes")
     return tuple([tuple([whole(size, "an axis size", least=0) for size in shape]) for shape in value])

@@ -1,0 +1,139 @@
+"""A problem resolved to its operator, chip and canonical form, and the tilings that can be built for it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from reprlib import repr as brief
+from typing import Any
+
+from .chips import chip_names, find_platform
+from .errors import ProblemError
+from .operator import Form, Launch, Operator, Template, Tiling
+from .platform import Platform
+from .problem import Problem, whole
+from .registry import find_operator
+from .space import Knobs, Layout
+
+
+@dataclass(frozen=True)
+class Case:
+    """Self-contained: a pickled case carries a user's kernel declaration and platform file to a worker."""
+
+    problem: Problem
+    operator: Operator[Any]
+    platform: Platform
+    form: Form
+
+    def template(self, name: str) -> Template[Any]:
+        for template in self.operator.templates:
+            if template.name == name:
+                return template
+        names = ", ".join(template.name for template in self.operator.templates)
+        raise ProblemError(f"{self.operator.name} has no template {name!r}; it has {names}")
+
+    @cached_property
+    def layouts(self) -> list[Layout]:
+        """The whole space of free choices."""
+        every = (
+            layout for template in self.operator.templates for layout in template.layouts(self.form, self.platform)
+        )
+        return [layout for layout in every if layout]
+
+    @cached_property
+    def rule(self) -> Tiling:
+        """The vendor's tiling, bugs included."""
+        return self.tiling(*self.operator.rule(self.form, self.platform))
+
+    def launch(self, template: str, knobs: Knobs) -> Launch:
+        """Derive every field. Numeric knobs may be arrays."""
+        family = self.template(template)
+        key, block_dim, fields = family.tile(self.form, self.platform, knobs)
+        return Launch(key, block_dim, family.struct.complete(fields | self.operator.call_fields(self.problem)))
+
+    def tiling(self, template: str, knobs: Knobs) -> Tiling:
+        key, block_dim, fields = self.launch(template, knobs)
+        struct = self.template(template).struct
+        return Tiling(key, int(block_dim), struct.pack(fields), template, knobs, struct)
+
+    def restore(self, template: str, key: int, block_dim: int, data: bytes, knobs: Mapping[str, int]) -> Tiling:
+        """A stored tiling, with this call's values in its per-call fields."""
+        struct = self.template(template).struct
+        if len(data) != struct.size:
+            raise ProblemError(f"the tiling data has {len(data)} bytes where its struct has {struct.size}")
+        per_call = self.operator.call_fields(self.problem)
+        return Tiling(key, block_dim, struct.patch(data, per_call) if per_call else data, template, knobs, struct)
+
+    def storable(self, tiling: Tiling) -> bytes:
+        """The tiling data with its per-call fields zeroed."""
+        return tiling.struct.patch(tiling.data, dict.fromkeys(self.operator.call_fields(self.problem), 0))
+
+    def parse_tiling(self, row: Mapping[str, Any]) -> Tiling:
+        """Read `tiling_key`, `block_dim`, and `tiling_data` or else `bytes`."""
+        if missing := [name for name in ("tiling_key", "block_dim") if row.get(name) is None]:
+            raise ProblemError(f"no {missing[0]} is given; a tiling is tiling_key, block_dim and tiling_data")
+        key, block_dim = whole(row["tiling_key"], "tiling_key"), whole(row["block_dim"], "block_dim")
+        template = next((template for template in self.operator.templates if key in template.keys), None)
+        if template is None:
+            raise UnknownKey(f"{self.operator.name} has no kernel for key {key}: the output is never written")
+        if "tiling_data" in row or "bytes" not in row:
+            data = template.struct.parse(row.get("tiling_data"))
+        else:
+            try:
+                data = bytes.fromhex(row["bytes"])
+            except (TypeError, ValueError):
+                raise ProblemError(f"bytes must be hexadecimal text, not {brief(row['bytes'])}") from None
+            template.struct.unpack(data)
+        return Tiling(key, block_dim, data, template.name, {}, template.struct)
+
+    def parse_knobs(self, given: object, template: str | None = None) -> Tiling:
+        """Build a tiling from some knobs, taking the others from the rule."""
+        if not isinstance(given, Mapping):
+            raise ProblemError(f"knobs must be an object of names and numbers, not {brief(given)}")
+        name = self.template(template or self.rule.template).name
+        knobs = {str(key): whole(value, f"knob {key}", least=0) for key, value in given.items() if value is not None}
+        layouts = [layout for layout in self.layouts if layout.template == name]
+        if not layouts:
+            raise ProblemError(f"the template {name} cannot run this problem")
+        free = {key for layout in layouts for key in (*layout.fixed, *(knob.name for knob in layout.knobs))}
+        rule = dict(self.rule.knobs) if name == self.rule.template else {}
+        if strange := sorted(set(knobs) - free - set(rule)):
+            raise ProblemError(f"the template {name} has no knob {strange[0]!r}; it has {', '.join(sorted(free))}")
+        if rule and knobs.items() <= rule.items():
+            return self.rule
+        usual = {"cores": self.platform.vector_cores} if "cores" in free else {}
+        usual |= {key: value for key, value in rule.items() if key in free}
+        try:
+            return self.tiling(name, self.operator.complete_knobs(self.form, self.platform, knobs, usual))
+        except KeyError as error:
+            raise ProblemError(f"the template {name} needs the knob {error}") from None
+        except (ArithmeticError, IndexError):
+            raise ProblemError(f"the knobs {knobs} are out of range for the template {name}") from None
+
+
+class UnknownKey(ProblemError):
+    """A tiling names a key under which the device runs nothing."""
+
+
+def resolve(problem: Problem) -> Case:
+    """Validate a problem against its operator and chip."""
+    operator, platform = find_operator(problem.op), find_platform(problem.platform)
+    if platform.arch not in operator.archs:
+        chips = ", ".join(name for arch in operator.archs for name in chip_names(arch))
+        raise ProblemError(f"{platform.name} lacks this {operator.name} kernel. Chips that have it: {chips}")
+    if problem.dtype not in operator.dtypes:
+        raise ProblemError(f"{operator.name} takes {', '.join(operator.dtypes)}, not {problem.dtype}")
+    if len(problem.shapes) != operator.input_count:
+        raise ProblemError(f"{operator.name} takes {operator.input_count} shape(s), not {len(problem.shapes)}")
+    if operator.attrs is not None:
+        for name in problem.attrs:
+            if name not in operator.attrs:
+                known = ", ".join(operator.attrs) or "none"
+                raise ProblemError(f"{operator.name} has no attribute {name!r}; it has {known}")
+    form = operator.canonical(problem)
+    if form.output_bytes >= 2**63:
+        raise ProblemError("the tensor's size does not fit in 64 bits")
+    op = problem.op if "." in problem.op else operator.name  # paths stay as they were given
+    chip = problem.platform if "." in problem.platform else platform.name
+    if (op, chip) != (problem.op, problem.platform):
+        problem = replace(problem, op=op, platform=chip)
+    return Case(problem, operator, platform, form)

@@ -1,0 +1,1 @@
+"""Load, compute, store kernels that are declared in TOML."""

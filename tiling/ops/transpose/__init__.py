@@ -1,0 +1,50 @@
+"""Transpose on the 950. Follows hicann/ops-math@c4193324, conversion/transpose, without the vconv keys."""
+
+import random
+from collections.abc import Iterator
+from typing import Any
+
+from ...broadcast import random_shape
+from ...dtypes import ELEMENT_BYTES
+from ...operator import Operator, Tiling
+from ...platform import Platform
+from ...problem import Problem
+from ...space import Knobs
+from . import boxes, gather
+from .form import TransposeForm, canonical
+from .rule import rule
+
+
+class Transpose(Operator[TransposeForm]):
+    name = "Transpose"
+    archs = ("c310",)
+    dtypes = tuple(dtype for dtype in ELEMENT_BYTES if dtype not in ("float64", "complex64"))
+    input_count = 1
+    attrs = ("perm",)
+    kernel = "tiletune.kernels.ops.transpose:Transpose"
+    templates = (*boxes.TEMPLATES, gather.TEMPLATE)
+
+    def canonical(self, problem: Problem) -> TransposeForm:
+        return canonical(problem)
+
+    def rule(self, form: TransposeForm, platform: Platform) -> tuple[str, Knobs]:
+        return rule(form, platform)
+
+    def example(self, rng: random.Random, elements: int) -> dict[str, Any]:
+        rank = rng.choice([1, 2, 2, 3, 3, 3, 4, 4, 5, 6, 8])
+        moved = rank - 1 if rank > 2 and rng.random() < 0.3 else rank
+        perm = [1, 0] if moved == 2 else rng.sample(range(moved), moved)
+        return {
+            "shapes": [random_shape(rng, elements, rank)],
+            "dtype": rng.choice(["int8", "float16", "float32", "int64"]),
+            "attrs": {"perm": [*perm, *range(moved, rank)]},
+        }
+
+    def unconfirmed(self, form: TransposeForm, tiling: Tiling, rule: Tiling) -> Iterator[str]:
+        if tiling.key != gather.KEY or tiling == rule:
+            return
+        if rule.key != gather.KEY:
+            why = "that it declines" if form.last_axis_moves else "whose last axis stays last"
+            yield f"the vendor never runs gather on an input {why}"
+        if tiling.fields["ubAxesCnt"] - tiling.fields["inUbInCutPos"] > gather.LEVELS:
+            yield "the vendor never gathers from input rows of more than three axes"

@@ -1,0 +1,85 @@
+"""Integer arithmetic for cutting work, on plain ints and on arrays alike.
+
+Ints stay ints, so a single tiling is exact and cheap; arrays derive a whole batch in one call.
+"""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+Ints: TypeAlias = Any  # an int, or an integer or boolean array
+
+
+def cdiv(a: Ints, b: Ints) -> Ints:
+    return (a + (b - 1)) // b
+
+
+def up(a: Ints, step: Ints) -> Ints:
+    return cdiv(a, step) * step
+
+
+def down(a: Ints, step: Ints) -> Ints:
+    return a // step * step
+
+
+def where(condition: Ints, a: Ints, b: Ints) -> Ints:
+    if isinstance(condition, np.ndarray):
+        return np.where(condition, a, b)
+    return a if condition else b
+
+
+def minimum(a: Ints, b: Ints) -> Ints:
+    return np.minimum(a, b) if isinstance(a, np.ndarray) or isinstance(b, np.ndarray) else min(a, b)
+
+
+def maximum(a: Ints, b: Ints) -> Ints:
+    return np.maximum(a, b) if isinstance(a, np.ndarray) or isinstance(b, np.ndarray) else max(a, b)
+
+
+def product(values: Iterable[Ints]) -> Ints:
+    plain, varying = 1, None
+    for value in values:
+        if isinstance(value, np.ndarray):
+            varying = value if varying is None else varying * value
+        else:
+            plain *= value
+    return plain if varying is None else varying if plain == 1 else varying * plain
+
+
+def row_major(shape: Sequence[Ints]) -> list[Ints]:
+    """The element strides of a dense tensor."""
+    strides = [1] * len(shape)
+    for axis in range(len(shape) - 2, -1, -1):
+        strides[axis] = strides[axis + 1] * shape[axis + 1]
+    return strides
+
+
+def divisors(number: int) -> list[int]:
+    small = np.arange(1, int(number**0.5) + 2)
+    small = small[number % small == 0]
+    return sorted({*small.tolist(), *(number // small).tolist()})
+
+
+def largest(most: int, fits: Callable[[int], bool]) -> int:
+    """The largest value up to `most` that fits, or 1. Whatever is below a fitting value must fit too."""
+    return max(1, bisect_left(range(1, most + 1), True, key=lambda value: not fits(value)))
+
+
+class Cut(NamedTuple):
+    """`pieces` pieces of `size`, of which the final one holds `last`."""
+
+    pieces: Ints
+    size: Ints
+    last: Ints
+
+
+def cut(total: Ints, size: Ints) -> Cut:
+    pieces = cdiv(total, size)
+    return Cut(pieces, size, total - (pieces - 1) * size)
+
+
+def share(total: Ints, cores: Ints) -> Cut:
+    """Equal shares for at most `cores` cores; the last core takes what remains."""
+    return cut(total, cdiv(total, cores))
