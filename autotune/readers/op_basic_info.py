@@ -1,0 +1,36 @@
+"""Read the time that `msprof op` measured on a device from its `OpBasicInfo.csv`."""
+
+import math
+import os
+from pathlib import Path
+from reprlib import repr as brief
+
+from ...tiling.errors import InputError
+from .cells import number
+from .sources import Kind, identify
+from .tables import DURATION, rows
+
+
+def op_basic_info_us(path: str | os.PathLike[str]) -> float:
+    """The kernel's duration in microseconds; the median if it was launched more than once."""
+    from statistics import median
+
+    source = identify(os.fspath(path), Path(path))
+    header = source.header
+    if header is None or header.kind is not Kind.TIMING:
+        raise InputError(f"{source.name}: not an OpBasicInfo.csv; it needs the columns Op Name and Task Duration(us)")
+    times_us, kernels = [], set()
+    for line, cells in rows(source):
+        row = dict(zip(header.keys, cells or ()))
+        text = row.get(DURATION[0], "")
+        try:
+            time_us = number(text, header.decimal_comma)
+        except ValueError:
+            time_us = math.nan
+        if not 0 < time_us < math.inf:
+            raise InputError(f"{source.name}:{line}: Task Duration(us) must be a positive number, not {brief(text)}")
+        times_us.append(time_us)
+        kernels.add(row.get("opname", "").strip())
+    if len(kernels) != 1:
+        raise InputError(f"{source.name}: the file must time one kernel, not {len(kernels)}")
+    return median(times_us)

@@ -1,0 +1,65 @@
+"""A row of the vendor's `ttk_kernel_*.csv` test lists, whose cells are Python literals."""
+
+from collections.abc import Mapping
+from reprlib import repr as brief
+from typing import Any
+
+from ...tiling.errors import ProblemError
+from ...tiling.problem import Shape, whole
+from ...tiling.registry import find_operator
+from .cells import literal, parse_attrs, shared_dtype
+from .ops import adapt
+from .ops.call import BLOCKED, Call, is_blocked
+
+
+class LeftOut(Exception):
+    """A sound row that is not to be tuned."""
+
+
+def ttk_row(cells: Mapping[str, str]) -> dict[str, Any]:
+    """The JSON-like row of one test case. `cells` is keyed by squeezed title."""
+    if cells.get("isenabled", "").lower() in ("0", "0.0", "false", "no", "n"):
+        raise LeftOut("disabled")
+    operator = find_operator(cells["opname"])
+    shapes = _items(cells, "input_shapes")
+    present = [place for place, shape in enumerate(shapes) if shape is not None]
+
+    def per_input(column: str) -> list[Any]:
+        items = _items(cells, column)
+        if len(items) == 1:  # one entry stands for all inputs
+            return items * len(present)
+        return [items[place] for place in present if place < len(items)]
+
+    call = Call(
+        shapes=_shapes(shapes),
+        outputs=_shapes(_items(cells, "output_shapes")),
+        attrs=parse_attrs(cells.get("attributes", "")),
+        ranges=per_input("input_data_ranges"),
+    )
+    call = adapt(operator.name, call)
+    if any(is_blocked(str(layout)) for layout in per_input("input_formats")[: len(call.shapes)]):
+        raise LeftOut(BLOCKED)
+    return {
+        "op": operator.name,
+        "shapes": [list(shape) for shape in call.shapes],
+        "dtype": shared_dtype(map(str, per_input("input_dtypes")[: len(call.shapes)])),
+        "attrs": call.attrs,
+        "name": cells["testcasename"] or None,
+        "notes": list(call.notes),
+    }
+
+
+def _items(cells: Mapping[str, str], column: str) -> list[Any]:
+    text = cells.get(column.replace("_", ""))
+    try:
+        value = literal(text) if text else ()
+    except ProblemError as error:
+        raise ProblemError(f"{column}: {error}") from None
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _shapes(items: list[Any]) -> list[Shape]:
+    """`None` is an optional tensor that was left out."""
+    if not all(isinstance(shape, list | tuple | None) for shape in items):
+        raise ProblemError(f"shapes must be a tuple of tuples, not {brief(tuple(items))}")
+    return [tuple(whole(size, "an axis size", least=0) for size in shape) for shape in items if shape is not None]
