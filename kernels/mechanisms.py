@@ -1,0 +1,147 @@
+"""Count what an instruction asks of the hardware. No timing constant is read here: these are features."""
+
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..tiling.splits import Ints, cdiv, maximum, minimum, product, up, where
+from .isa import Array, Copy, Instruction, Tensor, View, Work
+
+LINE_BYTES = 128  # strided rows move in transactions of this size
+FAR_BYTES = 256  # the charge for a jump in NDDMA's source stops growing here
+WARP = 32
+SUB_BANKS, SUB_BANK_BYTES = 64, 8
+
+
+class Traffic(NamedTuple):
+    """Bytes that cross to or from one tensor."""
+
+    tensor: int
+    payload: Any
+    lines: Any  # the payload as L2 serves it, with strided rows rounded up
+    rows: Any = 0  # strided rows, at most one a line
+    misaligned: Any = 0  # payload in strided rows that are off the line grid
+
+
+class Usage(NamedTuple):
+    work: Work
+    read: Traffic | None = None
+    written: Traffic | None = None
+
+
+def usage(instruction: Instruction, size: int) -> Usage:
+    """`size` is the bytes of an element."""
+    if instruction.engine is None:
+        return Usage(instruction.work)
+    (copy,) = instruction.effects
+    assert isinstance(copy, Copy)
+    if instruction.engine == "nddma":
+        return _nddma(copy, size, instruction.issues)
+    return {"burst": _burst, "expand": _expand, "simt": _simt}[instruction.engine](copy, size)
+
+
+def _number(view: View) -> int:
+    assert isinstance(view.space, Tensor)
+    return view.space.number
+
+
+def _burst(copy: Copy, size: int) -> Usage:
+    storing = isinstance(copy.dst.space, Tensor)
+    side, far = ("store", copy.dst) if storing else ("load", copy.src)
+    length = copy.shape[-1] * size
+    if len(copy.shape) == 1:
+        work, traffic = {f"{side}_kib": length / 1024}, Traffic(_number(far), length, length)
+    else:
+        assert far.strides is not None
+        rows = product(copy.shape[:-1])
+        strided, payload, off_grid = rows > 1, rows * length, length
+        for extent, stride in zip(copy.shape[:-1], far.strides):
+            off_grid = off_grid | (extent > 1) * (stride * size)
+        lines, short = where(strided, rows * up(length, LINE_BYTES), payload), strided & (length < LINE_BYTES)
+        work = {f"{side}_kib": lines / 1024, f"{side}_row": rows - 1, "short_row": short * rows}
+        work |= {"short_row_store": short * 1} if storing else {}
+        gaps, misaligned = strided * minimum(rows, payload / LINE_BYTES), strided & (off_grid & (LINE_BYTES - 1) != 0)
+        traffic = Traffic(_number(far), payload, lines, gaps, misaligned * payload)
+    return Usage(work, written=traffic) if storing else Usage(work, read=traffic)
+
+
+def _nddma(copy: Copy, size: int, issues: Ints) -> Usage:
+    """The engine walks the box from its last axis, paying for each jump in GM and each element set apart in UB."""
+    assert copy.src.strides is not None and copy.dst.strides is not None
+    run, jump, broken, scattered, elements, distinct = 1, 0, False, False, 1, 1
+    for extent, source, target in zip(copy.shape[::-1], copy.src.strides[::-1], copy.dst.strides[::-1]):
+        if isinstance(extent, int) and extent == 1:
+            continue
+        innermost, real = elements == 1, extent > 1
+        scattered = scattered | (real & innermost & (target != 1))
+        breaks = real & (source != distinct) & ((source != 0) | (distinct > 1))  # repeating one element is no jump
+        jump = where(broken, jump, breaks * source)
+        broken = broken | breaks
+        run = where(broken, run, run * extent)
+        elements, distinct = elements * extent, distinct * where(source != 0, extent, 1)
+    runs, payload, run_bytes = elements / maximum(run, 1), distinct * size, maximum(run, 1) * size
+    work = {
+        "nddma_start": issues,
+        "nddma_kib": elements * (size / 1024),
+        "nddma_run": (runs - 1) * minimum(1.0, maximum(jump * size, 32) / FAR_BYTES),
+        "nddma_scatter": scattered * elements,
+    }
+    lines = payload * maximum(1.0, minimum(up(run_bytes, LINE_BYTES), jump * size) / run_bytes)
+    return Usage(work, read=Traffic(_number(copy.src), payload, lines, broken * minimum(runs, payload / LINE_BYTES)))
+
+
+def _expand(copy: Copy, size: int) -> Usage:
+    """A broadcast operand: only its distinct elements are loaded. The kernel charges for spreading them."""
+    assert copy.span and copy.src.strides is not None
+    wanted, distinct = copy.span[1], 1
+    for extent, stride in zip(copy.shape[::-1], copy.src.strides[::-1]):
+        distinct, wanted = distinct * where(stride != 0, minimum(wanted, extent), 1), cdiv(wanted, extent)
+    return Usage({"load_kib": distinct * (size / 1024)}, read=Traffic(_number(copy.src), *[distinct * size] * 2))
+
+
+def _simt(copy: Copy, size: int) -> Usage:
+    """Threads load and store single elements, so a warp pays for every line that it touches."""
+    assert copy.span
+    count = copy.span[1]
+    lines = _warp_lines(copy, copy.src, size) + _warp_lines(copy, copy.dst, size)
+    work = {"simt_call": 1, "simt_element": count, "simt_line": count * (lines / WARP)}
+    read, written = (Traffic(_number(view), count * size, count * size) for view in (copy.src, copy.dst))
+    return Usage(work, read, written)
+
+
+def _warp_lines(copy: Copy, view: View, size: int) -> Any:
+    if view.strides is None:
+        return max(1.0, WARP * size / LINE_BYTES)
+    threads, far, near_bytes = float(WARP), 1.0, size
+    for extent, stride in zip(copy.shape[::-1], view.strides[::-1]):
+        covered = minimum(threads, maximum(extent, 1))
+        apart = stride * size >= LINE_BYTES
+        far, near_bytes = far * where(apart, covered, 1), near_bytes + where(apart, 0, (covered - 1) * stride * size)
+        threads = threads / covered
+    return far * maximum(1.0, near_bytes / LINE_BYTES)
+
+
+@cache
+def _worst_sub_bank() -> Array:
+    """By stride in bytes (modulo one round of the sub-banks) and by lanes: the most lanes on one sub-bank."""
+    strides = np.arange(SUB_BANKS * SUB_BANK_BYTES)
+    hits, worst = np.zeros((len(strides), SUB_BANKS), np.int16), np.zeros((len(strides), 129), np.int16)
+    for lane in range(128):
+        hits[strides, strides * lane // SUB_BANK_BYTES % SUB_BANKS] += 1
+        worst[:, lane + 1] = hits.max(axis=1)
+    return worst
+
+
+def indexed_access(count: Ints, stride_bytes: Ints, lanes: Ints, register_lanes: int) -> dict[str, Any]:
+    """`count` gathers or scatters, in which `lanes` neighbouring lanes lie `stride_bytes` apart."""
+    lanes = maximum(0, minimum(lanes, register_lanes))
+    extra = _worst_sub_bank()[stride_bytes % (SUB_BANKS * SUB_BANK_BYTES), lanes] - cdiv(lanes, SUB_BANKS)
+    # Lanes within one word do not conflict.
+    return {"gather": count, "gather_conflict": count * (extra * (stride_bytes >= SUB_BANK_BYTES) / register_lanes)}
+
+
+def hbm_share(loaded_bytes: Any, tensor_bytes: int, l2_bytes: float) -> Any:
+    """The share of a tensor's loads that HBM serves: the first reading, and re-reads that L2 cannot hold."""
+    missed = max(0.0, 1 - l2_bytes / tensor_bytes)
+    return missed + (1 - missed) * tensor_bytes / maximum(loaded_bytes, tensor_bytes)
