@@ -1,6 +1,7 @@
 """Shapes, attributes and numbers as people type them, in the cells of a table and in flags."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from reprlib import repr as brief
 from typing import Any
@@ -14,7 +15,7 @@ from .workload import Entry
 FLAGS = "command line"
 QUOTES = "\"'\u2018\u2019\u201c\u201d"
 _NAMES = {"inf": float("inf"), "nan": float("nan"), "true": True, "false": False, "null": None, "none": None}
-_PLAIN = str.maketrans("()\uff08\uff09\uff0c\uff1b\u00d7", "[][],;x")  # with the signs of a Chinese keyboard
+_SHAPE_SIGNS = str.maketrans("()\u00d7", "[]x")
 _GROUP = r"\[([^\[\]]*)\]"
 _TIMES = r"(?<=\d)\s*[xX]\s*(?=\w)|(?<=\w)\s*[xX]\s*(?=\d)|\s[xX]\s"
 
@@ -35,10 +36,15 @@ def from_flags(
     return expand(row, FLAGS, platform)
 
 
+def plain(text: str) -> str:
+    """Replace the full-width signs of a Chinese keyboard, and no-break spaces, by their ASCII twins."""
+    return unicodedata.normalize("NFKC", text)
+
+
 def parse_shapes(text: str) -> list[list[int | str]]:
     """Read `4096,768;768`, `4096x768` or `[[4096,768],[768]]`. An empty shape is a scalar; sweeps stay text."""
     shapes = []
-    for piece in text.translate(_PLAIN).split(";"):
+    for piece in plain(text).translate(_SHAPE_SIGNS).split(";"):
         if "[" not in piece and "]" not in piece:
             shapes.append(_axes(piece))
         elif re.fullmatch(r"\s*(\[[\s,]*\]|[\s,]*)\s*", re.sub(_GROUP, "", piece)):
@@ -70,7 +76,7 @@ def parse_attrs(text: str) -> dict[str, Any]:
 
 def attr_value(name: str, text: str, decimal_comma: bool = False) -> Any:
     """A number, a truth value, a list of numbers, or else the text."""
-    text = text.translate({0xFF0C: ","}).strip().strip(",;").strip()
+    text = plain(text).strip().strip(",;").strip()
     if not text:
         raise ProblemError(f"the attribute {name} has no value")
     if name in LIST_ATTRS or text.startswith(("[", "(")) or ("," in text and not decimal_comma):
@@ -91,6 +97,9 @@ def scalar(text: str, decimal_comma: bool = False) -> Any:
 
 def number(text: str, decimal_comma: bool = False) -> float:
     """Read `87.74` or `1,892.92`, and `87,74` or `1.892,92` in a table that has decimal commas."""
+    if text.isascii() and text.replace(".", "", 1).isdigit():  # nearly every cell of a profile
+        return float(text)
+    text = re.sub(r"(?<=\d) (?=\d{3}\b)", "", plain(text))
     if decimal_comma and re.fullmatch(r"\s*[-+]?(\d+|\d{1,3}(\.\d{3})+),\d+([eE][-+]?\d+)?\s*", text):
         return float(text.replace(".", "").replace(",", "."))
     if not decimal_comma and re.fullmatch(r"\s*[1-9]\d{0,2}(,\d{3})+(\.\d+)?\s*", text):

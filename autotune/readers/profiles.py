@@ -38,7 +38,9 @@ class Launches:
 
     def entry(self) -> Entry:
         mean_us = round(self.time_us / self.timed_calls, 6) if self.timed_calls else None
-        problem = replace(self.problem, name=self.name or None, calls=self.calls, profile_us=mean_us)
+        problem = replace(
+            self.problem, name=None if self.name in ("", "N/A") else self.name, calls=self.calls, profile_us=mean_us
+        )
         return Entry(self.where, problem.to_json(), problem)
 
 
@@ -71,9 +73,9 @@ class Profiles:
         assert header
         width = len(header.keys)
         titled = max(place for place, key in enumerate(header.keys) if key) + 1
-        places = [header.column(*keys) for keys in (*_COLUMNS.values(), *((key,) for key in _TENSORS))]
-        absent = [-1 if place is None else place for place in places]  # such a column reads the cell added below
-        launch_cells, tensor_cells = itemgetter(*absent[:4]), itemgetter(*absent[4:])
+        places = [*(header.column(*keys) for keys in _COLUMNS.values()), *map(header.column, _TENSORS)]
+        indices = [-1 if place is None else place for place in places]  # a missing column reads the N/A added below
+        launch_cells, tensor_cells = itemgetter(*indices[: len(_COLUMNS)]), itemgetter(*indices[len(_COLUMNS) :])
         for line, cells in rows(source):
             if cells is None or (len(cells) != titled and (len(cells) < titled or any(map(str.strip, cells[width:])))):
                 cause = UNCLOSED if cells is None else f"{len(cells)} cells where the header has {width}"
@@ -81,6 +83,9 @@ class Profiles:
                 continue
             cells.append("N/A")
             name, op, core, duration = launch_cells(cells)
+            if not op.strip() and name.strip().lower() in ("", "total", "sum"):
+                summary.skip("not a launch, but a total or a remark", example=f"first at {source.name}:{line}")
+                continue
             time_us = _time_us(duration, header.decimal_comma)
             if time_us is None:
                 self._untimed += 1
@@ -111,7 +116,7 @@ class Profiles:
 
 def _time_us(cell: str, decimal_comma: bool) -> float | None:
     try:
-        time_us = number(cell, decimal_comma) if "," in cell else float(cell)
+        time_us = number(cell, decimal_comma)
     except ValueError:
         return None
     return time_us if 0 <= time_us < 1e15 else None

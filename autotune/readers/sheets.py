@@ -5,7 +5,7 @@ from typing import Any
 
 from ...tiling.errors import InputError, ProblemError
 from ...tiling.registry import operators
-from .cells import attr_value, literal, parse_attrs, parse_shapes, scalar, shared_dtype
+from .cells import attr_value, literal, parse_attrs, parse_shapes, plain, scalar, shared_dtype
 from .tables import DTYPE, OP, SHAPE, Header, squeeze
 
 _TITLES = {
@@ -39,7 +39,11 @@ class Sheet:
 
     def row(self, cells: list[str]) -> dict[str, Any]:
         """The JSON-like row of these cells."""
-        given = {place: cell for place, cell in enumerate(cells) if cell.lower() not in _MISSING}
+        given = {
+            place: cell if place == self.fields.get("name") else plain(cell)
+            for place, cell in enumerate(cells)
+            if cell.lower() not in _MISSING
+        }
         row: dict[str, Any] = {field: given[place] for field, place in self.fields.items() if place in given}
         if "op" not in row:
             raise ProblemError("no op is given")
@@ -51,6 +55,8 @@ class Sheet:
         for attr, place in self.attrs.items():
             if place in given:
                 row["attrs"][attr] = attr_value(attr, given[place], self.decimal_comma)
+        if self.decimal_comma and re.fullmatch(r"\d{1,3}(\.\d{3})+", row.get("calls", "")):
+            row["calls"] = row["calls"].replace(".", "")  # 12.000 is twelve thousand there
         for field in row.keys() & {"calls", "profile_us", "tiling_key", "block_dim"}:
             row[field] = scalar(row[field], self.decimal_comma)
         for field in row.keys() & {"tiling_data", "knobs"}:

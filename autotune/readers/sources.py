@@ -77,12 +77,12 @@ def identify(name: str, path: Path, in_folder: bool = False) -> Source:
         raise NotAWorkload(f"{name}: the file is empty")
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise NotAWorkload(f"{name}: a workbook or an archive; save the sheet as CSV, or unpack it")
-    if re.search(r'^[ \t]*\{\s*"|\A\s*\[\s*[\[\]{]', head, re.MULTILINE) and "\0" not in head[:4]:
+    if head.count("\0") > len(head) // 1000 + 8:
+        raise NotAWorkload(f"{name}: not text, or UTF-16 without a byte-order mark; save it as UTF-8")
+    if re.search(r'^[ \t]*\{\s*"|\A\s*\[\s*[\[\]{]', head, re.MULTILINE):
         if in_folder and not all(re.search(rf'"{key}"\s*:', head, re.IGNORECASE) for key in ("op", "shapes")):
             raise NotAWorkload(f"{name}: JSON, but not of problems")
         return Source(name, path, encoding, None)
-    if "\0" in head[:1024]:
-        raise NotAWorkload(f"{name}: not text, or UTF-16 without a byte-order mark; save it as UTF-8")
 
     from .tables import find_header
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from reprlib import repr as brief
 
+from .cells import plain
 from .sources import Kind, NotAWorkload, Source
 
 MOST_TITLE_LINES = 50
@@ -37,7 +38,7 @@ class Header:
 
 def squeeze(title: str) -> str:
     """`Task Duration(us)` and `task_duration (US)` are one column."""
-    return re.sub(r"[\W_]", "", title.lower())
+    return re.sub(r"[\W_]", "", plain(title).lower())
 
 
 def find_header(name: str, head: str) -> Header:

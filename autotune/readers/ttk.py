@@ -20,6 +20,8 @@ def ttk_row(cells: Mapping[str, str]) -> dict[str, Any]:
     """The JSON-like row of one test case. `cells` is keyed by squeezed title."""
     if cells.get("isenabled", "").lower() in ("0", "0.0", "false", "no", "n"):
         raise LeftOut("disabled")
+    if not cells["opname"]:
+        raise ProblemError("no op_name is given")
     operator = find_operator(cells["opname"])
     shapes = _items(cells, "input_shapes")
     present = [place for place, shape in enumerate(shapes) if shape is not None]
