@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from ..tiling.case import Case
 from ..tiling.splits import Ints, product, row_major
 from . import walk
 from .isa import Apply, Array, Copy, Fault, Instruction, Queue, Tensor, View
@@ -56,7 +57,7 @@ def _range(program: Unrolled, when: Ints, effect: Copy | Apply, view: View) -> t
 
 def overruns(program: Unrolled) -> list[int]:
     """Per tensor, the elements by which instructions that declare it pass its end."""
-    form = program.case.form
+    form = program.form
     past = [0] * (len(form.input_elements) + 1)
     for instruction, effect, view, _ in _accesses(program):
         if instruction.overruns and isinstance(view.space, Tensor):
@@ -65,9 +66,9 @@ def overruns(program: Unrolled) -> list[int]:
     return past
 
 
-def check_addresses(program: Unrolled) -> None:
+def check_addresses(case: Case, program: Unrolled) -> None:
     """Raise `Fault` on the first harm found."""
-    case, platform = program.case, program.case.platform
+    platform = case.platform
     if program.ub_bytes > platform.usable_ub_bytes:
         raise Fault(
             f"overruns UB: it needs {program.ub_bytes:,} B, and {platform.name} has {platform.usable_ub_bytes:,}"
@@ -85,7 +86,7 @@ def check_addresses(program: Unrolled) -> None:
 
 
 def _check_bounds(program: Unrolled, vendor_overruns: Sequence[int]) -> None:
-    form, steps = program.case.form, np.bincount(program.kind, minlength=program.kinds)
+    form, steps = program.form, np.bincount(program.kind, minlength=program.kinds)
     for instruction, effect, view, writing in _accesses(program):
         space, verb = view.space, "writes" if writing else "reads"
         if not isinstance(space, Queue | Tensor):
@@ -106,7 +107,7 @@ def _check_bounds(program: Unrolled, vendor_overruns: Sequence[int]) -> None:
 
 
 def _check_coverage(program: Unrolled) -> None:
-    size = program.case.form.output_elements
+    size = program.form.output_elements
     bits, marked = np.zeros(size // 64 + 1, np.uint64), 0
     for instruction, effect, view, writing in _accesses(program):
         if writing and view.space is program.output and not instruction.overwrites:

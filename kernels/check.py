@@ -23,9 +23,9 @@ def harm(case: Case, tiling: Tiling, verify: Literal["addresses", "data"]) -> st
         raise ProblemError(f"replay on data takes outputs up to {MAX_REPLAY_BYTES >> 30} GiB; use --verify addresses")
     try:
         program = unroll(case, tiling)
-        check_addresses(program)
+        check_addresses(case, program)
         if verify == "data":
-            _check_data(program)
+            _check_data(case, program)
     except Fault as fault:
         return str(fault)
     for name, value in case.operator.call_fields(case.problem).items():
@@ -34,9 +34,9 @@ def harm(case: Case, tiling: Tiling, verify: Literal["addresses", "data"]) -> st
     return None
 
 
-def _check_data(program: Unrolled) -> None:
-    device, rng = device_for(program.case), np.random.default_rng(0)
-    for _ in range(_TINY_ROUNDS if program.case.form.output_elements < _TINY_ELEMENTS else 1):
+def _check_data(case: Case, program: Unrolled) -> None:
+    device, rng = device_for(case), np.random.default_rng(0)
+    for _ in range(_TINY_ROUNDS if case.form.output_elements < _TINY_ELEMENTS else 1):
         inputs = device.inputs(rng)
         got, wanted = replay(program, inputs), device.reference(inputs).reshape(-1)
         differing = np.flatnonzero(got != wanted)

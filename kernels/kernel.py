@@ -10,13 +10,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..tiling.operator import Form
-from ..tiling.platform import BLOCK_BYTES
+from ..tiling.platform import BLOCK_BYTES, Platform
 from ..tiling.splits import Ints, cdiv, minimum, up, where
 from .isa import Apply, Copy, Engine, Instruction, Pipe, Queue, Tensor, View, Work
 
 
 class Kernel(ABC):
-    def __init__(self, form: Form, key: int, block_dim: Ints) -> None:
+    def __init__(self, form: Form, platform: Platform, key: int, block_dim: Ints) -> None:
+        self.form, self.platform = form, platform
         self.key, self.block_dim, self.element_bytes = key, block_dim, form.element_bytes
         self.inputs = [Tensor(f"input {number}", number) for number in range(len(form.input_elements))]
         self.output = Tensor("the output", len(self.inputs))

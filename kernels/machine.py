@@ -9,7 +9,6 @@ import numpy as np
 from .isa import Array
 from .jit import inline, jit
 
-VERSION = "1"  # of the simulator: raise it with any change that moves a simulated time
 PIPES = 3
 BUSY, LATENCY, HBM_READ, HBM_WRITE, L2, NEW_READ_BYTES, WRITE_BYTES = range(7)  # the columns of a price table
 _BLEND_POINTS = 128

@@ -8,7 +8,8 @@ import numpy as np
 
 from ..tiling.case import Case
 from ..tiling.errors import ProblemError
-from ..tiling.operator import Tiling
+from ..tiling.operator import Form, Tiling
+from ..tiling.platform import Platform
 from ..tiling.splits import Ints
 from .device import device_for
 from .isa import Apply, Array, Copy, Fault, Instruction, View, is_column
@@ -32,9 +33,8 @@ def refuse_oversized(case: Case) -> None:
 class Unrolled(Kernel):
     """Steps are numbered core by core. After `finish`, `instructions` hold one entry per kind, but for addresses."""
 
-    def __init__(self, case: Case, tiling: Tiling) -> None:
-        super().__init__(case.form, tiling.key, tiling.block_dim)
-        self.case, self.tiling = case, tiling
+    def __init__(self, form: Form, platform: Platform, key: int, block_dim: int) -> None:
+        super().__init__(form, platform, key, block_dim)
         self.broken_limits: list[str] = []
         self.counts: Array = np.zeros(0, np.int64)  # steps of each working core
         self.step: Array = np.zeros(0, np.int64)
@@ -144,7 +144,7 @@ def unroll(case: Case, tiling: Tiling) -> Unrolled:
     refuse_oversized(case)
     if not 1 <= tiling.block_dim <= MAX_BLOCKS:
         raise Fault(f"block_dim is {tiling.block_dim}; a launch takes 1 to {MAX_BLOCKS}")
-    program = Unrolled(case, tiling)
+    program = Unrolled(case.form, case.platform, tiling.key, tiling.block_dim)
     try:
         with np.errstate(divide="raise", invalid="raise", over="raise"):
             device_for(case).run(program, SimpleNamespace(**tiling.fields))
@@ -158,6 +158,13 @@ def unroll(case: Case, tiling: Tiling) -> Unrolled:
         harm = "divides by zero" if "zero" in str(error) else "overflows" if isinstance(error, ArithmeticError) else ""
         raise Fault(f"the kernel {harm or 'indexes past an array'} on this tiling data") from None
     return program
+
+
+def warm_up_kinds() -> None:
+    """Load the compiled code that only long programs need."""
+    signature = np.zeros(1, np.uint64)
+    _mix(signature, signature)
+    _number_kinds(signature)
 
 
 @jit

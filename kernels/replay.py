@@ -43,7 +43,7 @@ class _Replay:
         self.program, self.size = program, program.element_bytes
         self.regions: dict[Space, tuple[int, int]] = {}  # start and element size, in bytes
         self.end = 0
-        elements = [*program.case.form.input_elements, program.case.form.output_elements]
+        elements = [*program.form.input_elements, program.form.output_elements]
         for tensor, count, past in zip([*program.inputs, program.output], elements, overruns(program)):
             self._allot(tensor, count + past, self.size)
         ub_start = self.end
@@ -113,7 +113,7 @@ class _Replay:
                 self.memory[slice(*self.ub)] = saved
             walk.move(*common, sizes[passes[1]], tables[passes[1]], addresses[passes[1]])
             start = steps.stop
-        return self.region(program.output, program.case.form.output_elements)
+        return self.region(program.output, program.form.output_elements)
 
     def _slot_offsets(self, queue: Queue) -> Array:
         turned = self.program.by_kind([self.program.turns[queue.number]])[self.program.kind, 0].cumsum()

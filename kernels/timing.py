@@ -39,8 +39,9 @@ class Schedule:
     """A program with its hazards resolved and its work counted. It can be run on any variant of its chip."""
 
     def __init__(self, program: Unrolled) -> None:
-        form, body = program.case.form, program.instructions
-        self.divisions, self.pipes = program.divisions, np.array([instruction.pipe for instruction in body])
+        form, body = program.form, program.instructions
+        self.divisions, self.counts = program.divisions, program.counts
+        self.overruns = any(instruction.overruns for instruction in body)
         active = program.by_kind([instruction.when for instruction in body], np.bool_)
         try:
             with np.errstate(all="ignore"):
@@ -76,13 +77,21 @@ class Schedule:
 
     def _discount_rereads(self, program: Unrolled, reads: list[Traffic | None]) -> None:
         """Spread each tensor's HBM traffic evenly over its loads."""
-        form = program.case.form
+        form = program.form
         loaded = np.bincount(program.kind, minlength=program.kinds) @ self.traffic[0, _PAYLOAD]
         self.hbm_share = np.zeros(len(reads))
         for tensor, elements in enumerate(form.input_elements):
             its = [j for j, read in enumerate(reads) if read and read.tensor == tensor]
             total = float(sum(loaded[j] for j in its))
-            self.hbm_share[its] = hbm_share(total, elements * form.element_bytes, program.case.platform.l2_bytes)
+            self.hbm_share[its] = hbm_share(total, elements * form.element_bytes, program.platform.l2_bytes)
+
+    def work_done(self) -> set[str]:
+        return {name for name, units in zip(self.names, self.work.sum(axis=(0, 1))) if units}
+
+    def written_bytes_by_block(self) -> Array:
+        """For the blocks that have steps to run."""
+        so_far = np.append(0, self.traffic[1, _PAYLOAD].reshape(-1)[self.ops[:, 0]].cumsum())
+        return np.diff(so_far[self.lanes[:: machine.PIPES]])[: len(self.counts)]
 
     def prices(self, platform: Platform) -> Array:
         c, (read, written) = platform.timing, self.traffic

@@ -137,3 +137,9 @@ def resolve(problem: Problem) -> Case:
     if (op, chip) != (problem.op, problem.platform):
         problem = replace(problem, op=op, platform=chip)
     return Case(problem, operator, platform, form)
+
+
+def resolve_on(operator: Operator[Any], platform: Platform, row: Mapping[str, Any]) -> Case:
+    """The case for valid shapes, dtype and attrs, on an operator and a chip that are already at hand."""
+    problem = Problem.parse({**row, "op": operator.name, "platform": platform.name})
+    return Case(problem, operator, platform, operator.canonical(problem))
