@@ -1,0 +1,51 @@
+"""Say in plain words why one tiling beats the vendor's."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..kernels.timing import Schedule
+from ..tiling.case import Case
+from ..tiling.operator import Tiling
+
+
+class _Load(NamedTuple):
+    cores: int
+    blocks: int
+    tiles: int  # on the core that has most
+    written_bytes: float  # by the core that writes most
+
+    @classmethod
+    def of(cls, case: Case, tiling: Tiling, schedule: Schedule) -> "_Load":
+        chip = case.platform.vector_cores
+        core = np.arange(len(schedule.counts)) % chip
+        tiles, written = (np.bincount(core, each) for each in (schedule.counts, schedule.written_bytes_by_block()))
+        return cls(int((tiles > 0).sum()), tiling.block_dim, int(tiles.max()), float(written.max()))
+
+
+def _count(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'s' * (number != 1)}"
+
+
+def why_faster(case: Case, best: Tiling, schedules: tuple[Schedule, Schedule]) -> str:
+    """`schedules` are the rule's and the winner's."""
+    old, new = (_Load.of(case, *pair) for pair in zip((case.rule, best), schedules))
+    chip, reasons = case.platform.vector_cores, []
+    if new.cores > old.cores * 1.1:
+        reasons.append(f"{old.cores} of {chip} cores busy, now {new.cores}")
+    elif new.blocks < old.blocks * 0.9:
+        idle = f" for {_count(old.cores, 'busy core')}" if old.cores < min(chip, old.blocks) else ""
+        reasons.append(f"{old.blocks} blocks launched{idle}, now {new.blocks}")
+    elif new.written_bytes < old.written_bytes * 0.97:
+        reasons.append(f"the busiest core moves {1 - new.written_bytes / old.written_bytes:.0%} less")
+    if best.template != case.rule.template:
+        reasons.append(f"the {best.template} kernel in place of {case.rule.template}")
+    elif new.tiles != old.tiles:
+        overlap = ", which overlap" if old.tiles == 1 and new.cores >= old.cores else ""
+        reasons.append(f"{_count(old.tiles, 'tile')} on the busiest core, now {new.tiles:,}{overlap}")
+    changed = (
+        f"{name} {was}, now {best.knobs[name]}"
+        for name, was in case.rule.knobs.items()
+        if best.knobs.get(name, was) != was
+    )
+    return "; ".join(reasons or changed) or "other knobs"

@@ -1,0 +1,159 @@
+"""What the commands return. `to_json` gives the line that `--json` prints."""
+
+import statistics
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from ..db.record import Evidence, Record, Verified
+from ..tiling.case import Case
+from ..tiling.operator import Tiling
+from ..tiling.problem import Problem
+from .records import tiling_of
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A problem that could not be served. `problem` holds as much of it as could be read."""
+
+    problem: Mapping[str, Any]
+    error: str
+
+    def to_json(self) -> dict[str, Any]:
+        return {**self.problem, "error": self.error}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    problem: Problem
+    ok: bool
+    reason: str  # the harm, or what was checked
+    verified: Verified
+
+    def to_json(self) -> dict[str, Any]:
+        return self.problem.to_json() | {"ok": self.ok, "reason": self.reason, "verified": self.verified}
+
+
+@dataclass(frozen=True)
+class Simulation:
+    problem: Problem
+    tiling: Tiling
+    time_us: float  # simulated
+    predicted_us: float  # by the cost model
+    bound_us: float  # no tiling is faster on the simulator
+    ok: bool  # the addresses are safe; `check` also replays on data
+    reason: str | None
+    breakdown: Mapping[str, float]
+    predicted_terms_us: Mapping[str, float]
+
+    def to_json(self) -> dict[str, Any]:
+        times = {"time_us": self.time_us, "predicted_us": self.predicted_us, "bound_us": self.bound_us}
+        why = {"breakdown": dict(self.breakdown), "predicted_terms_us": dict(self.predicted_terms_us)}
+        verdict = {"evidence": "simulated", "ok": self.ok, "reason": self.reason}
+        return self.problem.to_json() | self.tiling.to_json() | times | verdict | why
+
+
+@dataclass(frozen=True)
+class Result:
+    """A tuned problem. Both times are simulated or both are measured, as `evidence` says."""
+
+    problem: Problem
+    rule: Tiling
+    rule_time_us: float
+    rule_harm: str | None  # why the vendor's own tiling is unsafe
+    best: Tiling
+    time_us: float
+    speedup_range: tuple[float, float]  # over perturbed chips, or over repeated measurements
+    bound_us: float  # always simulated
+    evidence: Evidence
+    verified: Verified
+    reason: str
+    unconfirmed: tuple[str, ...]  # choices in `best` that no chip is known to have run
+    cached: bool
+    simulations: int  # tilings simulated by this call
+    timed_out: bool
+
+    @property
+    def speedup(self) -> float:
+        return self.rule_time_us / self.time_us
+
+    @property
+    def saved_us(self) -> float:
+        """Over all of the problem's calls."""
+        return (self.rule_time_us - self.time_us) * (1 if self.problem.calls is None else self.problem.calls)
+
+    def to_json(self) -> dict[str, Any]:
+        rule = {"time_us": self.rule_time_us, "ok": self.rule_harm is None, "reason": self.rule_harm}
+        return self.problem.to_json() | {
+            "rule": self.rule.to_json() | rule,
+            "best": self.best.to_json() | {"time_us": self.time_us},
+            "speedup": self.speedup,
+            "speedup_range": list(self.speedup_range),
+            "saved_us": self.saved_us,
+            "bound_us": self.bound_us,
+            "evidence": self.evidence,
+            "verified": self.verified,
+            "reason": self.reason,
+            "unconfirmed": list(self.unconfirmed),
+            "cached": self.cached,
+            "simulations": self.simulations,
+            "timed_out": self.timed_out,
+        }
+
+
+def result_of(case: Case, record: Record, simulations: int | None = None) -> Result:
+    """`simulations` is None for a record that was already stored."""
+    details = record.details
+    return Result(
+        problem=case.problem,
+        rule=case.rule,
+        rule_time_us=record.rule_time_us,
+        rule_harm=details["rule_harm"],
+        best=tiling_of(case, record),
+        time_us=record.time_us,
+        speedup_range=tuple(details["speedup_range"]),
+        bound_us=details["bound_us"],
+        evidence=record.stamp.evidence,
+        verified=record.policy.verified,
+        reason=details["reason"],
+        unconfirmed=tuple(details["unconfirmed"]),
+        cached=simulations is None,
+        simulations=simulations or 0,
+        timed_out=details.get("timed_out", False),
+    )
+
+
+@dataclass(frozen=True)
+class Comparison:
+    results: Sequence[Result]  # ranked by time saved, weighted by calls
+    failures: Sequence[Failure]
+
+    @classmethod
+    def of(cls, outcomes: Sequence[Result | Failure]) -> "Comparison":
+        results = [outcome for outcome in outcomes if isinstance(outcome, Result)]
+        failures = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
+        return cls(sorted(results, key=lambda result: -result.saved_us), failures)
+
+    @property
+    def geometric_mean(self) -> float:
+        return statistics.geometric_mean(result.speedup for result in self.results) if self.results else 1.0
+
+
+@dataclass(frozen=True)
+class Found:
+    """The answer to a lookup."""
+
+    problem: Problem
+    source: Literal["tuned", "nearest", "rule"]
+    tiling: Tiling
+    ok: bool = True  # False only for an unsafe vendor tiling that nothing could replace
+    evidence: Evidence | None = None
+    speedup: float | None = None
+    stale: bool = False
+    unconfirmed: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        line = self.problem.to_json() | {"source": self.source} | self.tiling.to_json()
+        line |= {"ok": self.ok, "evidence": self.evidence, "speedup": self.speedup, "stale": self.stale}
+        return line | {"unconfirmed": list(self.unconfirmed), "notes": [*self.problem.notes, *self.notes]}
