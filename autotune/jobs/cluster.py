@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib import metadata
-from queue import Empty, SimpleQueue
+from threading import Event
 from typing import Any
 
 from ...kernels.version import SIMULATOR
@@ -57,7 +57,7 @@ class Cluster:
         self._members: list[str] = []
         self._runs: dict[str, _Run] = {}  # by worker
         self._unplaced: list[_Run] = []
-        self._finished: SimpleQueue[object] = SimpleQueue()  # only to wake `collect`
+        self._news = Event()
         self._polled_at, self._staffed_at = 0.0, time.monotonic()
         try:
             self._client = self._dask.Client(address, timeout=CONNECT_S, set_as_default=False)
@@ -94,11 +94,11 @@ class Cluster:
         for worker in self._members:
             if self._unplaced and worker not in self._runs:
                 self._place(self._unplaced.pop(0), worker)
+        self._news.clear()
         for worker, run in self._runs.items():
             if run.future.done() or worker not in self._members:
                 return self._conclude(worker)
-        with suppress(Empty):
-            self._finished.get(timeout=_POLL_S)
+        self._news.wait(_POLL_S)
         return None
 
     def _poll(self) -> None:
@@ -113,7 +113,7 @@ class Cluster:
 
     def _place(self, run: _Run, worker: str) -> None:
         run.future = self._client.submit(run_remotely, release(), run.task, workers=[worker], pure=False)
-        run.future.add_done_callback(lambda _: self._finished.put(None))
+        run.future.add_done_callback(lambda _: self._news.set())
         self._runs[worker] = run
 
     def _conclude(self, worker: str) -> tuple[int, Answer] | None:

@@ -96,7 +96,7 @@ class _Job:
         except Exception as error:
             return blame(error)
 
-    def _submit(self, pool: Pool, ticket: int, ignored: set[Sizes]) -> tuple[int, str] | None:
+    def _submit(self, pool: Pool, ticket: int, ignored: set[Sizes]) -> tuple[int, Answer] | None:
         """Returns the failure of a problem that could not even be handed over."""
         from ...costmodel.library import model_for
 
@@ -121,11 +121,13 @@ class _Job:
 
 
 def _commit(store: "Store", record: Record) -> Record:
-    """Returns the record that stands. A finished search displaces one that timed out with the same time."""
+    """Returns the record that stands. Once a search has finished, that record no longer counts as timed out."""
     standing = store.put(record)
-    if standing.details.get("timed_out") and not record.details.get("timed_out") and record.time_us <= standing.time_us:
-        # Win the tie by the last bit of the float. Removing the old record first would lose it to a kill in between.
-        time_us = math.nextafter(record.time_us, 0)
-        rule_time_us = time_us if record.rule_time_us == record.time_us else record.rule_time_us
-        return store.put(replace(record, time_us=time_us, rule_time_us=rule_time_us))
-    return standing
+    if record.details.get("timed_out") or not standing.details.get("timed_out"):
+        return standing
+    if standing.time_us < record.time_us:  # the hurried search was lucky
+        record = replace(standing, details=standing.details | {"timed_out": False})
+    # Win the tie by the last bit of the float. Removing the old record first would lose it to a kill in between.
+    time_us = math.nextafter(record.time_us, 0)
+    rule_time_us = time_us if record.rule_time_us == record.time_us else record.rule_time_us
+    return store.put(replace(record, time_us=time_us, rule_time_us=rule_time_us))

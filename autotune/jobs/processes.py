@@ -14,7 +14,7 @@ from queue import SimpleQueue
 from threading import Thread
 
 from ...tiling.errors import InputError
-from .task import Answer, Task
+from .task import Answer, Task, blame
 from .worker import STARTED, serve
 
 _BOOT = f"import sys; sys.path[:] = sys.argv[1:]; from {serve.__module__} import serve; serve()"
@@ -89,8 +89,11 @@ class Processes:
         if not self._warm:  # fill numba's cache while the workers start, or else each would compile the same code
             from ..warm import warm_up
 
-            warm_up(task.case, task.model)
             self._warm = True
+            try:
+                warm_up(task.case, task.model)
+            except Exception as error:
+                blame(error)  # only for Ctrl-C: the worker will find out whether the problem itself is at fault
         idle = next((worker for worker in self._all if worker.ticket is None), None)
         (idle or self._spawn()).send(ticket, pickled)
 

@@ -40,7 +40,7 @@ class _Family:
 
 
 class Schedule:
-    """Hands out the heaviest problem that need not wait. A problem goes by its ticket, which is its place in the input."""
+    """Hands out the heaviest problem that need not wait. A problem's ticket is its place in the input."""
 
     def __init__(self, keys: Mapping[int, Key], weights_us: Mapping[int, float]) -> None:
         self._keys = keys

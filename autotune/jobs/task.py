@@ -41,7 +41,12 @@ def run_pickled(task: bytes) -> Answer:
 
 
 def blame(error: Exception) -> str:
-    """The text of one problem's failure. An error of the store is no problem's fault, and is raised again."""
+    """The text of one problem's failure. Ctrl-C and errors of the store are no problem's fault, and are raised."""
+    link: BaseException | None = error
+    while link is not None:
+        if isinstance(link, KeyboardInterrupt):  # inside compiled code, numba wraps it in a SystemError
+            raise KeyboardInterrupt from None
+        link = link.__cause__
     if isinstance(error, StoreError):
         raise error
     if isinstance(error, TiletuneError):
