@@ -21,7 +21,7 @@ from .task import Answer, Task, run_pickled
 
 CONNECT_S = 10.0
 PATIENCE_S = 120.0  # with no workers at all
-_POLL_S = 0.5
+_POLL_S, _FETCH_S = 0.5, 2.0
 _MOST_DEATHS = 2  # under one task: hosts come and go, so the first is not held against the problem
 
 
@@ -117,18 +117,19 @@ class Cluster:
         self._runs[worker] = run
 
     def _conclude(self, worker: str) -> tuple[int, Answer] | None:
-        run = self._runs.pop(worker)
-        if run.future.done():
-            # The worker may yet die with the answer in its memory, and Dask would then wait for it to return.
+        run = self._runs[worker]
+        if worker in self._members:
             try:
-                theirs, answer = run.future.result(timeout=CONNECT_S)
-            except (self._dask.KilledWorker, TimeoutError):
-                self._poll()
+                theirs, answer = run.future.result(timeout=_FETCH_S)
+            except TimeoutError:  # perhaps it died with the answer in its memory; the next poll will tell
+                return None
+            except self._dask.KilledWorker:  # it came back under the same address each time
+                pass
             else:
                 if answer is None:
                     raise InputError(f"the worker {worker} runs {theirs}, and this job runs {release()}")
-                return run.ticket, answer
-        run.future.cancel()
+                return self._runs.pop(worker).ticket, answer
+        self._runs.pop(worker).future.cancel()
         run.deaths += 1
         if run.deaths == _MOST_DEATHS:
             return run.ticket, f"{run.deaths} workers died while tuning it, the last at {worker}"

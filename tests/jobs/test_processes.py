@@ -1,0 +1,116 @@
+"""Jobs on real worker processes."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from tiletune.autotune.jobs import processes, run_job
+from tiletune.autotune.options import Options
+from tiletune.autotune.results import Result
+from tiletune.db.reader import Reader
+from tiletune.tiling.errors import InputError
+
+linux = pytest.mark.skipif(sys.platform != "linux", reason="finds the workers in /proc")
+
+# A user's script, with no __main__ guard.
+SCRIPT = """
+import sys
+from tiletune.autotune.jobs import run_job
+from tiletune.autotune.options import Options
+from tiletune.tiling.case import resolve
+from tiletune.tiling.problem import Problem
+
+print("script", flush=True)
+row = {"op": "Pow", "dtype": "float32", "platform": "Ascend950PR_9599"}
+cases = [resolve(Problem.parse(row | {"shapes": [[50_000 + 9_770 * n], []]})) for n in range(int(sys.argv[1]))]
+try:
+    for result in run_job(cases, Options(), "store.db", jobs=2):
+        print(result.cached, flush=True)
+except KeyboardInterrupt:
+    sys.exit(130)
+print(sorted({"numba", "optuna", "dask"} & set(sys.modules)))
+"""
+
+
+@contextmanager
+def script(folder, count):
+    (folder / "kernels").mkdir()
+    for name in ("db.py", "kernels/__init__.py"):
+        (folder / name).write_text("raise SystemExit('the module of the user was imported')")
+    (folder / "script.py").write_text(SCRIPT)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "script.py", str(count)], cwd=folder, process_group=0, **pipes) as client:
+        try:
+            assert client.stdout.readline() == "script\n"
+            yield client
+        finally:
+            client.kill()
+
+
+def children(pid):
+    found = set()
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        try:
+            if int(stat.read_text().rpartition(")")[2].split()[1]) == pid:
+                found.add(int(stat.parent.name))
+        except OSError:
+            continue
+    return found
+
+
+def test_two_workers_match_one_and_survive_bad_problems(sweep, trapped, tmp_path):
+    cases = sweep(12)
+    serial = list(run_job(cases, Options(), tmp_path / "1.db", jobs=1))
+    harmful = [trapped(1000), trapped(2000, int, "x")]
+    *results, killed, raised = run_job(cases + harmful, Options(), tmp_path / "2.db", jobs=2)
+    assert results == serial and all(isinstance(result, Result) for result in results)
+    assert "worker process died (signal 9" in killed.error
+    assert raised.error.startswith("ValueError: invalid literal")
+
+
+@linux
+def test_workers_that_die_before_their_task_cost_nothing_and_closing_ends_busy_ones(case, trapped, db, monkeypatch):
+    before, start = children(os.getpid()), processes.Processes.__init__
+
+    def start_and_kill(pool, workers):
+        start(pool, workers)
+        for pid in children(os.getpid()) - before:
+            os.kill(pid, signal.SIGKILL)
+
+    monkeypatch.setattr(processes.Processes, "__init__", start_and_kill)
+    job = run_job([trapped(1000, print, "a stray line"), trapped(2000, time.sleep, 600)], Options(), db, jobs=2)
+    assert isinstance(next(job), Result)
+    assert len(children(os.getpid()) - before) == 2
+    job.close()
+    assert children(os.getpid()) == before
+
+
+def test_workers_that_cannot_start_end_the_job(sweep, db, monkeypatch):
+    monkeypatch.setattr(processes, "_BOOT", "raise SystemExit(3)")
+    with pytest.raises(InputError, match=r"die as they start \(exit status 3\)"):
+        list(run_job(sweep(4), Options(), db, jobs=2))
+
+
+@linux
+@pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)])
+def test_a_stopped_script_leaves_its_results_and_no_workers(tmp_path, db, stop, status):
+    with script(tmp_path, 500) as client:
+        assert [client.stdout.readline() for _ in range(3)] == ["False\n"] * 3
+        assert len(children(client.pid)) == 2
+        os.killpg(client.pid, stop)  # as a terminal does
+        output, errors = client.communicate(timeout=60)  # workers hold its standard error open while they live
+    assert (client.returncode, errors) == (status, "")
+    with Reader(db) as reader:
+        assert 3 + len(output.split()) <= reader.count() < 500
+
+
+def test_a_cached_job_loads_no_search(search, sweep, tmp_path, db):
+    list(run_job(sweep(3), Options(), db, jobs=1))
+    with script(tmp_path, 3) as client:
+        assert client.stdout.read().split() == ["True", "True", "True", "[]"]
