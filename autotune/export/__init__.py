@@ -1,0 +1,65 @@
+"""Turn stored records into files that can be deployed or shared. Start at `export`.
+
+`selection` picks and checks a record for each problem, a module per format renders them, and `files` writes.
+"""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Literal, get_args
+
+from ...db.location import Db
+from ...db.reader import open_reader
+from ...tiling.case import Case
+from ...tiling.errors import InputError, StoreError
+from ..results import Failure
+from .outcome import Exported
+
+__all__ = ["FORMATS", "Exported", "Format", "export"]
+
+Format = Literal["cpp", "bin", "msprof", "json", "csv"]
+FORMATS: tuple[Format, ...] = get_args(Format)
+
+
+def export(
+    items: Sequence[Case | Failure] | None,
+    db: Db,
+    format: Format,
+    out: str | os.PathLike[str],
+    *,
+    same_key: bool = False,
+    variants: Mapping[str, str] = {},
+) -> list[Exported | Failure]:
+    """Write the problems' tuned tilings to `out`, and return one outcome per item. None exports the whole store.
+
+    `out` is a folder for `bin` and `msprof`, and a file otherwise. `variants` gives, for `cpp`, the values of
+    attributes that a host function cannot see. The store is only read.
+    """
+    from . import binary, cpp, document, files, msprof, selection, sheet, table  # these load the simulator
+
+    if format not in FORMATS:
+        raise InputError(f"the format must be one of {', '.join(FORMATS)}, not {format!r}")
+    if variants and format != "cpp":
+        raise InputError(f"--variant is for the format cpp; {format} holds every variant")
+    table.check_variants(variants)
+    if not os.fspath(out) or "\0" in os.fspath(out):
+        raise InputError("--out must name a file or a folder")
+    path = Path(out)
+    with open_reader(db) as reader:
+        if not reader.exists:
+            raise StoreError(f"there is no store at {reader.location}; `tiletune tune` makes one")
+        files.spare_store(path, reader.location.path)
+        stored = selection.whole_store(reader) if items is None else selection.of_items(reader, items)
+
+    picks = selection.picks(stored, same_key)  # lazy, so that a wrong `out` is refused before the checks run
+    match format:
+        case "cpp":
+            return cpp.write(picks, path, variants)
+        case "bin":
+            return binary.write(picks, path)
+        case "msprof":
+            return msprof.write(picks, path)
+        case "csv":
+            return sheet.write(picks, path)
+        case "json":
+            return document.write(stored, path, same_key)
