@@ -1,0 +1,95 @@
+"""The contents of the bin, msprof, json and csv exports."""
+
+import csv
+import json
+import struct
+
+import pytest
+
+from tiletune.autotune.export import export
+from tiletune.autotune.export.msprof import write_case
+from tiletune.autotune.options import Options
+from tiletune.autotune.tuner import tune_case
+from tiletune.db.interchange import read_records
+from tiletune.db.record import Policy
+from tiletune.db.store import Store
+
+
+def test_bin_has_a_file_per_problem_with_that_calls_values(shelf, tmp_path):
+    kept = shelf.case(name="../../x")
+    calls = [shelf.case("SimThreadExponential", [[3000]], platform="910B2", seed=seed) for seed in (1, 2)]
+    shelf.put(kept, kept.rule)
+    shelf.put(calls[0])
+    out = tmp_path / "out"
+    outcomes = export([kept, *calls], shelf.db, "bin", out)
+    assert sorted(out.rglob("*.bin")) == [outcome.path for outcome in outcomes]
+    lines = json.loads((out / "manifest.json").read_text())["problems"]
+    for case, tiling, line in zip([kept, *calls], [kept.rule, *map(shelf.tiling, calls)], lines, strict=True):
+        assert (out / line["path"]).read_bytes() == tiling.data
+        assert (line["tiling_key"], line["block_dim"], line["evidence"]) == (tiling.key, tiling.block_dim, "simulated")
+        assert line["workspace_bytes"] == case.operator.workspace_bytes(case.form)
+
+
+def test_an_msprof_case_names_files_that_exist(shelf, tmp_path):
+    case = shelf.case("Transpose", [[30, 50]], "float16", perm=[-1, 0])
+    shelf.put(case)
+    (outcome,) = export([case], shelf.db, "msprof", tmp_path / "out")
+    config, folder = json.loads(outcome.path.read_text()), outcome.path.parent
+    assert (config["tiling_key"], config["blockdim"]) == (outcome.tiling.key, outcome.tiling.block_dim)
+    assert "FILL_IN" in config["kernel_path"] and "not been run on a device" in (folder / "README.txt").read_text()
+    ((x, perm, y, workspace, tiling),) = (each["param_desc"] for each in config["test_cases"])
+    assert (folder / x["data_path"]).read_bytes() == bytes(3000)
+    assert (folder / perm["data_path"]).read_bytes() == struct.pack("<2q", 1, 0)
+    assert (y["shape"], workspace["user_workspace_size"]) == ([1500], 16 * 2**20)
+    assert (folder / tiling["tiling_data_path"]).read_bytes() == outcome.tiling.data
+    assert tiling["tiling_data_size"] == len(outcome.tiling.data)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "attrs", "data"),
+    [("float16", {"exponent": 2}, "0040"), ("bfloat16", {"exponent": 0.5}, "003f"), ("int16", {}, "0500")],
+)
+def test_an_msprof_case_carries_the_exponent(shelf, tmp_path, dtype, attrs, data):
+    case = shelf.case(dtype=dtype, **attrs)
+    config = write_case(case, case.rule, tmp_path / "case", kernel_path="pow.o")
+    assert json.loads(config.read_text())["kernel_path"] == "pow.o"
+    assert (tmp_path / "case" / "input1.bin").read_bytes().hex() == data
+
+
+def test_json_merges_back_without_loss(shelf, tmp_path):
+    case, other = shelf.case(), shelf.case(dtype="int8")
+    shelf.store.put(tune_case(case, Options(trials=4)))
+    shelf.put(case, policy=Policy(True, 0.0, "addresses"))
+    shelf.put(case, evidence="measured")
+    shelf.put(case, stale=True)
+    wanted = list(shelf.store.records())
+    shelf.put(other)
+    for items, records in (([case, case], wanted), (None, list(shelf.store.records()))):
+        export(items, shelf.db, "json", tmp_path / "t.json")
+        with Store(tmp_path / f"{len(records)}.db") as copy:
+            copy.merge(read_records(tmp_path / "t.json"))
+            assert list(copy.records()) == records
+    assert len(wanted) == 4
+
+
+def test_only_json_keeps_a_record_whose_declaration_is_gone(shelf, tmp_path):
+    declaration = tmp_path / "mine.toml"
+    declaration.write_text('inputs = 1\ndtypes = ["float32"]\ninstructions = ["abs"]\n')
+    record = shelf.put(shelf.case(str(declaration), [[30000]]))
+    declaration.unlink()
+    assert "mine.toml" in export(None, shelf.db, "cpp", tmp_path / "t.h")[0].error
+    (outcome,) = export(None, shelf.db, "json", tmp_path / "t.json")
+    assert outcome.verified is None and "without a check" in outcome.note
+    assert outcome.to_json()["bytes"] == record.data.hex()
+    assert list(read_records(tmp_path / "t.json")) == [record]
+
+
+def test_csv_has_a_row_per_problem(shelf, tmp_path):
+    case = shelf.case(shapes=[[300, 70], [70]], name="=1+1")
+    record = shelf.put(case, evidence="measured")
+    export([case, shelf.case()], shelf.db, "csv", tmp_path / "t.csv")
+    with (tmp_path / "t.csv").open(encoding="utf-8-sig", newline="") as file:
+        tuned, untuned = csv.DictReader(file)
+    assert (tuned["name"], tuned["evidence"], tuned["speedup"]) == ("'=1+1", "measured", "2.0")
+    assert (int(tuned["tiling_key"]), bytes.fromhex(tuned["bytes"])) == (record.tiling_key, record.data)
+    assert "not tuned" in untuned["error"] and not untuned["speedup"]
