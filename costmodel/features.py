@@ -9,7 +9,6 @@ from ..kernels.isa import Array, Pipe
 from ..kernels.mechanisms import Usage, hbm_share, usage
 from .probe import Probe
 
-READ, READ_ROWS, READ_MISALIGNED, READ_LINES, WRITTEN, WRITTEN_ROWS, WRITTEN_MISALIGNED, WRITTEN_LINES = range(8)
 ISSUE = "issue"  # the weight that is the least time of a transfer
 
 
@@ -23,7 +22,7 @@ class Features(NamedTuple):
     core: Array
     blocks: Array
     divisions: Array
-    traffic: Array  # bytes of the whole launch, in the order of the constants above
+    traffic: Array  # of the whole launch; read, then written: bytes, rows, misaligned bytes, transfers, line bytes
 
 
 def features(probe: Probe, cycles: Mapping[str, float]) -> Features:
@@ -69,15 +68,15 @@ def _loops(probe: Probe) -> Array:
 def _traffic(probe: Probe, usages: list[Usage]) -> Array:
     """The probe cores only estimate totals, so these are scaled until the output comes to its known size."""
     form, steps = probe.form, probe.weights * probe.stands_for
-    totals = np.zeros((len(form.input_elements) + 1, 4, probe.candidates))
+    totals = np.zeros((len(form.input_elements) + 1, 5, probe.candidates))
     for instruction, used in zip(probe.instructions, usages):
         runs = steps if instruction.when is True else steps * instruction.when
         runs = runs / np.maximum(probe.counts, 1) if instruction.once else runs
         for traffic in filter(None, (used.read, used.written)):
-            for column, value in enumerate((traffic.payload, traffic.rows, traffic.misaligned, traffic.lines)):
+            for column, value in enumerate((traffic.payload, traffic.rows, traffic.misaligned, 1, traffic.lines)):
                 if isinstance(value, np.ndarray) or value:
                     totals[traffic.tensor, column] += (runs * value).reshape(-1, probe.candidates).sum(axis=0)
     totals *= form.output_bytes / np.maximum(totals[-1, 0], 1)
     for total, elements in zip(totals, form.input_elements):
-        total[:3] *= hbm_share(total[0], elements * form.element_bytes, probe.platform.l2_bytes)
-    return np.concatenate([totals[:-1].sum(axis=0), totals[-1]])
+        total[:4] *= hbm_share(total[0], elements * form.element_bytes, probe.platform.l2_bytes)
+    return np.stack([totals[:-1].sum(axis=0), totals[-1]])

@@ -33,6 +33,7 @@ class Chip(NamedTuple):
     write_kib: float = 1.0
     l2_kib: float = 0.2
     row_bytes: float = 10.0  # HBM bytes lost to each strided row
+    transfer_bytes: float = 100.0  # and to each transfer
     misaligned: float = 0.1
     l2_absorbs: float = 1.0  # the share of L2 that is touched before writes reach HBM
     exponent: float = 2.5  # how sharply waiting sets in
@@ -44,6 +45,12 @@ class Chip(NamedTuple):
 @inline
 def _wait(alone: float, shared: float, exponent: float) -> float:
     return (alone**exponent + shared**exponent) ** (1 / exponent) - alone  # type: ignore[no-any-return]
+
+
+@inline
+def _bus_bytes(traffic: Array, side: int, n: int, chip: Chip) -> float:
+    gaps = traffic[side, 1, n] * chip.row_bytes + traffic[side, 3, n] * chip.transfer_bytes
+    return float(traffic[side, 0, n] + traffic[side, 2, n] * chip.misaligned + gaps)
 
 
 @jit
@@ -128,12 +135,12 @@ def terms(
 
         # Little's law: the share of all transfers that is in flight with one is its duration over the time in which
         # they are issued. That duration depends on the share, so go round a few times.
-        read, written = traffic[0, n], traffic[4, n]
+        read, written = traffic[0, 0, n], traffic[1, 0, n]
         spilled = max(0.0, 1 - chip.l2_absorbs * l2_bytes / (read + written))
         kib = 1024.0 * waves
-        hbm_read = (read + traffic[1, n] * chip.row_bytes + traffic[2, n] * chip.misaligned) * chip.read_kib / kib
-        hbm_write = (written + traffic[5, n] * chip.row_bytes + traffic[6, n] * chip.misaligned) * chip.write_kib / kib
-        l2_read, l2_write = traffic[3, n] * chip.l2_kib / kib, traffic[7, n] * chip.l2_kib / kib
+        hbm_read = _bus_bytes(traffic, 0, n, chip) * chip.read_kib / kib
+        hbm_write = _bus_bytes(traffic, 1, n, chip) * chip.write_kib / kib
+        l2_read, l2_write = traffic[0, 4, n] * chip.l2_kib / kib, traffic[1, 4, n] * chip.l2_kib / kib
         depth, own = 1, 1 / (used * steps_)
         for loop in range(len(loops)):
             depth = max(depth, loops[loop, 2])

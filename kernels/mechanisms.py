@@ -67,14 +67,19 @@ def _burst(copy: Copy, size: int) -> Usage:
 
 
 def _nddma(copy: Copy, size: int, issues: Ints) -> Usage:
-    """The engine walks the box from its last axis, paying for each jump in GM and each element set apart in UB."""
+    """The engine walks the box from its last axis and pays for each jump in GM.
+
+    If that axis is strided in UB, it also pays for each run that it writes there, along the axis that is not.
+    """
     assert copy.src.strides is not None and copy.dst.strides is not None
     run, jump, broken, scattered, elements, distinct = 1, 0, False, False, 1, 1
+    ub_run = 1
     for extent, source, target in zip(copy.shape[::-1], copy.src.strides[::-1], copy.dst.strides[::-1]):
         if isinstance(extent, int) and extent == 1:
             continue
         innermost, real = elements == 1, extent > 1
         scattered = scattered | (real & innermost & (target != 1))
+        ub_run = where(real & (target == 1), extent, ub_run)
         breaks = real & (source != distinct) & ((source != 0) | (distinct > 1))  # repeating one element is no jump
         jump = where(broken, jump, breaks * source)
         broken = broken | breaks
@@ -85,7 +90,7 @@ def _nddma(copy: Copy, size: int, issues: Ints) -> Usage:
         "nddma_start": issues,
         "nddma_kib": elements * (size / 1024),
         "nddma_run": (runs - 1) * minimum(1.0, maximum(jump * size, 32) / FAR_BYTES),
-        "nddma_scatter": scattered * elements,
+        "nddma_scatter": scattered * elements / ub_run,
     }
     lines = payload * maximum(1.0, minimum(up(run_bytes, LINE_BYTES), jump * size) / run_bytes)
     return Usage(work, read=Traffic(_number(copy.src), payload, lines, broken * minimum(runs, payload / LINE_BYTES)))

@@ -98,10 +98,10 @@ class Schedule:
         prices = np.empty((*self.issues.shape, 7))
         cycles = np.maximum(self.work @ [c[name] for name in self.names], self.issues * c["issue_cycles"])
         prices[..., machine.BUSY] = cycles * (1000 / platform.mhz)
-        prices[..., machine.LATENCY] = (read[_PAYLOAD] > 0) * c["load_latency_ns"]
-        prices[..., machine.LATENCY] += (written[_PAYLOAD] > 0) * c["store_latency_ns"]
+        moving = self.traffic[:, _PAYLOAD] > 0
+        prices[..., machine.LATENCY] = moving[0] * c["load_latency_ns"] + moving[1] * c["store_latency_ns"]
         bus = self.traffic[:, _PAYLOAD] + self.traffic[:, _ROWS] * c["hbm_row_gap_bytes"]
-        bus += self.traffic[:, _MISALIGNED] * c["hbm_misaligned_extra"]
+        bus += self.traffic[:, _MISALIGNED] * c["hbm_misaligned_extra"] + moving * c["hbm_transfer_gap_bytes"]
         prices[..., machine.HBM_READ] = bus[0] * (self.hbm_share / (platform.hbm_gbps * c["hbm_read_share"]))
         prices[..., machine.HBM_WRITE] = bus[1] / (platform.hbm_gbps * c["hbm_write_share"])
         prices[..., machine.L2] = (read[_LINES] + written[_LINES]) / c["l2_gbps"]

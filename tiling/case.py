@@ -67,6 +67,14 @@ class Case:
         """The tiling data with its per-call fields zeroed."""
         return tiling.struct.patch(tiling.data, dict.fromkeys(self.operator.call_fields(self.problem), 0))
 
+    def tiling_in(self, row: Mapping[str, Any]) -> Tiling:
+        """The tiling that a row spells out, or else the one of its knobs, or else the rule's."""
+        if any(row.get(name) is not None for name in ("tiling_key", "tiling_data", "bytes")):
+            return self.parse_tiling(row)
+        if row.get("knobs") or row.get("template"):
+            return self.parse_knobs(row.get("knobs") or {}, row.get("template"))
+        return self.rule
+
     def parse_tiling(self, row: Mapping[str, Any]) -> Tiling:
         """Read `tiling_key`, `block_dim`, and `tiling_data` or else `bytes`."""
         if missing := [name for name in ("tiling_key", "block_dim") if row.get(name) is None]:

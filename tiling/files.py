@@ -1,4 +1,4 @@
-"""Read users' declaration files, with errors that name the file."""
+"""Read and write users' files, with errors that name the file."""
 
 import os
 import tomllib
@@ -19,6 +19,14 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+
+
+def write_text(path: str | os.PathLike[str], text: str) -> None:
+    try:
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        Path(path).write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}") from None
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -54,6 +54,13 @@ class Problem:
             notes=tuple(map(str, notes)) if isinstance(notes, list | tuple) else (),
         )
 
+    @classmethod
+    def of(cls, given: "Problem | Mapping[str, Any]") -> "Problem":
+        """Check a problem that a program passed in, as a mapping or built by hand."""
+        if not isinstance(given, Problem | Mapping):
+            raise ProblemError(f"a problem is a Problem or a mapping, not {brief(given)}")
+        return cls.parse(vars(given) if isinstance(given, Problem) else given)
+
     def to_json(self) -> dict[str, Any]:
         """The row that `parse` reads."""
         optional = {"name": self.name, "calls": self.calls, "profile_us": self.profile_us}

@@ -1,1 +1,69 @@
-"""tiletune: a tiling autotuner for Ascend NPU operators that needs no chip."""
+"""tiletune: a tiling autotuner for Ascend NPU operators that needs no chip.
+
+>>> import tiletune
+>>> problem = {"op": "Pow", "shapes": [[300000], []], "dtype": "float32", "platform": "Ascend950PR_9599"}
+>>> tiletune.rule(problem).block_dim
+37
+
+The names here, and those of `tiletune.plugin`, are the public interface. They load on first use.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .autotune.api import calibrate, check, compare, declare, export, problems, rule, simulate, tune
+    from .autotune.catalogue import ops, platforms
+    from .autotune.lookup import lookup
+    from .autotune.results import Comparison, Failure, Found, Result, Simulation, Verdict
+    from .tiling.errors import InputError, ProblemError, StoreError, TiletuneError
+    from .tiling.operator import Tiling
+    from .tiling.problem import Problem
+
+__all__ = [
+    "Comparison",
+    "Failure",
+    "Found",
+    "InputError",
+    "Problem",
+    "ProblemError",
+    "Result",
+    "Simulation",
+    "StoreError",
+    "TiletuneError",
+    "Tiling",
+    "Verdict",
+    "calibrate",
+    "check",
+    "compare",
+    "declare",
+    "export",
+    "lookup",
+    "ops",
+    "platforms",
+    "problems",
+    "rule",
+    "simulate",
+    "tune",
+]
+# Searched in order, cheapest first; none of them loads numba, Optuna or SQLAlchemy.
+_HOMES = (
+    "tiling.errors",
+    "tiling.problem",
+    "tiling.operator",
+    "autotune.results",
+    "autotune.lookup",
+    "autotune.catalogue",
+    "autotune.api",
+)
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        for home in _HOMES if name in __all__ else ():
+            if hasattr(module := import_module(f".{home}", __name__), name):
+                return globals().setdefault(name, getattr(module, name))
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted(__all__)

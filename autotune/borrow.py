@@ -1,0 +1,71 @@
+"""Answer a lookup that missed: adapt the knobs of nearby stored shapes, or fall back on the vendor's rule."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
+
+import numpy as np
+
+from ..costmodel.library import model_for
+from ..db.record import Record
+from ..tiling.case import Case
+from ..tiling.errors import ProblemError
+from .choice import choose
+from .options import Options
+from .records import Hint, by_preference, hints
+from .results import Found
+from .search.finalists import Finalists
+from .search.pool import Pool
+
+_REPLAY_BYTES = 2**20  # a borrowed tiling has its addresses checked, and up to this size is replayed too
+_ROUNDS, _VARIATIONS, _PARENTS, _PICKS = 2, 400, 8, 4
+
+
+def borrow(case: Case, neighbours: Sequence[Record] | None, same_key: bool) -> Found:
+    """`neighbours` is None when only the vendor's tiling is wanted."""
+    vendor = Found(case.problem, "rule", case.rule)
+    try:
+        finalists = Finalists(case)
+    except ProblemError as error:
+        return replace(vendor, notes=(f"not checked: {error}",))
+    if unsafe := finalists.address_harm(case.rule):
+        vendor = replace(vendor, ok=False, notes=(f"the vendor's tiling is unsafe: {unsafe}",))
+    by_shape = (by_preference(case, group, False) for _, group in groupby(neighbours or (), lambda r: r.key.sizes))
+    lenders = [next((r for r in records if r.policy.same_key == same_key), records[0]) for records in by_shape]
+    lent = hints(case, lenders)
+    if neighbours is None or not (lent or unsafe):
+        return vendor
+
+    pool = Pool(case, model_for(case.platform), same_key)
+    _adapt(pool, [*lent, Hint(case.form.sizes, case.rule.template, case.rule.knobs, {})], widely=bool(unsafe))
+    for entry in pool.predicted_us.argsort(kind="stable")[:_PICKS]:
+        finalists.time(pool.tiling(pool.candidate(entry)))
+    # The margin, and with it the test on perturbed chips, is the one that the nearest shape was tuned with.
+    options = Options(verify="data" if case.form.output_bytes <= _REPLAY_BYTES else "addresses")
+    try:
+        best = choose(finalists, replace(options, min_gain=lenders[0].policy.min_gain) if lenders else options).tiling
+    except ProblemError:
+        return vendor
+    if best == case.rule:
+        return vendor
+    origin = f"adapted from sizes {', '.join(str(list(hint.sizes)) for hint in lent)}" if lent else "a safe stand-in"
+    return Found(
+        case.problem,
+        "nearest",
+        best,
+        evidence="simulated",
+        speedup=finalists.rule_time_us / finalists.times_us[best],
+        unconfirmed=tuple(case.operator.unconfirmed(case.form, best, case.rule)),
+        notes=(origin, *vendor.notes),
+    )
+
+
+def _adapt(pool: Pool, lent: Sequence[Hint], widely: bool) -> None:
+    """Score the lent knobs and their surroundings: the right cut for one size is rarely exact for the next."""
+    rng = np.random.default_rng(0)
+    for layout, points in pool.adapted(lent).items():
+        pool.add(layout, np.hstack([points, pool.samplers[layout].vary(rng, points, _VARIATIONS)]))
+    for layout, sampler in enumerate(pool.samplers if widely else ()):
+        pool.add(layout, sampler.draw(rng, _VARIATIONS))
+    for _ in range(_ROUNDS if pool.points else 0):
+        pool.vary(rng, pool.predicted_us.argsort(kind="stable")[:_PARENTS], _VARIATIONS)

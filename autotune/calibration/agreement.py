@@ -1,0 +1,52 @@
+"""How well some times agree with the measured ones."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import permutations
+
+import numpy as np
+
+from .timings import Timing
+
+TIE = 1.05  # measured times closer than this do not order two tilings
+
+
+@dataclass(frozen=True)
+class Errors:
+    rows: int
+    median: float
+    p90: float
+
+
+@dataclass(frozen=True)
+class Agreement:
+    errors: dict[str, Errors]  # for each vendor operator, and for the elementwise kernels together
+    pairs: int  # of tilings in one group that the device tells apart
+    pairs_ordered: int
+    worst_pick: float  # over the groups: how much slower on the device our favourite is than the best
+
+
+def family(row: Timing) -> str:
+    return row.case.operator.name if row.case.operator.vendor else "elementwise"
+
+
+def agreement(rows: Sequence[Timing], times_us: Sequence[float]) -> Agreement:
+    errors, groups = defaultdict(list), defaultdict(list)
+    for row, time_us in zip(rows, times_us):
+        errors[family(row)].append(abs(time_us / row.measured_us - 1))
+        groups[row.group].append((time_us, row.measured_us))
+    ordered = [a[0] < b[0] for group in groups.values() for a, b in permutations(group, 2) if a[1] * TIE < b[1]]
+    # Of tilings that we cannot tell apart, assume that we pick the slowest.
+    picks = (min(group, key=lambda t: (t[0], -t[1]))[1] / min(t[1] for t in group) - 1 for group in groups.values())
+    summary = {
+        name: Errors(len(each), float(np.median(each)), float(np.quantile(each, 0.9, method="inverted_cdf")))
+        for name, each in errors.items()
+    }
+    return Agreement(summary, len(ordered), sum(ordered), max(picks))
+
+
+def roofline_us(row: Timing) -> float:
+    """The plainest rival: all bytes at the nominal HBM rate."""
+    form = row.case.form
+    return (sum(form.input_elements) + form.output_elements) * form.element_bytes / row.case.platform.hbm_gbps / 1000

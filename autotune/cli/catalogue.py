@@ -1,0 +1,95 @@
+"""The commands about operators and chips: `ops`, `platforms` and `calibrate`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from .. import catalogue
+from .inputs import Json, Kernels, declare_kernels
+from .output import console, emit, printable, table
+
+if TYPE_CHECKING:
+    from ..calibration import Calibration
+
+_FAMILIES = {"c220": "910B, 910_93", "c310": "950"}
+
+
+def ops(kernel: Kernels = None, json: Json = False) -> None:
+    """List the operators."""
+    declare_kernels(kernel)
+
+    def row(op: catalogue.OperatorInfo) -> tuple[object, ...]:
+        templates = ", ".join(op.templates) if op.vendor else "a typical kernel, not the vendor's"
+        chips = ", ".join(_FAMILIES[arch] for arch in op.archs)
+        return op.op, op.inputs, chips, ", ".join(op.attrs), templates, ", ".join(op.dtypes)
+
+    headers = ["Operator", ">Inputs", "Chips", "Attributes", "Templates", "Dtypes"]
+    emit(catalogue.ops(), json, lambda found: table(headers, map(row, found)))
+
+
+def platforms(
+    names: Annotated[list[str] | None, typer.Argument(help="Chips or platform files. Default: every chip.")] = None,
+    json: Json = False,
+) -> None:
+    """List the chips."""
+
+    def row(chip: catalogue.PlatformInfo) -> tuple[object, ...]:
+        return (
+            chip.platform,
+            chip.arch,
+            chip.vector_cores,
+            f"{chip.mhz:g}",
+            chip.ub_bytes,
+            f"{chip.l2_mib:g}",
+            f"{chip.hbm_gbps:g}",
+        )
+
+    headers = ["Platform", "Arch", ">Vector cores", ">MHz", ">UB bytes", ">L2 MiB", ">HBM GB/s"]
+    emit(catalogue.platforms(*names or ()), json, lambda found: table(headers, map(row, found)))
+
+
+def calibrate(
+    platform: Annotated[str | None, typer.Option(help="A chip or its file. Default: one of each family.")] = None,
+    timings: Annotated[str | None, typer.Option(help="Measured times: JSON Lines, or a store or its export.")] = None,
+    out: Annotated[str | None, typer.Option(help="The platform .toml to write, or a folder for several.")] = None,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Start from the documented constants, not the chip's.")
+    ] = False,
+    kernel: Kernels = None,
+    json: Json = False,
+) -> None:
+    """Fit the cost model to the simulator; or with --timings, the simulator to a device."""
+    from ..calibration import calibrate as fit
+
+    declare_kernels(kernel)
+    emit([fit(platform, timings, out, fresh)], json, lambda done: _show_calibration(done[0]))
+
+
+def _show_calibration(done: "Calibration") -> None:
+    out = console()
+    if done.cost_model:
+        out.print("Predicted against simulated, on shapes left out of the fit:\n")
+        rows = (
+            (name, a.problems, a.tilings, f"{a.median_error:.1%}", f"{a.p90_error:.1%}", f"{a.rank_correlation:.3f}")
+            for name, a in done.cost_model.items()
+        )
+        table(["Platform", ">Problems", ">Tilings", ">Median error", ">90th percentile", ">Rank correlation"], rows)
+        return
+    columns = list(done.device.values())
+    lines = [
+        [f"{name}, {errors.rows} rows: median / 90th percentile"]
+        + [f"{c.errors[name].median:.1%} / {c.errors[name].p90:.1%}" for c in columns]
+        for name, errors in columns[0].errors.items()
+    ]
+    if columns[0].pairs:
+        lines.append(
+            ["pairs of tilings ordered as on the device", *(f"{c.pairs_ordered} of {c.pairs}" for c in columns)]
+        )
+        lines.append(["worst pick against the device's best", *(f"{c.worst_pick:+.1%}" for c in columns)])
+    table(["Simulated against measured", ">Fitted rows", ">Left out of the fit", ">Roofline"], lines)
+    out.print()
+    for line in [
+        *(f"skipped {count}: {cause}" for cause, count in done.skipped.items()),
+        *(f"wrote {f}" for f in done.files),
+    ]:
+        out.print(printable(line))

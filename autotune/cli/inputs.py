@@ -1,0 +1,105 @@
+"""The flags by which every command is given its problems."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeVar
+
+import typer
+
+from ...tiling import registry
+from ...tiling.case import Case
+from ...tiling.errors import InputError, ProblemError
+from ..items import failure_of, item_of
+from ..readers import Entry, from_flags, read
+from ..results import Failure
+from .output import say
+
+T = TypeVar("T")
+
+
+def _flag(text: str) -> Any:
+    return typer.Option(help=text, rich_help_panel="Problems", show_default=False)
+
+
+Db = Annotated[
+    str | None, typer.Option(help="The store: a path or a database URL. Default: TILETUNE_DB, else a per-user file.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines, and nothing else.")]
+SameKey = Annotated[bool, typer.Option("--same-key", help="Only tilings with the key that the vendor would choose.")]
+Kernels = Annotated[list[str] | None, _flag("A TOML file that declares an elementwise kernel. Repeatable.")]
+
+
+@dataclass(frozen=True)
+class Given:
+    """The problems of one call. `entries` is None if it named none."""
+
+    entries: list[Entry] | None
+
+    def required(self) -> list[Entry]:
+        if self.entries is None:
+            raise InputError("no problem is given: name a file, or pass --op, --shape, --dtype and --platform")
+        return self.entries
+
+    def items(self) -> list[Case | Failure]:
+        return list(map(item_of, self.required()))
+
+    def each(self, serve: Callable[[Case, Entry], T]) -> Iterator[T | Failure]:
+        """One outcome for each problem, in order. One that cannot be served does not stop the rest."""
+        for entry in self.required():
+            item = item_of(entry)
+            try:
+                yield item if isinstance(item, Failure) else serve(item, entry)
+            except ProblemError as error:
+                yield failure_of(entry, error)
+
+
+def declare_kernels(files: list[str] | None) -> None:
+    for file in files or ():
+        registry.declare(file)
+
+
+def _gather(
+    files: Annotated[
+        list[str] | None, typer.Argument(help="Workloads, profiles, test lists or folders; - is standard input.")
+    ] = None,
+    op: Annotated[str | None, _flag("An operator's name, or a kernel's TOML file.")] = None,
+    shape: Annotated[
+        list[str] | None, _flag("One for each input: 4096,768; '' for a scalar; n=1..4096*2 sweeps.")
+    ] = None,
+    dtype: Annotated[str | None, _flag("Such as float16.")] = None,
+    attr: Annotated[list[str] | None, _flag("NAME=VALUE, such as perm=1,0. Repeatable.")] = None,
+    platform: Annotated[str | None, _flag("A chip, or its .ini or .toml file. Fills in where files name none.")] = None,
+    kernel: Kernels = None,
+) -> Given:
+    declare_kernels(kernel)
+    if files and (op or shape or dtype or attr):
+        raise InputError("give problems in files, or by --op, --shape, --dtype and --attr, but not both")
+    if files:
+        workload = read(files, platform)
+        for summary in workload.summaries:
+            for line in summary.lines():
+                say(line)
+        return Given(workload.entries)
+    if not (op or shape or dtype or attr):
+        return Given(None)
+    entries = from_flags(op, shape or [], dtype, attr or [], platform)
+    if entries[0].error:
+        raise InputError(entries[0].error)
+    return Given(entries)
+
+
+def takes_problems(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the flags of `_gather`. It receives what they name as its parameter `given`."""
+    shared, own = inspect.signature(_gather).parameters, inspect.signature(command).parameters
+
+    @functools.wraps(command)
+    def wrapped(**flags: Any) -> None:
+        command(given=_gather(**{name: flags.pop(name) for name in shared}), **flags)
+
+    parameters = [*shared.values(), *(parameter for name, parameter in own.items() if name != "given")]
+    keywords = [parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in parameters]
+    wrapped.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+    wrapped.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return wrapped

@@ -1,0 +1,111 @@
+"""The commands that need no store: `problems`, `rule`, `check` and `simulate`."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import typer
+
+from ...db.record import Verified
+from ...tiling.case import Case
+from ...tiling.errors import InputError
+from ...tiling.operator import Tiling
+from ...tiling.problem import Problem
+from ..readers import Entry
+from ..results import Simulation, Verdict
+from .inputs import Given, Json, takes_problems
+from .output import console, emit, microseconds, problem_cell, table, tiling_cell
+
+
+@dataclass(frozen=True)
+class _Ruled:
+    problem: Problem
+    tiling: Tiling
+
+    def to_json(self) -> dict[str, Any]:
+        return self.problem.to_json() | self.tiling.to_json()
+
+
+@takes_problems
+def problems(given: Given, json: Json = False) -> None:
+    """List the problems that the readers find, and say what they skip."""
+
+    def show(found: list[Problem]) -> None:
+        rows = (
+            (p.op, p.describe(), p.platform, p.calls or "", microseconds(p.profile_us) if p.profile_us else "", note)
+            for p in found
+            for note in ["; ".join(filter(None, (p.name, *p.notes)))]
+        )
+        table(["Operator", "Problem", "Chip", ">Calls", ">Measured µs", "Notes"], rows)
+
+    emit(given.each(lambda case, _: case.problem), json, show)
+
+
+@takes_problems
+def rule(given: Given, json: Json = False) -> None:
+    """Show the vendor's tiling, byte for byte."""
+
+    def show(ruled: list[_Ruled]) -> None:
+        table(["Problem", "Vendor's tiling"], ((problem_cell(r.problem), tiling_cell(r.tiling)) for r in ruled))
+        if len(ruled) == 1:
+            print()
+            table(["Field", "Value"], ruled[0].tiling.fields.items())
+
+    emit(given.each(lambda case, _: _Ruled(case.problem, case.rule)), json, show)
+
+
+@takes_problems
+def check(
+    given: Given,
+    verify: Annotated[Verified | None, typer.Option(help="Default: data for outputs up to 256 MiB.")] = None,
+    json: Json = False,
+) -> None:
+    """Run the tiling_key, block_dim and tiling_data of each input line, and say whether they are safe."""
+    from ..inspection import check_row
+
+    def show(verdicts: list[Verdict]) -> None:
+        rows = ((problem_cell(v.problem), "safe" if v.ok else "UNSAFE", v.reason) for v in verdicts)
+        table(["Problem", "Verdict", "Reason"], rows)
+
+    emit(given.each(lambda case, entry: check_row(case, entry.row, verify)), json, show)
+
+
+@takes_problems
+def simulate(
+    given: Given,
+    knob: Annotated[list[str] | None, typer.Option(help="NAME=NUMBER; others are as in the rule. Repeatable.")] = None,
+    template: Annotated[str | None, typer.Option(help="The template that the knobs belong to.")] = None,
+    trace: Annotated[str | None, typer.Option(help="Write one problem's pipe timeline, for Perfetto.")] = None,
+    json: Json = False,
+) -> None:
+    """Time the tiling or the knobs of each input line, or else the vendor's tiling."""
+    from ..inspection import simulate_tiling
+
+    if trace and len(given.required()) != 1:
+        raise InputError(f"--trace takes one problem, not {len(given.required())}")
+    knobs = {name: value for name, _, value in (text.partition("=") for text in knob or ())}
+    if not all(value.isdecimal() for value in knobs.values()):
+        raise InputError("--knob takes NAME=NUMBER, as in --knob cores=32")
+    flags = {"knobs": {name: int(value) for name, value in knobs.items()}, "template": template}
+
+    def serve(case: Case, entry: Entry) -> Simulation:
+        return simulate_tiling(case, case.tiling_in(flags if knobs or template else entry.row), trace)
+
+    emit(given.each(serve), json, _show_simulations)
+
+
+def _show_simulations(runs: list[Simulation]) -> None:
+    def row(run: Simulation) -> tuple[str, ...]:
+        parts = run.breakdown
+        times = {"simulated": run.time_us, "predicted": run.predicted_us, "bound": run.bound_us}
+        spent = {name: parts[f"{name}_us"] for name in ("launch", "load", "vector", "store", "waiting")}
+        shares = spent | {"HBM": parts["hbm_us"]}
+        load = f"\n{parts['busy_cores']} busy core(s), up to {parts['steps']:,} tile(s) each"
+        return (
+            problem_cell(run.problem),
+            tiling_cell(run.tiling) + load + ("" if run.ok else f"\nUNSAFE: {run.reason}"),
+            "\n".join(f"{name} {microseconds(us):>7}" for name, us in times.items()),
+            "\n".join(f"{name} {microseconds(us):>7} {us / run.time_us:4.0%}" for name, us in shares.items()),
+        )
+
+    table(["Problem", "Tiling", ">Time, µs", ">Where it goes, µs"], map(row, runs))
+    console().print("\nThe pipes are those of the core that finishes last, and they overlap. HBM is the whole chip's.")

@@ -1,0 +1,49 @@
+"""Check or simulate one tiling."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import asdict
+from os import PathLike
+from typing import Any
+
+from ..costmodel.library import model_for
+from ..db.record import Verified
+from ..kernels.check import harm
+from ..kernels.isa import Fault
+from ..kernels.program import refuse_oversized
+from ..kernels.timeline import Timeline
+from ..kernels.timing import bound_us
+from ..tiling.case import Case, UnknownKey
+from ..tiling.errors import ProblemError
+from ..tiling.files import write_text
+from ..tiling.operator import Tiling
+from .results import Simulation, Verdict
+
+CHECK_REPLAY_BYTES = 256 * 2**20  # `check` replays up to this output size unless asked otherwise
+
+
+def check_row(case: Case, row: Mapping[str, Any], verify: Verified | None = None) -> Verdict:
+    verified = verify or ("data" if case.form.output_bytes <= CHECK_REPLAY_BYTES else "addresses")
+    try:
+        fault = harm(case, case.parse_tiling(row), verified)
+    except UnknownKey as error:
+        fault = str(error)
+    replayed = "the replay equals NumPy" if verified == "data" else "not replayed on data"
+    return Verdict(case.problem, not fault, fault or f"in bounds, every element written once, {replayed}", verified)
+
+
+def simulate_tiling(case: Case, tiling: Tiling, trace: str | PathLike[str] | None = None) -> Simulation:
+    refuse_oversized(case)
+    try:
+        timeline = Timeline.of(case, tiling)
+        terms = model_for(case.platform).explain(case, tiling)
+    except Fault as fault:
+        raise ProblemError(f"the tiling cannot be simulated: {fault}") from None
+    fault_found = harm(case, tiling, "addresses")
+    if not math.isfinite(sum(terms.values())) or not len(timeline.schedule.ops):
+        raise ProblemError(f"the tiling cannot be simulated: {fault_found}")
+    if trace is not None:
+        write_text(trace, json.dumps(timeline.trace(f"{case.operator.name} {case.problem.describe()}")))
+    times = timeline.run.time_us, sum(terms.values()), bound_us(case)
+    return Simulation(case.problem, tiling, *times, not fault_found, fault_found, asdict(timeline.breakdown()), terms)

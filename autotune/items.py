@@ -1,0 +1,47 @@
+"""Turn what the readers found into cases, or into failures that say where and why."""
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ..tiling.case import Case, resolve
+from ..tiling.errors import ProblemError
+from ..tiling.problem import Problem
+from .readers import Entry, expand
+from .results import Failure
+
+_PROBLEM_KEYS = ("op", "shapes", "dtype", "attrs", "platform", "name", "calls")
+
+
+def failure_of(entry: Entry, cause: object) -> Failure:
+    known = (
+        entry.problem.to_json() if entry.problem else {key: entry.row[key] for key in _PROBLEM_KEYS if key in entry.row}
+    )
+    try:
+        json.dumps(known, allow_nan=False)
+    except (ValueError, TypeError, RecursionError):
+        known = {}
+    return Failure(known, f"{entry.where}: {cause}")
+
+
+def item_of(entry: Entry) -> Case | Failure:
+    try:
+        return resolve(entry.problem) if entry.problem else failure_of(entry, entry.error)
+    except ProblemError as error:
+        return failure_of(entry, error)
+
+
+def items_of(problems: Iterable[Problem | Failure | Mapping[str, Any]]) -> list[Case | Failure]:
+    """For the Python functions. A mapping whose shapes hold sweeps gives several items."""
+    items: list[Case | Failure] = []
+    for number, given in enumerate(problems, 1):
+        where = f"problem {number}"
+        if isinstance(given, Failure):
+            items.append(given)
+        elif isinstance(given, Problem):
+            items += map(item_of, expand(given.to_json(), where, None))
+        elif isinstance(given, Mapping):
+            items += map(item_of, expand(given, where, None))
+        else:
+            items.append(Failure({}, f"{where}: not a Problem or a mapping; `problems` reads files"))
+    return items

@@ -1,0 +1,116 @@
+"""The tests that every operator must pass. Subclass `OperatorContract` in a pytest module:
+
+class TestMine(OperatorContract):
+    operator = MyOperator()
+"""
+
+import random
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from ..costmodel.library import model_for
+from ..kernels.check import harm
+from ..kernels.isa import is_column
+from ..kernels.timing import bound_us, time_us
+from ..tiling.case import Case, resolve_on
+from ..tiling.chips import chip_names, find_platform
+from ..tiling.errors import ProblemError
+from ..tiling.operator import Operator, Tiling
+from ..tiling.sampling import Points, Sampler
+
+_MOST_STEPS = 20_000
+
+
+class _Draw(NamedTuple):
+    """A few random legal candidates of one layout."""
+
+    case: Case
+    sampler: Sampler
+    points: Points
+
+    def tilings(self) -> list[Tiling]:
+        return [self.case.tiling(self.sampler.layout.template, self.sampler.knobs(point)) for point in self.points.T]
+
+
+@cache
+def _draws(operator: Operator[Any], problems: int) -> list[_Draw]:
+    rng, generator, draws = random.Random(7), np.random.default_rng(7), []
+    chips = [name for arch in operator.archs for name in chip_names(arch)]
+    for _ in range(problems):
+        platform = find_platform(rng.choice(chips))
+        case = resolve_on(operator, platform, operator.example(rng, int(2 ** rng.uniform(3, 18))))
+        for layout in case.layouts:
+            sampler = Sampler(layout)
+            points = generator.permutation(sampler.draw(generator, 24), axis=1)
+            scores = model_for(platform).score(case, layout.template, sampler.knobs(points))
+            legal = points[:, scores.legal & (scores.steps <= _MOST_STEPS)][:, :2]
+            draws += [_Draw(case, sampler, legal)] if legal.size else []
+    return draws
+
+
+class OperatorContract:
+    operator: ClassVar[Operator[Any]]
+    problems: ClassVar[int] = 40  # random problems to draw from `operator.example`; enough to reach every key
+
+    def _tilings(self) -> Iterator[tuple[Case, Tiling]]:
+        return ((draw.case, tiling) for draw in _draws(self.operator, self.problems) for tiling in draw.tilings())
+
+    def test_random_legal_knobs_replay_equal_to_numpy_under_every_key(self) -> None:
+        untested = {key for template in self.operator.templates for key in template.keys}
+        for case, tiling in self._tilings():
+            fault = harm(case, tiling, "data")
+            if fault is None:
+                untested.discard(tiling.key)
+            else:  # only running a tiling shows how far it passes a tensor's end, so a space may hold such tilings
+                assert "where the vendor's tiling stops" in fault, f"{case.problem} {tiling}: {fault}"
+        assert not untested, f"no example reached the keys {sorted(untested)}"
+
+    def test_batch_and_scalar_derivation_agree(self) -> None:
+        for draw in _draws(self.operator, self.problems):
+            key, block_dim, fields = draw.case.launch(draw.sampler.layout.template, draw.sampler.knobs(draw.points))
+            for place, tiling in enumerate(draw.tilings()):
+                batched = key, _pick(block_dim, place), {name: _pick(value, place) for name, value in fields.items()}
+                assert batched == (tiling.key, tiling.block_dim, tiling.fields), f"{draw.case.problem} {tiling}"
+
+    def test_a_damaged_tiling_is_refused(self) -> None:
+        """Too few blocks must be refused. Damage to a field must be refused or be harmless, and never crash."""
+        rng, refused = random.Random(7), set()
+        for case, tiling in self._tilings():
+            assert harm(case, replace(tiling, block_dim=tiling.block_dim // 2), "addresses"), f"{case.problem} {tiling}"
+            for _ in range(3):
+                damaged = _damaged(tiling, rng)
+                if damaged and harm(case, damaged, "data"):
+                    refused.add(tiling.template)
+        assert refused == {template.name for template in self.operator.templates}
+
+    def test_the_cost_model_follows_the_machine_and_nothing_beats_the_bound(self) -> None:
+        errors = []
+        for case, tiling in self._tilings():
+            simulated = time_us(case, tiling)
+            assert simulated >= bound_us(case), f"{case.problem} {tiling}"
+            errors.append(abs(sum(model_for(case.platform).explain(case, tiling).values()) / simulated - 1))
+        assert np.median(errors) < 0.05, "mark what makes steps differ with `between`, `first_of` or `last_of`"
+
+
+def _pick(value: Any, place: int) -> Any:
+    if isinstance(value, list):
+        return [_pick(entry, place) for entry in value]
+    return value[place] if is_column(value) else value
+
+
+def _damaged(tiling: Tiling, rng: random.Random) -> Tiling | None:
+    """One field that is in use, changed a little or absurdly. None if the new value does not fit the field."""
+    fields = tiling.struct.unpack(tiling.data)
+    slots: list[tuple[Any, Any]] = [(fields, name) for name, value in fields.items() if not isinstance(value, list)]
+    slots += [(value, place) for value in fields.values() if isinstance(value, list) for place in range(len(value))]
+    holder, slot = rng.choice([(holder, slot) for holder, slot in slots if holder[slot]])
+    old = holder[slot]
+    holder[slot] = rng.choice([old + 1, old - 1, old * 2, 0, -old, 2**31 - 1, 2**62])
+    try:
+        return replace(tiling, data=tiling.struct.pack(fields))
+    except ProblemError:
+        return None
