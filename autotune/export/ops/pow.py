@@ -48,7 +48,7 @@ class PowHost(Host):
 def _packed(value: float, dtype: str) -> bytes:
     kind = np.dtype("float32" if dtype == "bfloat16" else dtype).newbyteorder("<")
     if dtype not in FLOATS:
-        return (int(value) % 256**kind.itemsize).to_bytes(kind.itemsize, "little")
+        return (int(value) % (1 << 8 * kind.itemsize)).to_bytes(kind.itemsize, "little")
     with np.errstate(over="ignore"):
-        data = bytes(np.array(min(max(value, -1e300), 1e300), kind).tobytes())
+        data = np.array(min(max(value, -1e300), 1e300), kind).tobytes()
     return data[2:] if dtype == "bfloat16" else data
