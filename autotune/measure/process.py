@@ -1,0 +1,114 @@
+"""Run a program for a limited time, and leave none of its children behind."""
+
+import os
+import signal
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, NamedTuple
+
+_GRACE_SECONDS = 2.0  # between SIGTERM and SIGKILL, for a profiler to release the device
+_POLL_SECONDS = 0.1
+_MOST_OUTPUT_BYTES = 256 * 2**20
+_TAIL_BYTES = 2**16
+
+
+class RunFailed(Exception):
+    """One run gave no time. The message completes "the command ..."."""
+
+
+class Ending(NamedTuple):
+    status: int  # negative for a signal
+    last_output: str  # the last line that is not blank
+    last_error: str
+
+
+def run(arguments: Sequence[str], timeout: float) -> Ending:
+    # Files, not pipes: a child that outlives the program would hold a pipe open.
+    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err, _exit_on_signals():
+        try:
+            process = subprocess.Popen(
+                arguments, stdin=subprocess.DEVNULL, stdout=out, stderr=err, start_new_session=True
+            )
+        except OSError as error:
+            raise RunFailed(f"could not be started: {error.strerror}") from None
+        try:
+            status = _wait(process, timeout, (out, err))
+        finally:
+            _end(process)
+        return Ending(status, _last_line(out), _last_line(err))
+
+
+def _wait(process: subprocess.Popen[bytes], timeout: float, outputs: Sequence[IO[bytes]]) -> int:
+    deadline = time.monotonic() + timeout
+    while (left := deadline - time.monotonic()) > 0:
+        with suppress(subprocess.TimeoutExpired):
+            return process.wait(min(left, _POLL_SECONDS))
+        if sum(os.fstat(output.fileno()).st_size for output in outputs) > _MOST_OUTPUT_BYTES:
+            raise RunFailed(f"was ended after printing more than {_MOST_OUTPUT_BYTES >> 20} MiB")
+    raise RunFailed(f"did not finish in {timeout:g} s and was ended")
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    groups, deadline = _groups(process.pid), time.monotonic() + _GRACE_SECONDS
+    try:
+        groups = _signal(groups, signal.SIGTERM)
+        while groups and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS / 5)
+            process.poll()
+            groups = _signal(groups, 0)
+    finally:  # a second Ctrl-C cuts the grace short
+        _signal(groups, signal.SIGKILL)
+        with suppress(subprocess.TimeoutExpired):  # a process stuck in a driver ignores even this
+            process.wait(_GRACE_SECONDS)
+
+
+def _signal(groups: set[int], number: int) -> set[int]:
+    """Return the groups that still have members."""
+    reached = set()
+    for group in groups:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(group, number)
+            reached.add(group)
+    return reached
+
+
+def _groups(leader: int) -> set[int]:
+    """The leader's process group and, where there is a /proc, those that its descendants have started."""
+    processes: dict[int, tuple[int, ...]] = {}
+    for folder in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError, ValueError):
+            parent, group, session = map(int, (folder / "stat").read_bytes().rpartition(b")")[2].split()[1:4])
+            processes[int(folder.name)] = parent, group, session
+    family = {leader}
+    while more := {pid for pid, (parent, _, session) in processes.items() if {parent, session} & family} - family:
+        family |= more
+    return {leader} | {processes[pid][1] for pid in family if pid in processes}
+
+
+@contextmanager
+def _exit_on_signals() -> Iterator[None]:
+    """The program has a session of its own, so a signal that ends us would not reach it unless we unwind first."""
+
+    def leave(number: int, frame: object) -> None:
+        raise SystemExit(128 + number)
+
+    fatal = [number for number in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(number) == signal.SIG_DFL]
+    caught = fatal if threading.current_thread() is threading.main_thread() else []
+    for number in caught:
+        signal.signal(number, leave)
+    try:
+        yield
+    finally:
+        for number in caught:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def _last_line(output: IO[bytes]) -> str:
+    output.seek(max(0, output.seek(0, os.SEEK_END) - _TAIL_BYTES))
+    lines = output.read(_TAIL_BYTES).decode(errors="replace").strip().splitlines()
+    return lines[-1].strip() if lines else ""
