@@ -1,0 +1,116 @@
+// The table of problems: sort, filter and turn pages. Only one page is in the document, however many rows there are.
+
+const PAGE_ROWS = 100;
+const byId = (id) => document.getElementById(id);
+const small = (...children) => html("small", {}, ...children);
+const titleOf = (row) => row.name || row.op;
+const overBound = (row) => (row.evidence === "simulated" ? row.best_us / row.bound_us - 1 : null);
+const MOST_SAVED_US = DATA.rows.reduce((most, row) => Math.max(most, row.saved_us), 0);
+
+function problemCell(row) {
+  return [
+    html("button", { type: "button", class: "open", "aria-expanded": false }, html("bdi", {}, titleOf(row))),
+    small(`${row.name ? `${row.op} ` : ""}${row.shape} · ${row.chip}`),
+  ];
+}
+
+function savedCell(row) {
+  const bar = html("i", { class: row.evidence });
+  bar.style.width = `${row.saved_us > 0 ? (100 * row.saved_us) / MOST_SAVED_US : 0}%`;
+  return [html("b", {}, micros(row.saved_us)), html("span", { class: "meter" }, bar)];
+}
+
+function speedupCell(row) {
+  const range = row.kept ? null : small(row.range.map((end) => fixed(end, 2)).join("–"));
+  return [html("b", {}, `${fixed(row.speedup, 2)}×`), range];
+}
+
+const reasonCell = (row) => [html("div", {}, row.reason), ...flagsOf(row).map(([tone, label]) => tag(tone, label))];
+const boundCell = (row) => (overBound(row) === null ? "–" : percent(overBound(row)));
+
+const COLUMNS = [
+  { title: "Problem", kind: "problem", value: (row) => `${titleOf(row)} ${row.shape}`, cell: problemCell },
+  { title: "Times", kind: "evidence", value: (row) => row.evidence, cell: (row) => tag(row.evidence, row.evidence) },
+  { title: "Calls", kind: "number", value: (row) => row.calls, cell: (row) => fixed(row.calls, 0) },
+  { title: "Vendor µs", kind: "number", value: (row) => row.rule_us, cell: (row) => micros(row.rule_us) },
+  { title: "Tuned µs", kind: "number", value: (row) => row.best_us, cell: (row) => micros(row.best_us) },
+  { title: "Speed-up", kind: "number", value: (row) => row.speedup, cell: speedupCell },
+  { title: "Saved µs", kind: "number", value: (row) => row.saved_us, cell: savedCell },
+  { title: "Over bound", kind: "number", value: overBound, cell: boundCell },
+  { title: "Reason", kind: "reason", value: (row) => row.reason, cell: reasonCell },
+];
+const view = { column: COLUMNS.find((column) => column.cell === savedCell), descending: true, page: 0, rows: [] };
+const opened = new Set(DATA.rows.slice(0, 1));
+
+function lineOf(row) {
+  const line = html("tr", { class: "result" }, COLUMNS.map(({ kind, cell }) => html("td", { class: kind }, cell(row))));
+  const detail = html("tr", { class: "detail" });
+  const button = line.querySelector("button");
+  function show() {
+    if (opened.has(row) && !detail.firstChild) detail.append(html("td", { colspan: COLUMNS.length }, detailOf(row)));
+    detail.hidden = !opened.has(row);
+    button.setAttribute("aria-expanded", opened.has(row));
+  }
+  line.addEventListener("click", (event) => {
+    if (!button.contains(event.target) && !getSelection().isCollapsed) return; // the reader is copying text
+    if (!opened.delete(row)) opened.add(row);
+    show();
+  });
+  show();
+  return [line, detail];
+}
+
+function showPage(page) {
+  const first = page * PAGE_ROWS;
+  const rows = view.rows.slice(first, first + PAGE_ROWS);
+  const range = `${fixed(first + 1, 0)}–${fixed(first + rows.length, 0)} of ${fixed(view.rows.length, 0)}`;
+  view.page = page;
+  byId("results").tBodies[0].replaceChildren(...rows.flatMap(lineOf));
+  byId("status").textContent = rows.length ? `Showing ${range}` : "No problem matches the filter.";
+  byId("next").parentNode.hidden = view.rows.length <= PAGE_ROWS;
+  byId("previous").disabled = page === 0;
+  byId("next").disabled = first + PAGE_ROWS >= view.rows.length;
+}
+
+function textOf(row) {
+  const flags = flagsOf(row).map(([, label]) => label);
+  return (row.text ??= [row.name, row.op, row.shape, row.chip, row.evidence, ...flags].join(" ").toLowerCase());
+}
+
+function arrange() {
+  const words = byId("filter").value.toLowerCase().split(/\s+/);
+  const { value, kind } = view.column;
+  const compare = kind === "number" ? (a, b) => a - b : new Intl.Collator("en", { numeric: true }).compare;
+  view.rows = DATA.rows.filter((row) => words.every((word) => textOf(row).includes(word))).sort((one, other) => {
+    const [a, b] = [value(one), value(other)];
+    return a === null || b === null ? (a === null) - (b === null) : compare(a, b) * (view.descending ? -1 : 1);
+  });
+  for (const column of COLUMNS) column.header.removeAttribute("aria-sort");
+  view.column.header.setAttribute("aria-sort", view.descending ? "descending" : "ascending");
+  showPage(0);
+}
+
+for (const column of COLUMNS) {
+  column.header = html("th", { class: column.kind, scope: "col" }, html("button", { type: "button" }, column.title));
+  column.header.addEventListener("click", () => {
+    view.descending = column === view.column ? !view.descending : column.kind === "number";
+    view.column = column;
+    arrange();
+  });
+  byId("results").tHead.rows[0].append(column.header);
+}
+for (const [id, step] of [["previous", -1], ["next", 1]]) {
+  byId(id).addEventListener("click", () => {
+    showPage(view.page + step);
+    byId("problems").scrollIntoView();
+    byId("results").querySelector("button.open").focus({ preventScroll: true });
+  });
+}
+for (const button of document.querySelectorAll("[data-filter]")) {
+  button.addEventListener("click", () => {
+    byId("filter").value = byId("filter").value === button.dataset.filter ? "" : button.dataset.filter;
+    arrange();
+  });
+}
+byId("filter").addEventListener("input", arrange);
+arrange();
