@@ -4,6 +4,7 @@ Each task is pinned to one worker, and a worker gets one at a time. Left to itse
 four workers, and would count those deaths against the innocent tasks queued behind it.
 """
 
+import logging
 import pickle
 import time
 from contextlib import suppress
@@ -80,13 +81,18 @@ class Cluster:
         except InputError:
             raise
         except Exception as error:  # a problem's own errors come back as answers, so this one is the cluster's
-            cause = f"{type(error).__name__}: {error}"
+            cause = " ".join(f"{type(error).__name__}: {error}".split())
             advice = "The scheduler must be up, and it and every worker must have this release of tiletune"
             raise InputError(f"the cluster at {self._address} failed ({cause}). {advice}") from error
 
     def close(self) -> None:
-        with suppress(OSError):  # the scheduler has gone, and the tasks with it
-            self._client.close()
+        log = logging.getLogger("distributed.client")  # it reports a traceback if it was trying to reconnect
+        was_disabled, log.disabled = log.disabled, True
+        try:
+            with suppress(OSError):  # the scheduler has gone, and the tasks with it
+                self._client.close()
+        finally:
+            log.disabled = was_disabled
 
     def _collect(self) -> tuple[int, Answer] | None:
         if time.monotonic() - self._polled_at >= _POLL_S:

@@ -1,5 +1,6 @@
 """The main loop of a job: skip what is stored, tune the rest, and commit each record as it arrives."""
 
+import json
 import math
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
@@ -61,20 +62,16 @@ class _Job:
         with self._store:
             schedule = self._plan()
             report(self._ledger.progress)
-            yield from self._ledger.due()
-            if not schedule:
-                return
-            with closing(start_pool(len(self._twins))) as pool:
-                while schedule:
-                    if pool.has_room() and (turn := schedule.start(pool.workers)):
-                        arrived = self._submit(pool, *turn)
-                    else:
-                        arrived = pool.collect()
-                    if arrived:
-                        self._settle(*arrived)
-                        schedule.finish(arrived[0])
-                        report(self._ledger.progress)
+            if schedule:
+                yield from self._ledger.due()
+                with closing(start_pool(len(self._twins))) as pool:
+                    while schedule:
                         yield from self._ledger.due()
+                        ticket, answer = self._next_answer(schedule, pool)
+                        self._settle(ticket, answer)
+                        schedule.finish(ticket)
+                        report(self._ledger.progress)
+        yield from self._ledger.due()  # after closing: a caller need not ask beyond the last outcome
 
     def _plan(self) -> Schedule:
         """Answer what the store can, and schedule the rest."""
@@ -96,17 +93,23 @@ class _Job:
         except Exception as error:
             return blame(error)
 
-    def _submit(self, pool: Pool, ticket: int, ignored: set[Sizes]) -> tuple[int, Answer] | None:
-        """Returns the failure of a problem that could not even be handed over."""
+    def _next_answer(self, schedule: Schedule, pool: Pool) -> tuple[int, Answer]:
+        """Keep the pool busy until some problem is through."""
+        while True:
+            while pool.has_room() and (turn := schedule.start(pool.workers)):
+                ticket, ignored = turn
+                try:
+                    pool.submit(ticket, self._task(ticket, ignored))
+                except Exception as error:
+                    return ticket, blame(error)
+            if arrived := pool.collect():
+                return arrived
+
+    def _task(self, ticket: int, ignored: set[Sizes]) -> Task:
         from ...costmodel.library import model_for
 
         case = replace(self._cases[ticket])  # a copy: a tuned case caches its whole space, and the caller keeps it
-        try:
-            nearest = neighbours(self._store, key_of(case), ignored)
-            pool.submit(ticket, Task(case, self._options, nearest, model_for(case.platform)))
-        except Exception as error:
-            return ticket, blame(error)
-        return None
+        return Task(case, self._options, neighbours(self._store, key_of(case), ignored), model_for(case.platform))
 
     def _settle(self, ticket: int, answer: Answer) -> None:
         simulations = None
@@ -122,6 +125,7 @@ class _Job:
 
 def _commit(store: "Store", record: Record) -> Record:
     """Returns the record that stands. Once a search has finished, that record no longer counts as timed out."""
+    json.dumps([record.problem, record.details])  # fail this problem alone, where the store's refusal ends the job
     standing = store.put(record)
     if record.details.get("timed_out") or not standing.details.get("timed_out"):
         return standing

@@ -111,6 +111,12 @@ def test_an_unusable_record_fails_only_its_problem(search, case, db):
     assert "stored record cannot be used" in broken.error and isinstance(whole, Result)
 
 
+def test_a_record_that_is_not_json_fails_only_its_problem(search, case, db):
+    plain = case(1000)
+    odd, whole = run([replace(plain, problem=replace(plain.problem, attrs={"axes": {1}})), case(2000)], db)
+    assert "not JSON serializable" in odd.error and isinstance(whole, Result)
+
+
 def wrapped_by_numba():
     error = SystemError("returned a result with an exception set")
     error.__cause__ = KeyboardInterrupt()
