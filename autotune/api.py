@@ -86,7 +86,7 @@ def simulate(
 
 
 @overload
-def tune(problems: AnyProblem, db: Db = None, **options: Unpack[TuneOptions]) -> Result: ...  # type: ignore[overload-overlap]
+def tune(problems: AnyProblem, db: Db = None, **options: Unpack[TuneOptions]) -> Result: ...
 @overload
 def tune(problems: Problems, db: Db = None, **options: Unpack[TuneOptions]) -> list[Result | Failure]: ...
 def tune(problems: AnyProblem | Problems, db: Db = None, **options: Any) -> Result | list[Result | Failure]:

@@ -51,7 +51,10 @@ class Kernel(ABC):
 
     @abstractmethod
     def offsets(self, index: Ints, radices: Sequence[Ints], *strides: Sequence[Ints]) -> list[Ints]:
-        """Split `index` into digits, last radix fastest, and weigh them by each list of strides."""
+        """Split `index` into digits, last radix fastest, and weigh them by each list of strides.
+
+        The first radix may be None, for a loop that only the count of steps ends.
+        """
 
     def first_of(self, index: Ints, radix: Ints, inner: Ints = 1) -> Ints:
         """Whether the digit `index // inner % radix` is 0."""

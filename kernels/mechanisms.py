@@ -10,6 +10,7 @@ from .isa import Array, Copy, Instruction, Tensor, View, Work
 
 LINE_BYTES = 128  # strided rows move in transactions of this size
 FAR_BYTES = 256  # the charge for a jump in NDDMA's source stops growing here
+CHARGED_STRIDE_BYTES = 4096  # and the vendor's charge for the stride between rows stops here
 WARP = 32
 SUB_BANKS, SUB_BANK_BYTES = 64, 8
 
@@ -90,6 +91,7 @@ def _nddma(copy: Copy, size: int, issues: Ints) -> Usage:
         "nddma_start": issues,
         "nddma_kib": elements * (size / 1024),
         "nddma_run": (runs - 1) * minimum(1.0, maximum(jump * size, 32) / FAR_BYTES),
+        "nddma_stride_kib": (runs - 1) * minimum(jump * size, CHARGED_STRIDE_BYTES) / 1024,
         "nddma_scatter": scattered * elements / ub_run,
     }
     lines = payload * maximum(1.0, minimum(up(run_bytes, LINE_BYTES), jump * size) / run_bytes)

@@ -80,8 +80,10 @@ class Unrolled(Kernel):
         for axis in range(len(radices) - 1, -1, -1):
             if axis and not is_column(radices[axis]) and radices[axis] == 1:
                 continue
-            outer = index // radices[axis] if axis else 0  # the outermost digit does not wrap
-            digit, index = index - outer * radices[axis], outer
+            if not axis and radices[0] is not None:
+                self.require(index < radices[0], "a core's share runs past the last tile: it writes outside the output")
+            outer = index // radices[axis] if axis else 0
+            digit, index = index - outer * radices[axis] if axis else index, outer
             totals = [total + digit * weights[axis] for total, weights in zip(totals, strides)]
         return totals
 
@@ -136,7 +138,7 @@ class Unrolled(Kernel):
         return table
 
     def by_step(self, column: Ints) -> Array:
-        return column if is_column(column) else np.full(len(self.step), column, np.int64)  # type: ignore[no-any-return]
+        return column if is_column(column) else np.full(len(self.step), column, np.int64)
 
 
 def unroll(case: Case, tiling: Tiling) -> Unrolled:

@@ -94,7 +94,7 @@ class _Replay:
         rank = max(len(move.copy.shape) for move in self.moves)
         tables = np.stack([geometry(program, move.when, move.copy, rank) for move in self.moves])
         sizes = np.array([move.size for move in self.moves])
-        passes = [np.flatnonzero([move[column] for move in self.moves]) for column in (3, 4)]
+        passes = [np.flatnonzero(runs) for runs in zip(*((move.logging, move.placing) for move in self.moves))]
         slots = {queue: self._slot_offsets(queue) for queue in program.queues if queue.depth > 1}
         start = 0
         while start < len(program.step):

@@ -47,7 +47,7 @@ class Problem:
             shapes=_shapes(row.get("shapes")),
             dtype=dtype_name(_text(row.get("dtype"), "dtype")),
             platform=_text(row.get("platform") or platform, "platform"),
-            attrs=dict(attrs),
+            attrs={name: _plain(value) for name, value in attrs.items()},
             name=None if name is None else str(name),
             calls=None if calls is None else whole(calls, "calls", least=0),
             profile_us=None if time_us is None else float(time_us),
@@ -91,6 +91,13 @@ def whole(value: object, what: str, least: int | None = None) -> int:
     if least is not None and number < least:
         raise ProblemError(f"{what} must be at least {least}, not {brief(number)}")
     return number
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's numbers and arrays as Python's, and tuples as lists, so that attributes are JSON."""
+    if isinstance(value, list | tuple):
+        return [entry.tolist() if hasattr(entry, "tolist") else entry for entry in value]
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def _text(value: object, what: str) -> str:

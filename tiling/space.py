@@ -38,6 +38,7 @@ class Layout:
     template: str
     knobs: tuple[Knob, ...]
     fixed: dict[str, int] = field(default_factory=dict)
+    variant_of: "Layout | None" = None  # a layout with the same knobs; screened only if that one does well
 
     def __bool__(self) -> bool:
         return all(len(knob.values) for knob in self.knobs)

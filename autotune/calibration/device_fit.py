@@ -20,7 +20,7 @@ from .timings import Timing
 PER_CHIP = ("hbm_read_share", "hbm_write_share")
 FOLDS = 5
 _NOISE = 0.03  # of a log time: repeats on a device agree to about this, and larger errors count less than squared
-_PULL = 0.02  # the error that moving a constant across its whole range must be worth
+_PULL = 0.06  # the error that moving a constant across its whole range must be worth
 _ORDER_WEIGHT, _ORDER_MARGIN = 3.0, 0.005  # on tilings of one group that the device tells apart
 _STEP = 0.02  # of a log constant, for derivatives: wide enough to see past the machine's small discontinuities
 
@@ -119,7 +119,7 @@ def held_out_us(rows: Sequence[Timing], chips: Sequence[Platform], fresh: bool) 
     groups = list(dict.fromkeys(row.group for row in rows))
     random.Random(0).shuffle(groups)
     fold_of = {group: number % FOLDS for number, group in enumerate(groups)}
-    times = {}
+    times: dict[int, float] = {}
     for fold in set(fold_of.values()):
         left_out = [number for number, row in enumerate(rows) if fold_of[row.group] == fold]
         fitted = fit_chips([row for row in rows if fold_of[row.group] != fold], chips, fresh)

@@ -1,8 +1,8 @@
 """`tune` and `compare`: one job, shown in two ways."""
 
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -53,11 +53,13 @@ def tune(
     options, items = Options(seed, trials, timeout, sampler, verify, same_key, min_gain, force), given.items()
     tuner = None if measure is None else device_tuner(measure, repeats=repeats, run_timeout=measure_timeout, warn=say)
 
-    def outcomes() -> Iterator[Result | Failure]:
+    def outcomes() -> Generator[Result | Failure, None, None]:
         kept = []
-        with _progress_bar(len(items), sys.stderr.isatty() and not json) as progress:
-            job = run_job(items, options, db, jobs=jobs, cluster=cluster, tuner=tuner, progress=progress)
-            for entry, item, outcome in zip(given.required(), items, job):
+        with (
+            _progress_bar(len(items), sys.stderr.isatty() and not (json and sys.stdout.isatty())) as progress,
+            closing(run_job(items, options, db, jobs=jobs, cluster=cluster, tuner=tuner, progress=progress)) as job,
+        ):
+            for outcome, entry, item in zip(job, given.required(), items):
                 if isinstance(outcome, Failure) and outcome is not item:
                     outcome = Failure(outcome.problem, f"{entry.where}: {outcome.error}")
                 kept += [outcome] if html or csv else []
@@ -68,7 +70,8 @@ def tune(
                 say(f"wrote {path}")
 
     try:
-        emit(outcomes(), json, _show_comparison if context.info_name == "compare" else _show_job)
+        with closing(outcomes()) as each:
+            emit(each, json, _show_comparison if context.info_name == "compare" else _show_job)
     except KeyboardInterrupt:
         say("stopped. What was tuned is stored: run the same command to go on")
         raise typer.Exit(130) from None

@@ -76,6 +76,15 @@ class Pool:
             own = np.array([self.points[entry] for entry in np.asarray(parents)[layouts == layout]]).T
             self.add(layout, self.samplers[layout].vary(rng, own, max(48, count * own.shape[1] // len(layouts))))
 
+    def add_variants(self, rng: np.random.Generator, parents: Sequence[int], count: int) -> None:
+        """Score some entries and their neighbours in the variants of their layouts."""
+        for layout, sampler in enumerate(self.samplers):
+            usual = sampler.layout.variant_of
+            if own := [self.points[entry] for entry in parents if self.samplers[self.layout[entry]].layout is usual]:
+                points = np.array(own).T
+                more = sampler.every() if sampler.size <= count else sampler.vary(rng, points, count)
+                self.add(layout, np.hstack([points, more]))
+
     def candidate(self, entry: int) -> Candidate:
         return Candidate(int(self.layout[entry]), tuple(self.points[entry].tolist()), float(self.predicted_us[entry]))
 

@@ -26,8 +26,9 @@ _CONTENDERS = 600
 def screen(pool: Pool, finalists: Finalists, hints: Sequence[Hint], seed: int) -> Iterator[Candidate]:
     """The caller times each proposal in `finalists` before asking for the next."""
     rng, starts = np.random.default_rng(seed), pool.adapted(hints)
-    each = min(_MOST_PER_LAYOUT, max(_LEAST_PER_LAYOUT, _SCREENED // len(pool.samplers)))
-    for layout in [*starts, *(layout for layout in range(len(pool.samplers)) if layout not in starts)]:
+    usual = [layout for layout, sampler in enumerate(pool.samplers) if sampler.layout.variant_of is None]
+    each = min(_MOST_PER_LAYOUT, max(_LEAST_PER_LAYOUT, _SCREENED // len(usual)))
+    for layout in dict.fromkeys([*starts, *usual]):
         if pool.points and finalists.out_of_time():
             break
         points = pool.samplers[layout].draw(rng, each)
@@ -41,8 +42,10 @@ def screen(pool: Pool, finalists: Finalists, hints: Sequence[Hint], seed: int) -
         if parents and not finalists.out_of_time():
             pool.vary(rng, parents, _REFINED)
 
-    for slack, layouts in ((0.3, 8), (0.08, 4)):
-        refine(np.log(pool.predicted_us), slack, layouts)
+    refine(np.log(pool.predicted_us), 0.3, 8)
+    if not finalists.out_of_time():
+        pool.add_variants(rng, _leaders(pool, np.log(pool.predicted_us), 0.05, 3), each)
+    refine(np.log(pool.predicted_us), 0.08, 4)
 
     seen: dict[int, float] = {}
 

@@ -44,7 +44,7 @@ class ProposalSampler(optuna.samplers.BaseSampler):
 
 def suggest(trial: optuna.Trial, pool: Pool) -> tuple[int, tuple[int, ...]]:
     """A layout, and a value for each of its knobs. Parameters count a knob's values from 1, so that they take logs."""
-    layout: int = trial.suggest_categorical("layout", range(len(pool.samplers)))  # type: ignore[call-overload]
+    layout: int = trial.suggest_categorical("layout", range(len(pool.samplers)))
     return layout, tuple(
         knob.values[trial.suggest_int(f"{layout}.{knob.name}", 1, len(knob.values), log=bool(knob.extent)) - 1]
         for knob in pool.samplers[layout].layout.knobs

@@ -49,7 +49,7 @@ def _looped(k: Kernel, t: TilingData, heads: Ints) -> tuple[Ints, ...]:
 
 def _per_batch(k: Kernel, t: TilingData) -> Tile:
     step, core, loops, full, rows, most = _looped(k, t, 1)
-    batch, row = k.offsets(step, [1, loops], [1, 0], [0, full])
+    batch, row = k.offsets(step, [None, loops], [1, 0], [0, full])
     if t.splitAxis == 0:
         batch = batch + core * t.batchsPerBlock
     else:
@@ -58,7 +58,7 @@ def _per_batch(k: Kernel, t: TilingData) -> Tile:
 
 
 def _positions(k: Kernel, t: TilingData, step: Ints, loops: Ints, full: Ints) -> list[Ints]:
-    return k.offsets(step, [1, loops, t.numHead], [t.numHead * t.seqLength, full, t.seqLength], [t.seqLength, full, 0])
+    return k.offsets(step, [None, loops, t.numHead], [t.numHead * t.seqLength, full, t.seqLength], [t.seqLength, full, 0])
 
 
 def _per_position(k: Kernel, t: TilingData) -> Tile:

@@ -76,7 +76,7 @@ def _squares(k: Kernel, t: TilingData) -> None:
     )
     k.require(t.nUbTailFactor == n % side, "wrong output: nUbTailFactor is not what nUbFactor leaves of nSize")
     unit = k.tiles(*k.balanced(t.realCoreNum, t.blockMainCount, t.blockFactor, t.blockTailFactor), divisions=3)
-    source, target, apart = k.offsets(unit, [1, count, count], [n, side, 0], [n * n, side * n, side], [0, 1, -1])
+    source, target, apart = k.offsets(unit, [None, count, count], [n, side, 0], [n * n, side * n, side], [0, 1, -1])
     edge = where(t.nUbTailFactor, t.nUbTailFactor, side)
     height, width = where(k.last_of(unit, count, count), edge, side), where(k.last_of(unit, count), edge, side)
     diagonal, pitch = k.sometimes(apart == 0, 1 / count), up(width, BLOCK_BYTES // size)

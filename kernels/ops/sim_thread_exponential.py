@@ -37,7 +37,7 @@ class SimThreadExponential(Device[ExponentialForm]):
         handles = t.handleNumLoop + (t.handleNumTail > 0)
         passes = maximum(1, cdiv(t.roundedSizeBlock - first, t.stepBlock))  # of the first handle; others may skip one
         step, first, passes = k.steps(handles * passes, first, passes)
-        handle, turn = k.offsets(step, [1, passes], [1, 0], [0, 1])
+        handle, turn = k.offsets(step, [None, passes], [1, 0], [0, 1])
         last_handle = k.last_of(step, handles, passes)
         block = first + HANDLE * where(last_handle, handles - 1, handle)
         blocks = where(last_handle & (t.handleNumTail > 0), t.handleNumTail, HANDLE)

@@ -61,7 +61,7 @@ def _launch(key: int, view: Sequence[Ints], blocks: Ints, **fields: Ints) -> Lau
 
 
 def _loops(batches: Sequence[Ints], rows: Sequence[Ints], knobs: Knobs) -> Fields:
-    fields = {}
+    fields: Fields = {}
     for core, taken, count in zip(("PerBlock", "LastBlock"), batches, rows):
         tiles = cut(count, minimum(count, knobs["tile_rows"]))
         fields |= {

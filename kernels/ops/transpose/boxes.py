@@ -88,15 +88,15 @@ def big_dim(k: Kernel, t: TilingData) -> None:
     (shape, perm), position, piece = _axes(t, NDDMA_AXES), t.outCutIndex, t.outUbFactor
     output = _output_shape(k, t, shape, perm)
     k.require(len(perm) - NDDMA_AXES <= position < len(perm), "wrong output: a tile spans at most five axes")
-    k.require(t.nddmaIdx == sorted(perm[-NDDMA_AXES:]), "wrong output: nddmaIdx are not the last five output axes")
+    if t.nddmaIdx != sorted(perm[-NDDMA_AXES:]):
+        raise Fault("wrong output: nddmaIdx are not the last five output axes")
     inner, places = row_major(output), [perm.index(axis) for axis in t.nddmaIdx]
     k.require(piece <= output[position], "outUbFactor is above its axis: writes outside the output")
     k.require(t.outTailFactor == output[position] % piece, "wrong output: outTailFactor is not what outUbFactor leaves")
     k.require(t.totalNddmaNum == piece * inner[position], "wrong output: totalNddmaNum is not the tile's size")
     for place, stride in zip(places, t.baseNddmaShape):
-        k.require(
-            place >= position or stride == t.totalNddmaNum, "baseNddmaShape is wrong for an axis outside the tile"
-        )
+        dense = inner[place] if place >= position else t.totalNddmaNum
+        k.require(stride == dense, "wrong output: baseNddmaShape does not lay the tile out in output order")
     pieces, tile = cdiv(output[position], piece), k.tiles(*deal(k, t), divisions=position + 1)
     extent = where(k.last_of(tile, pieces) & (t.outTailFactor != 0), t.outTailFactor, piece)
     strides = [t.baseInShape[axis] for axis in perm], inner

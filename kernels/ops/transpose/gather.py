@@ -67,6 +67,8 @@ def gather(k: Kernel, t: TilingData) -> None:
         for digit, base in enumerate(radices):
             if not (isinstance(base, int) and base == 1):
                 radix, inner = where(digit == place, base, radix), where(digit > place, inner * base, inner)
+        agrees = where(place == -1, size % box[axis] == 0, radix == cdiv(size, box[axis]))
+        k.require(agrees, "wrong output: a cut axis's size, factor and tail position disagree")
         box[axis] = where(k.last_of(tile, radix, inner) & (place != -1), size % box[axis], box[axis])
     loaded, stored = (k.queue(name, t.dataTensorSize, depth=2) for name in ("input", "output"))
     _index_tables(k, t)

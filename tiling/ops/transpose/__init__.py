@@ -43,6 +43,8 @@ class Transpose(Operator[TransposeForm]):
     def unconfirmed(self, form: TransposeForm, tiling: Tiling, rule: Tiling) -> Iterator[str]:
         if tiling.key != gather.KEY or tiling == rule:
             return
+        if tiling.knobs.get("rows_order") or tiling.knobs.get("grid_order"):
+            yield "the vendor never orders a gather's rows or tiles in this way"
         if rule.key != gather.KEY:
             why = "that it declines" if form.last_axis_moves else "whose last axis stays last"
             yield f"the vendor never runs gather on an input {why}"

@@ -66,7 +66,7 @@ def _tile_move(form: TransposeForm, platform: Platform, knobs: Knobs) -> Launch:
 
 def _tile_small(form: TransposeForm, platform: Platform, knobs: Knobs) -> Launch:
     elements, fields = form.output_elements, _common(form, platform)
-    each = knobs.get("elements_per_core", up(cdiv(elements, knobs["cores"]), LINE_BYTES // form.element_bytes))
+    each: Ints = knobs.get("elements_per_core", up(cdiv(elements, knobs["cores"]), LINE_BYTES // form.element_bytes))
     for box in ("Main", "Tail"):  # filler that the kernel never reads
         both = [*fields.get(f"inUb{box}SrcShape", [0] * 5), *fields["expandedOutputShape"]]
         if form.rank <= 5:

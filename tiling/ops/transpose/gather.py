@@ -1,11 +1,13 @@
 """Key 10006: tiles are loaded as input rows, shuffled in UB by indexed reads, and stored as output rows.
 
 A tile spans the last `in_axes` input axes and the last `out_axes` output axes. Only the outermost axis of each row
-is cut, by `in_factor` and `out_factor`.
+is cut, by `in_factor` and `out_factor`. `rows_order` numbers the orders in which input rows can lie in UB, and
+`grid_order` 1 numbers the tiles from the last axis first; 0 is the vendor's choice for both.
 """
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import permutations
 from typing import NamedTuple
 
 from ...operator import Launch, Template
@@ -44,9 +46,10 @@ class Rows(NamedTuple):
     out_rows: list[int]
 
     @classmethod
-    def of(cls, form: TransposeForm, in_axes: int, out_axes: int) -> "Rows":
+    def of(cls, form: TransposeForm, in_axes: int, out_axes: int, order: int = 0) -> "Rows":
         in_row, out_row = list(range(form.rank - in_axes, form.rank)), list(form.perm[form.rank - out_axes :])
         in_rows = sorted(set(out_row) - set(in_row), key=lambda axis: (axis == form.perm[-1], axis))
+        in_rows = list(list(permutations(in_rows))[order])
         return cls(in_row, out_row, in_rows, [axis for axis in form.perm if axis in in_row and axis not in out_row])
 
     @property
@@ -67,14 +70,14 @@ class Rows(NamedTuple):
 def _compact(keep: Sequence[Ints], values: Sequence[Ints], slots: Sequence[Ints]) -> list[Ints]:
     """The kept values moved to the front and filled up with 1. In a batch, each candidate keeps its own."""
     packed: list[Ints] = [1] * MAX_AXES
-    for axis, (kept, value, slot) in enumerate(zip(keep, values, slots)):
-        for place in [slot] if isinstance(slot, int) else range(axis + 1):
+    for kept, value, slot in zip(keep, values, slots):
+        for place in [slot] if isinstance(slot, int) else range(slot.min(), slot.max() + 1):
             packed[place] = where(kept & (slot == place), value, packed[place])
     return packed
 
 
 def _tile(form: TransposeForm, platform: Platform, knobs: Knobs) -> Launch:
-    sizes, rows = form.sizes, Rows.of(form, knobs["in_axes"], knobs["out_axes"])
+    sizes, rows = form.sizes, Rows.of(form, knobs["in_axes"], knobs["out_axes"], knobs.get("rows_order", 0))
     a, b = rows.in_row[0], rows.out_row[0]
     tile = rows.extents(form, knobs["in_factor"], knobs["in_factor"] if a == b else knobs["out_factor"])
     loaded, stored = rows.in_rows + rows.in_row, rows.out_rows + rows.out_row
@@ -82,7 +85,7 @@ def _tile(form: TransposeForm, platform: Platform, knobs: Knobs) -> Launch:
     out_strides = [by_position[form.perm.index(axis)] for axis in range(form.rank)]
     counts = [cdiv(size, extent) for size, extent in zip(sizes, tile)]
     in_grid = [axis not in loaded or tile[axis] < size for axis, size in enumerate(sizes)]
-    slots = [sum(in_grid[:axis]) for axis in range(form.rank)]
+    slots = [sum(in_grid[axis + 1 :] if knobs.get("grid_order") else in_grid[:axis]) for axis in range(form.rank)]
     in_tail, out_tail = sizes[a] % tile[a] != 0, (sizes[b] % tile[b] != 0) & (a != b)
     split = share(product(counts), knobs["cores"])
 
@@ -138,7 +141,12 @@ def _layouts(form: TransposeForm, platform: Platform) -> Iterator[Layout]:
                 Knob(name, (form.sizes[axis],)) if pinned else factor(name, form.sizes[axis], most, form.block)
                 for name, axis, pinned in cuts
             ]
-            yield Layout("gather", (*knobs, cores(platform.vector_cores)), {"in_axes": in_axes, "out_axes": out_axes})
+            usual = Layout("gather", (*knobs, cores(platform.vector_cores)), {"in_axes": in_axes, "out_axes": out_axes})
+            yield usual
+            for rows_order in range(math.factorial(len(rows.in_rows))):
+                for grid_order in range(rows_order == 0, min(2, form.rank)):
+                    orders = {"rows_order": rows_order, "grid_order": grid_order}
+                    yield Layout("gather", usual.knobs, usual.fixed | orders, variant_of=usual)
 
 
 def _clashes(step: int, element_bytes: int) -> bool:

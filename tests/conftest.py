@@ -1,0 +1,59 @@
+import json
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from hypothesis import settings
+
+from tiletune.autotune.cli import main
+from tiletune.autotune.lookup import forget
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def private_store_and_cache(monkeypatch, tmp_path_factory):
+    """No test may touch the user's own store or calibrations."""
+    monkeypatch.setenv("TILETUNE_DB", str(tmp_path_factory.mktemp("store") / "store.db"))
+    monkeypatch.setenv("TILETUNE_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
+    forget()
+
+
+@pytest.fixture(scope="session")
+def root():
+    return Path(__file__).parent.parent
+
+
+class Done(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def lines(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Run the command in this process."""
+
+    def run(*words):
+        monkeypatch.setattr(sys, "argv", ["tiletune", *map(str, words)])
+        forget()
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return Done(stop.value.code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def jsonl(tmp_path):
+    def write(*rows, name="problems.jsonl"):
+        (tmp_path / name).write_text("".join((row if isinstance(row, str) else json.dumps(row)) + "\n" for row in rows))
+        return tmp_path / name
+
+    return write
