@@ -7,11 +7,11 @@ from itertools import groupby
 import numpy as np
 
 from ..costmodel.library import model_for
-from ..db.record import Record
+from ..db.record import Record, Verified
 from ..tiling.case import Case
 from ..tiling.errors import ProblemError
 from .choice import choose
-from .options import Options
+from .options import DEFAULT_MIN_GAIN, Options
 from .records import Hint, by_preference, hints
 from .results import Found
 from .search.finalists import Finalists
@@ -38,12 +38,14 @@ def borrow(case: Case, neighbours: Sequence[Record] | None, same_key: bool) -> F
 
     pool = Pool(case, model_for(case.platform), same_key)
     _adapt(pool, [*lent, Hint(case.form.sizes, case.rule.template, case.rule.knobs, {})], widely=bool(unsafe))
-    for entry in pool.predicted_us.argsort(kind="stable")[:_PICKS]:
+    order = pool.predicted_us.argsort(kind="stable")
+    for entry in [*order[:_PICKS], *order[np.unique(pool.layout[order], return_index=True)[1]][: len(lent) + 1]]:
         finalists.time(pool.tiling(pool.candidate(entry)))
     # The margin, and with it the test on perturbed chips, is the one that the nearest shape was tuned with.
-    options = Options(verify="data" if case.form.output_bytes <= _REPLAY_BYTES else "addresses")
+    margin = lenders[0].policy.min_gain if lenders else DEFAULT_MIN_GAIN
+    verify: Verified = "data" if case.form.output_bytes <= _REPLAY_BYTES else "addresses"
     try:
-        best = choose(finalists, replace(options, min_gain=lenders[0].policy.min_gain) if lenders else options).tiling
+        best = choose(finalists, Options(verify=verify, same_key=same_key, min_gain=margin), pool.model).tiling
     except ProblemError:
         return vendor
     if best == case.rule:

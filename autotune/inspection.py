@@ -11,9 +11,9 @@ from ..costmodel.library import model_for
 from ..db.record import Verified
 from ..kernels.check import harm
 from ..kernels.isa import Fault
-from ..kernels.program import refuse_oversized
+from ..kernels.program import refuse_oversized, unroll
 from ..kernels.timeline import Timeline
-from ..kernels.timing import bound_us
+from ..kernels.timing import Schedule, bound_us
 from ..tiling.case import Case, UnknownKey
 from ..tiling.errors import ProblemError
 from ..tiling.files import write_text
@@ -36,11 +36,12 @@ def check_row(case: Case, row: Mapping[str, Any], verify: Verified | None = None
 def simulate_tiling(case: Case, tiling: Tiling, trace: str | PathLike[str] | None = None) -> Simulation:
     refuse_oversized(case)
     try:
-        timeline = Timeline.of(case, tiling)
+        program = unroll(case, tiling)
+        timeline = Timeline(Schedule(program), case.platform)
         terms = model_for(case.platform).explain(case, tiling)
     except Fault as fault:
         raise ProblemError(f"the tiling cannot be simulated: {fault}") from None
-    fault_found = harm(case, tiling, "addresses")
+    fault_found = harm(case, tiling, "addresses", program)
     if not math.isfinite(sum(terms.values())) or not len(timeline.schedule.ops):
         raise ProblemError(f"the tiling cannot be simulated: {fault_found}")
     if trace is not None:

@@ -54,7 +54,7 @@ def describe(finalists: Finalists, choice: Choice) -> dict[str, Any]:
 
 def tune_case(case: Case, options: Options, hints: Sequence[Hint] = (), model: CostModel | None = None) -> Record:
     finalists = find_finalists(case, options, hints, model)
-    choice = choose(finalists, options)
+    choice = choose(finalists, options, model or model_for(case.platform))
     policy = Policy(options.same_key, float(options.min_gain), choice.verified)
     times = finalists.times_us[choice.tiling], finalists.rule_time_us
     return make_record(case, policy, "simulated", choice.tiling, times, describe(finalists, choice))

@@ -9,6 +9,7 @@ from ..kernels.isa import Array, Pipe
 from ..kernels.mechanisms import Usage, hbm_share, usage
 from .probe import Probe
 
+_ONCE = {None: 0, "first": 1, "last": 2}
 ISSUE = "issue"  # the weight that is the least time of a transfer
 
 
@@ -17,7 +18,7 @@ class Features(NamedTuple):
 
     busy: Array  # by instruction and kind of step: cycles on its pipe, 0 where it does not run
     weights: Array  # by kind of step: how many there are
-    body: Array  # by instruction: pipe, reads GM, writes GM, runs once
+    body: Array  # by instruction: pipe, reads GM, writes GM, when it runs (0 always, 1 first, 2 last)
     loops: Array  # by buffer: the first and the last instruction that hold it, and its depth
     core: Array
     blocks: Array
@@ -37,7 +38,7 @@ def features(probe: Probe, cycles: Mapping[str, float]) -> Features:
                 total = np.maximum(total, instruction.issues * cycles[ISSUE])
             busy[j] = total if instruction.when is True else total * instruction.when
         traffic = _traffic(probe, usages)
-    table = [(i.pipe, bool(used.read), bool(used.written), bool(i.once)) for i, used in zip(body, usages)]
+    table = [(i.pipe, bool(used.read), bool(used.written), _ONCE[i.once]) for i, used in zip(body, usages)]
     return Features(
         busy.reshape(len(body), -1, *probe.core.shape),
         weights.reshape(-1, *probe.core.shape),

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..kernels.isa import Array, is_column
+from ..kernels.isa import Array
 from ..tiling.case import Case
 from ..tiling.operator import Tiling
 from ..tiling.platform import Platform
 from ..tiling.space import Knobs
+from ..tiling.splits import is_column
 from .features import Features, features
 from .probe import Probe, probe
 from .terms import TERMS, Chip, terms

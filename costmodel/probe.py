@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from ..kernels.device import device_for
-from ..kernels.isa import Apply, Array, Copy, Fault, Queue, View, is_column
+from ..kernels.isa import Apply, Array, Copy, Fault, Queue, View
 from ..kernels.kernel import Kernel
 from ..kernels.program import MAX_STEPS
 from ..tiling.case import Case
 from ..tiling.space import Knobs
-from ..tiling.splits import Ints, maximum, minimum, product
+from ..tiling.splits import Ints, is_column, maximum, minimum, product
 
 _ALONG = np.array([[0.0], [0.4], [0.8], [1.0], [1.0]])  # where the probe cores lie among the working ones
 

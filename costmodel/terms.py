@@ -38,6 +38,7 @@ class Chip(NamedTuple):
     l2_absorbs: float = 1.0  # the share of L2 that is touched before writes reach HBM
     exponent: float = 2.5  # how sharply waiting sets in
     crowding: float = 1.0  # on the transfers that are in flight with a core's own
+    ramp: float = 0.5  # the first transfers meet little traffic, and are gone before the last ones start
     stalls: float = 0.7  # on `uneven_steps`
     heavy_ends: float = 0.7  # how far filling and draining follow the heaviest step, not the average one
 
@@ -80,7 +81,7 @@ def terms(
         for probe in range(len(core)):
             pipes.fill(0.0)
             trips.fill(0.0)
-            steps = set_up = slowest_sum = ends = heaviest_ends = 0.0
+            steps = opening = set_up = slowest_sum = ends = heaviest_ends = 0.0
             for kind in range(len(weights)):
                 weight = weights[kind, probe, n]
                 if weight <= 1e-9:
@@ -88,7 +89,9 @@ def terms(
                 now.fill(0.0)
                 for j in range(len(body)):
                     time = busy[j, kind, probe, n] * cycle_ns
-                    if body[j, 3]:
+                    if body[j, 3] == 1:
+                        opening += weight * time
+                    elif body[j, 3]:
                         set_up += weight * (time + body[j, 1] * chip.load_latency + body[j, 2] * chip.store_latency)
                     else:
                         now[body[j, 0]] += time
@@ -112,6 +115,9 @@ def terms(
             if steps == 0:
                 continue
             ends /= steps
+            set_up += max(
+                0.0, opening - (pipes[0] + steps * chip.load_latency) * (pipes[0] > 0)
+            )  # beside the first load
             ends += chip.heavy_ends * max(0.0, heaviest_ends - ends)
             scalar = (steps - 1) * step_time + max(pipes[0], pipes[1], pipes[2]) / steps
             pipe_time = bound = max(pipes[0], pipes[1], pipes[2], scalar)
@@ -158,8 +164,8 @@ def terms(
                 store_wait = _wait(alone[1], max(hbm if write_time else 0.0, l2), chip.exponent)
                 steady = _steady(worst_trips, loops, steps_, pipe_, load_wait, store_wait)
                 issuing = (used * chip.dispatch + steady * (steps_ - 1) / steps_) / chip.crowding
-                loading = min(most, own + (alone[0] + load_wait) / issuing)
-                storing = min(most, own + (alone[1] + store_wait) / issuing)
+                loading = min(most, own + 1 / (issuing / (alone[0] + load_wait) + chip.ramp))
+                storing = min(most, own + 1 / (issuing / (alone[1] + store_wait) + chip.ramp))
             floor = max(hbm_read + write_time, l2_read + l2_write) - out[n, 1] - ends_
             contention += share * max(steady + load_wait + store_wait - calm, floor - calm)
         out[n, 7] = contention

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ..tiling.case import Case
-from ..tiling.splits import Ints, product, row_major
+from ..tiling.splits import Ints, is_column, product, row_major
 from . import walk
 from .isa import Apply, Array, Copy, Fault, Instruction, Queue, Tensor, View
 from .program import Unrolled, unroll
@@ -52,7 +52,9 @@ def _range(program: Unrolled, when: Ints, effect: Copy | Apply, view: View) -> t
         first, last = walk.address_range(program.by_step(span[0]), program.kind, count[:, None] * [0.0, 1.0])
         if first < 0 or last > shape.prod(axis=1).min() or shape.prod(axis=1).max() > 2**62:
             raise Fault("a core's share runs past the last element: it writes outside the output")
-    return *walk.address_range(program.by_step(view.offset), program.kind, reach), count
+    if not is_column(view.offset):
+        return min(0.0, view.offset + reach[:, 0].min()), view.offset * bool(count.any()) + reach[:, 1].max(), count
+    return *walk.address_range(view.offset, program.kind, reach), count
 
 
 def overruns(program: Unrolled) -> list[int]:

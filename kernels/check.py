@@ -17,12 +17,14 @@ MAX_REPLAY_BYTES = 2**30  # a replay and its reference take about ten times the 
 _TINY_ELEMENTS, _TINY_ROUNDS = 4096, 4  # a few wrong bytes can match by chance, so tiny problems are replayed again
 
 
-def harm(case: Case, tiling: Tiling, verify: Literal["addresses", "data"]) -> str | None:
-    """What the tiling would do wrong, or None if it is safe."""
+def harm(
+    case: Case, tiling: Tiling, verify: Literal["addresses", "data"], program: Unrolled | None = None
+) -> str | None:
+    """What the tiling would do wrong, or None if it is safe. `program` spares unrolling it again."""
     if verify == "data" and case.form.output_bytes > MAX_REPLAY_BYTES:
         raise ProblemError(f"replay on data takes outputs up to {MAX_REPLAY_BYTES >> 30} GiB; use --verify addresses")
     try:
-        program = unroll(case, tiling)
+        program = program or unroll(case, tiling)
         check_addresses(case, program)
         if verify == "data":
             _check_data(case, program)

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, Literal, NamedTuple
 
-import numpy as np
 from numpy.typing import NDArray
 
 from ..tiling.splits import Ints
@@ -107,7 +106,3 @@ class Instruction(NamedTuple):
                 reads |= 1 << view.space.number if isinstance(view.space, Queue) else 0
             writes |= 1 << effect.dst.space.number if isinstance(effect.dst.space, Queue) else 0
         return reads, writes
-
-
-def is_column(value: object) -> bool:
-    return isinstance(value, np.ndarray)

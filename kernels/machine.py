@@ -72,13 +72,29 @@ def decode(
 
 
 @inline
-def _push(heap: Array, size: int, key: float, a: float, b: float) -> int:
+def _take_off(flying: Array, head: Array, tail: Array, pipe: int, end: float, hbm: float, l2: float) -> None:
+    if head[pipe] > 512 + tail[pipe] - head[pipe]:  # slide back to the front, to stay in the CPU's cache
+        for at in range(tail[pipe] - head[pipe]):
+            for column in range(3):
+                flying[pipe, at, column] = flying[pipe, head[pipe] + at, column]
+        head[pipe], tail[pipe] = 0, tail[pipe] - head[pipe]
+    at = tail[pipe]
+    while at > head[pipe] and flying[pipe, at - 1, 0] > end:
+        for column in range(3):
+            flying[pipe, at, column] = flying[pipe, at - 1, column]
+        at -= 1
+    flying[pipe, at, 0], flying[pipe, at, 1], flying[pipe, at, 2] = end, hbm, l2
+    tail[pipe] += 1
+
+
+@inline
+def _push(heap: Array, size: int, key: float, what: float) -> int:
     at = size
     while at > 0 and heap[(at - 1) >> 1, 0] > key:
         parent = (at - 1) >> 1
-        heap[at, 0], heap[at, 1], heap[at, 2] = heap[parent, 0], heap[parent, 1], heap[parent, 2]
+        heap[at, 0], heap[at, 1] = heap[parent, 0], heap[parent, 1]
         at = parent
-    heap[at, 0], heap[at, 1], heap[at, 2] = key, a, b
+    heap[at, 0], heap[at, 1] = key, what
     return size + 1
 
 
@@ -91,9 +107,9 @@ def _pop(heap: Array, size: int) -> int:
         child += heap[child + 1, 0] < heap[child, 0]
         if heap[child, 0] >= key:
             break
-        heap[at, 0], heap[at, 1], heap[at, 2] = heap[child, 0], heap[child, 1], heap[child, 2]
+        heap[at, 0], heap[at, 1] = heap[child, 0], heap[child, 1]
         at = child
-    heap[at, 0], heap[at, 1], heap[at, 2] = key, heap[size, 1], heap[size, 2]
+    heap[at, 0], heap[at, 1] = key, heap[size, 1]
     return size
 
 
@@ -125,28 +141,30 @@ def run(
     blocks = (len(lanes) - 1) // PIPES
     done, placed = np.full(len(ops), -1.0), np.zeros((blocks, 3))
     cursor, free, queued = lanes[:-1].copy(), np.zeros(blocks * PIPES), np.zeros(blocks * PIPES, np.bool_)
-    events, flying = np.empty((cores * (PIPES + 1) + 1, 3)), np.empty((len(ops) + 1, 3))
-    pending = in_flight = launched = 0
+    events, pending, launched = np.empty((cores * (PIPES + 1) + 1, 2)), 0, 0
+    # Transfers in flight, by pipe and sorted by their end. They end nearly in order, which beats a heap.
+    flying, head, tail = np.empty((PIPES, len(ops) + 1, 3)), np.zeros(PIPES, np.int64), np.zeros(PIPES, np.int64)
     hbm_queue, l2_queue, dispatcher = 0.0, 0.0, launch
-    for core in range(min(cores, blocks)):  # an event is a lane's next transfer, or (lane -1) a free core
-        pending = _push(events, pending, core * 1e-6, -1.0, float(core))
+    for core in range(min(cores, blocks)):  # an event is a lane's next transfer, or (as -1 - core) a free core
+        pending = _push(events, pending, core * 1e-6, -1.0 - core)
     while pending:
-        now, lane, core = events[0, 0], int(events[0, 1]), int(events[0, 2])
+        now, lane = events[0, 0], int(events[0, 1])
         pending = _pop(events, pending)
         if lane < 0:
             if launched == blocks:
                 continue
             block, dispatcher = launched, max(dispatcher, now) + dispatch
-            placed[block, 0], placed[block, 1], placed[block, 2] = (
-                core,
-                dispatcher + block_start,
-                dispatcher + block_start,
-            )
+            placed[block, 0] = -1 - lane
+            placed[block, 1] = placed[block, 2] = dispatcher + block_start
             launched += 1
         else:
-            while in_flight and flying[0, 0] <= now:
-                hbm_queue, l2_queue = hbm_queue - flying[0, 1], l2_queue - flying[0, 2]
-                in_flight = _pop(flying, in_flight)
+            for pipe in range(PIPES):
+                while head[pipe] < tail[pipe] and flying[pipe, head[pipe], 0] <= now:
+                    hbm_queue, l2_queue = (
+                        hbm_queue - flying[pipe, head[pipe], 1],
+                        l2_queue - flying[pipe, head[pipe], 2],
+                    )
+                    head[pipe] += 1
             block, op = lane // PIPES, cursor[lane]
             row = ops[op, 0]
             written = prices[row, WRITE_BYTES]
@@ -160,7 +178,7 @@ def run(
             below = int(point)
             end = now + longer * (blend[below] + (blend[below + 1] - blend[below]) * (point - below))
             done[op] = max(end, done[op - 1]) if op > lanes[lane] else end
-            in_flight = _push(flying, in_flight, done[op], hbm, prices[row, L2])
+            _take_off(flying, head, tail, lane - block * PIPES, done[op], hbm, prices[row, L2])
             free[lane], queued[lane], cursor[lane] = now + prices[row, BUSY], False, op + 1
             placed[block, 2] = max(placed[block, 2], done[op])
 
@@ -181,11 +199,11 @@ def run(
                     if len(starts):
                         starts[op] = start
                     if prices[ops[op, 0], L2] > 0:
-                        queued[lane], pending = True, _push(events, pending, start, float(lane), 0.0)
+                        queued[lane], pending = True, _push(events, pending, start, float(lane))
                     else:
                         done[op] = free[lane] = start + prices[ops[op, 0], BUSY]
                         cursor[lane], moved, placed[block, 2] = op + 1, True, max(placed[block, 2], done[op])
                 unfinished = unfinished or cursor[lane] < lanes[lane + 1]
         if not unfinished and launched < blocks:
-            pending = _push(events, pending, placed[block, 2], -1.0, placed[block, 0])
+            pending = _push(events, pending, placed[block, 2], -1.0 - placed[block, 0])
     return done, placed

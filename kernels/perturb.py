@@ -16,6 +16,7 @@ class Variant(NamedTuple):
     platform: Platform
     dirty_l2: bool = False
     work: str | None = None  # if set, the variant matters only to kernels that do this work
+    shift_us: float | None = None  # if set, it only adds this to every time, and need not be simulated
 
 
 def variants(platform: Platform, work: Collection[str]) -> list[Variant]:
@@ -34,7 +35,9 @@ def _every(platform: Platform) -> list[Variant]:
         (name, constant.unknown) for name, constant in arch.constants.items() if constant.unknown
     ]:
         work = name if name in arch.work else None
-        found += [Variant(f"{name} = {end:g}", platform.with_timing({name: end}), work=work) for end in both]
+        for end in both:
+            shift_us = (end - platform.timing[name]) / 1000 if name == "launch_ns" else None
+            found.append(Variant(f"{name} = {end:g}", platform.with_timing({name: end}), False, work, shift_us))
     return found + [
         Variant(f"HBM at {end:g} GB/s", replace(platform, hbm_gbps=end)) for end in platform.hbm_unknown_gbps
     ]

@@ -10,9 +10,9 @@ from ..tiling.case import Case
 from ..tiling.errors import ProblemError
 from ..tiling.operator import Form, Tiling
 from ..tiling.platform import Platform
-from ..tiling.splits import Ints
+from ..tiling.splits import Ints, is_column
 from .device import device_for
-from .isa import Apply, Array, Copy, Fault, Instruction, View, is_column
+from .isa import Apply, Array, Copy, Fault, Instruction, View
 from .jit import jit
 from .kernel import Kernel
 

@@ -84,6 +84,9 @@ def cover(bits: Array, size: int, offsets: Array, skips: Array, kind: Array, geo
                 start = row + (box[0, 3] + run) * box[0, 1]
                 stop = min(start + length, size)
                 while start < stop:
+                    if start & 63 == 0 and stop - start >= 64 and bits[start >> 6] == 0:
+                        bits[start >> 6], start, marked = every, start + 64, marked + 64
+                        continue
                     width = min(stop - start, 64 - (start & 63))
                     mask = every >> np.uint64(64 - width) << np.uint64(start & 63)
                     if bits[start >> 6] & mask:

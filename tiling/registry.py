@@ -7,7 +7,7 @@ from typing import Any
 
 from .errors import InputError, ProblemError
 from .operator import Operator
-from .ops import built_in, load_declaration
+from .ops import built_in, built_in_names, load_built_in, load_declaration
 
 ENTRY_POINTS = "tiletune.operators"
 _declared: dict[str, Operator[Any]] = {}
@@ -18,9 +18,9 @@ def _squeeze(name: str) -> str:
     return re.sub(r"[\s_-]", "", name.lower())
 
 
-@cache
-def _built_in() -> dict[str, Operator[Any]]:
-    return {_squeeze(operator.name): operator for operator in built_in()}
+@lru_cache(maxsize=1024)
+def _built_in(key: str) -> Operator[Any] | None:
+    return next((load_built_in(name) for name in built_in_names() if _squeeze(name) == key), None)
 
 
 @cache
@@ -42,7 +42,7 @@ def _plugged_in() -> dict[str, Operator[Any]]:
 def declare(path: str) -> Operator[Any]:
     """Make the kernel declared in a TOML file known by its name. It may replace a typical kernel of ours."""
     operator = load_declaration(path)
-    taken = _built_in().get(_squeeze(operator.name))
+    taken = _built_in(_squeeze(operator.name))
     if taken is not None and taken.vendor:
         raise InputError(f"{path}: the name {operator.name} belongs to a vendor operator; choose another")
     _declared[_squeeze(operator.name)] = operator
@@ -50,7 +50,8 @@ def declare(path: str) -> Operator[Any]:
 
 
 def operators() -> list[Operator[Any]]:
-    return list((_built_in() | _plugged_in() | _built_in() | _declared).values())
+    known = {_squeeze(operator.name): operator for operator in built_in()}
+    return list((known | {key: op for key, op in _plugged_in().items() if key not in known} | _declared).values())
 
 
 def find_operator(name: str) -> Operator[Any]:
@@ -58,7 +59,7 @@ def find_operator(name: str) -> Operator[Any]:
     key = _squeeze(name)
     if key.endswith(".toml"):
         return load_declaration(name)
-    operator = _declared.get(key) or _built_in().get(key) or _plugged_in().get(key)
+    operator = _declared.get(key) or _built_in(key) or _plugged_in().get(key)
     if operator is None:
         names = {_squeeze(operator.name): operator.name for operator in operators()}
         close = difflib.get_close_matches(key, names, n=1)

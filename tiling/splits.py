@@ -5,9 +5,9 @@ Ints stay ints, so a single tiling is exact and cheap; arrays derive a whole bat
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from importlib import import_module
 from typing import Any, NamedTuple, TypeAlias
-
-import numpy as np
 
 Ints: TypeAlias = Any  # an int, or an integer or boolean array
 
@@ -24,24 +24,32 @@ def down(a: Ints, step: Ints) -> Ints:
     return a // step * step
 
 
+def is_column(value: object) -> bool:
+    """Whether it is an array. A single tiling has none, so looking one up never loads NumPy."""
+    return type(value) is not int and getattr(value, "ndim", 0) > 0
+
+
+@cache
+def _numpy() -> Any:
+    return import_module("numpy")
+
+
 def where(condition: Ints, a: Ints, b: Ints) -> Ints:
-    if isinstance(condition, np.ndarray):
-        return np.where(condition, a, b)
-    return a if condition else b
+    return _numpy().where(condition, a, b) if is_column(condition) else a if condition else b
 
 
 def minimum(a: Ints, b: Ints) -> Ints:
-    return np.minimum(a, b) if isinstance(a, np.ndarray) or isinstance(b, np.ndarray) else min(a, b)
+    return _numpy().minimum(a, b) if is_column(a) or is_column(b) else min(a, b)
 
 
 def maximum(a: Ints, b: Ints) -> Ints:
-    return np.maximum(a, b) if isinstance(a, np.ndarray) or isinstance(b, np.ndarray) else max(a, b)
+    return _numpy().maximum(a, b) if is_column(a) or is_column(b) else max(a, b)
 
 
 def product(values: Iterable[Ints]) -> Ints:
     plain, varying = 1, None
     for value in values:
-        if isinstance(value, np.ndarray):
+        if is_column(value):
             varying = value if varying is None else varying * value
         else:
             plain *= value
@@ -57,7 +65,7 @@ def row_major(shape: Sequence[Ints]) -> list[Ints]:
 
 
 def divisors(number: int) -> list[int]:
-    small = np.arange(1, int(number**0.5) + 2)
+    small = _numpy().arange(1, int(number**0.5) + 2)
     small = small[number % small == 0]
     return sorted({*small.tolist(), *(number // small).tolist()})
 

@@ -30,7 +30,7 @@ def shortlist(finalists: Finalists, options: Options, model: CostModel) -> list[
     """The tiling that would win without a device comes first. The vendor's is left out."""
     case, favourite = finalists.case, []
     with suppress(ProblemError):  # nothing safe so far
-        favourite = [choose(finalists, options).tiling]
+        favourite = [choose(finalists, options, model).tiling]
     _top_up(finalists, options, model)
     ranked = finalists.ranked()
     steps = [finalists.schedule(tiling).counts for tiling in ranked]

@@ -12,9 +12,10 @@ from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
 
 # A large problem gets fewer simulations, each being slow. Counting instructions, not seconds, keeps runs repeatable.
-_INSTRUCTION_BUDGET = 1_200_000
-_LEAST_SIMULATIONS = 4
-_KEPT_INSTRUCTIONS = 1_000_000  # schedules are kept for retiming while they are this small in all
+_INSTRUCTION_BUDGET = 800_000
+_LEAST_SIMULATIONS = 3
+_KEPT_INSTRUCTIONS = 500_000  # past this, only the rule's, the best and the latest schedule are kept for retiming
+_GRACE_SECONDS = 0.05  # finishing a small problem is too quick to be worth cutting short
 _FINISHING_RUNS = 20  # the time to set aside for retiming and checking a winner, in simulations of the rule
 
 
@@ -40,8 +41,11 @@ class Finalists:
             return self._schedules[tiling]
         schedule = Schedule(unroll(self.case, tiling))
         self.instructions += len(schedule.ops)
-        if self.instructions <= _KEPT_INSTRUCTIONS or not self._schedules:
-            self._schedules[tiling] = schedule
+        if self.instructions > _KEPT_INSTRUCTIONS:
+            self._schedules = {
+                kept: self._schedules[kept] for kept in (self.case.rule, *self.ranked()[:1]) if kept in self._schedules
+            }
+        self._schedules[tiling] = schedule
         return schedule
 
     def time(self, tiling: Tiling) -> float:
@@ -72,7 +76,7 @@ class Finalists:
         return self.timed_out
 
     def has_time_for(self, seconds: float) -> bool:
-        enough = time.monotonic() + seconds < self.deadline
+        enough = time.monotonic() + seconds < self.deadline + _GRACE_SECONDS
         self.timed_out = self.timed_out or not enough
         return enough
 

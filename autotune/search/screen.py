@@ -18,7 +18,7 @@ from .residual import Residuals
 _SCREENED, _LEAST_PER_LAYOUT, _MOST_PER_LAYOUT = 3000, 160, 900
 _REFINED = 600
 _REFINE_EVERY = 14  # proposals
-_HOPE = 2.2  # a candidate is worth simulating if this many deviations of luck ...
+_HOPE = 2.6  # a candidate is worth simulating if this many deviations of luck ...
 _WORTH = 0.003  # ... would make it this much faster than the best
 _CONTENDERS = 600
 
@@ -44,7 +44,7 @@ def screen(pool: Pool, finalists: Finalists, hints: Sequence[Hint], seed: int) -
 
     refine(np.log(pool.predicted_us), 0.3, 8)
     if not finalists.out_of_time():
-        pool.add_variants(rng, _leaders(pool, np.log(pool.predicted_us), 0.05, 3), each)
+        pool.add_variants(rng, _leaders(pool, np.log(pool.predicted_us), 0.08, 4), each)
     refine(np.log(pool.predicted_us), 0.08, 4)
 
     seen: dict[int, float] = {}

@@ -15,10 +15,11 @@ from ...tiling.errors import ProblemError
 from ..options import Options
 from ..records import Hint
 from .finalists import Finalists
+from .hedge import HEDGED_SIMULATIONS
 from .pool import Candidate, Pool
 from .screen import screen
 
-MOST_SIMULATIONS = 64  # the vendor's tiling included
+MOST_SIMULATIONS = 64 - HEDGED_SIMULATIONS  # the vendor's tiling included
 DEFAULT_TRIALS = {"screen": MOST_SIMULATIONS - 1, "tpe": 300, "random": 300, "exhaustive": 20_000}
 _MOST_POINTS, _BATCH = 50_000_000, 8192
 _HOPELESS = 1.5  # times the best simulated time: the exhaustive sampler stops at predictions above this
@@ -82,6 +83,8 @@ def search(pool: Pool, finalists: Finalists, hints: Sequence[Hint], options: Opt
     )
     with new_study(sampler := ProposalSampler()) as study:
         for number, candidate in enumerate(proposals, 1):
+            if finalists.best_time_us < math.inf and not finalists.has_time_for(finalists.run_seconds):
+                break
             sampler.proposal = parameters(pool, candidate.layout, candidate.point)
             trial = study.ask()
             finalists.time(pool.tiling(Candidate(*suggest(trial, pool), candidate.predicted_us)))

@@ -37,7 +37,9 @@ def main() -> None:
         args.traces.write_text(json.dumps(done))
     runs = {name: [trace for _, _, traces in done for trace in traces[name]] for name in names}
     sizes = sorted(size for _, size, _ in done)
-    print(f"{len(done)} problems x {args.seeds} seeds; {sizes[0]} to {sizes[-1]} tilings, median {sizes[len(sizes) // 2]}\n")
+    print(
+        f"{len(done)} problems x {args.seeds} seeds; {sizes[0]} to {sizes[-1]} tilings, median {sizes[len(sizes) // 2]}\n"
+    )
     print(tables(runs))
     for problem, _, traces in done:
         if (worst := max(trace[-1][2] for trace in traces["tiletune"])) > 0.01:

@@ -38,7 +38,10 @@ def tables(runs: Runs) -> str:
         f"{ends[:, 0].mean():.0f} simulations and {ends[:, 1].mean() * 1000:.0f} ms on average, "
         f"{ends[:, 0].max():.0f} and {ends[:, 1].max() * 1000:.0f} ms at most.\n\n"
     )
-    for axis, unit, budgets in ((SIMULATIONS, "simulations", (4, 16, 64, 256, 640)), (SECONDS, "s", (0.03, 0.1, 0.3, 1, 4))):
+    for axis, unit, budgets in (
+        (SIMULATIONS, "simulations", (4, 16, 64, 256, 640)),
+        (SECONDS, "s", (0.03, 0.1, 0.3, 1, 4)),
+    ):
         rows = [
             [name, *(f"{within(traces, axis, b):.0%} ({np.mean(regrets(traces, axis, b)):.1%})" for b in budgets)]
             for name, traces in runs.items()
@@ -61,11 +64,16 @@ def plot(runs: Runs, path: Path) -> None:
 
     figure = Figure(figsize=(10, 7), layout="constrained")
     panels = figure.subplots(2, 2, sharex="col", sharey="row")
-    for axis, label, low, high in ((SIMULATIONS, "simulations", 1, PEER_SIMULATIONS), (SECONDS, "CPU seconds", 1e-3, PEER_SECONDS)):
+    for axis, label, low, high in (
+        (SIMULATIONS, "simulations", 1, PEER_SIMULATIONS),
+        (SECONDS, "CPU seconds", 1e-3, PEER_SECONDS),
+    ):
         budgets = np.geomspace(low, high, 80)
         for name, traces in runs.items():
             width = 2.8 if name == "tiletune" else 1.3
-            panels[0, axis].plot(budgets, [100 * np.mean(regrets(traces, axis, b)) for b in budgets], lw=width, label=name)
+            panels[0, axis].plot(
+                budgets, [100 * np.mean(regrets(traces, axis, b)) for b in budgets], lw=width, label=name
+            )
             panels[1, axis].plot(budgets, [100 * within(traces, axis, b) for b in budgets], lw=width)
         panels[1, axis].set(xscale="log", xlabel=label)
     panels[0, 0].set(yscale="log", ylabel="mean regret, % (simulated)")

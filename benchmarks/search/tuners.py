@@ -40,7 +40,9 @@ class Meter(Finalists):
         self.note()
 
     def note(self) -> None:
-        self.trace.append((len(self.times_us), time.process_time() - self.started, self.best_time_us / self.optimum_us - 1))
+        self.trace.append(
+            (len(self.times_us), time.process_time() - self.started, self.best_time_us / self.optimum_us - 1)
+        )
 
     def time(self, tiling: Tiling) -> float:
         known, time_us = tiling in self.times_us, super().time(tiling)
@@ -67,7 +69,9 @@ def _start(space: Space, pool: Pool) -> Point | None:
     """The vendor's tiling, as a point of the space."""
     rule, legal = space.case.rule, set(space.legal)
     found = pool.adapted([Hint((), rule.template, rule.knobs, {})])
-    return next((point for layout, points in found.items() if (point := (layout, tuple(points[:, 0].tolist()))) in legal), None)
+    return next(
+        (point for layout, points in found.items() if (point := (layout, tuple(points[:, 0].tolist()))) in legal), None
+    )
 
 
 def random_search(space: Space, seed: int) -> Trace:
@@ -118,7 +122,11 @@ def kernel_tuner(strategy: str, space: Space, seed: int) -> Trace:
 
         def __missing__(self, key: str) -> dict[str, Any]:
             config = tuple(int(part) for part in key.split(","))
-            result = {"time": meter.objective(pool, points.get(config))} if config in points else {"__error__": util.InvalidConfig()}
+            result = (
+                {"time": meter.objective(pool, points.get(config))}
+                if config in points
+                else {"__error__": util.InvalidConfig()}
+            )
             return dict(zip(names, config)) | result
 
     def open_cache(path: str, kernel: Any, tuning: Any, runner: Any) -> Cache:

@@ -58,7 +58,9 @@ def _per_batch(k: Kernel, t: TilingData) -> Tile:
 
 
 def _positions(k: Kernel, t: TilingData, step: Ints, loops: Ints, full: Ints) -> list[Ints]:
-    return k.offsets(step, [None, loops, t.numHead], [t.numHead * t.seqLength, full, t.seqLength], [t.seqLength, full, 0])
+    return k.offsets(
+        step, [None, loops, t.numHead], [t.numHead * t.seqLength, full, t.seqLength], [t.seqLength, full, 0]
+    )
 
 
 def _per_position(k: Kernel, t: TilingData) -> Tile:

@@ -1,17 +1,40 @@
-"""The built-in operators."""
+"""The built-in operators. Each loads when it is first named, which keeps a cold lookup quick."""
 
+from functools import cache
+from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from ..operator import Operator
-from .elementwise.declaration import load_declaration, typical_kernels
-from .interleave_rope import InterleaveRope
-from .matrix_diag import MatrixDiag
-from .pow import Pow
-from .sim_thread_exponential import SimThreadExponential
-from .transpose import Transpose
 
-__all__ = ["built_in", "load_declaration"]
+_VENDOR = {
+    "InterleaveRope": "interleave_rope",
+    "Pow": "pow",
+    "Transpose": "transpose",
+    "MatrixDiag": "matrix_diag",
+    "SimThreadExponential": "sim_thread_exponential",
+}
+_TYPICAL = Path(__file__).parent / "elementwise" / "typical"
+
+
+@cache
+def built_in_names() -> list[str]:
+    return [*_VENDOR, *sorted(path.stem for path in _TYPICAL.glob("*.toml"))]
+
+
+@cache
+def load_built_in(name: str) -> Operator[Any]:
+    if name not in _VENDOR:
+        return load_declaration(str(_TYPICAL / f"{name}.toml"))
+    operator: Operator[Any] = getattr(import_module(f".{_VENDOR[name]}", __name__), name)()
+    return operator
 
 
 def built_in() -> list[Operator[Any]]:
-    return [InterleaveRope(), Pow(), Transpose(), MatrixDiag(), SimThreadExponential(), *typical_kernels()]
+    return list(map(load_built_in, built_in_names()))
+
+
+def load_declaration(path: str) -> Operator[Any]:
+    from .elementwise.declaration import load
+
+    return load(path)

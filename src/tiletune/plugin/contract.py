@@ -14,13 +14,13 @@ import numpy as np
 
 from ..costmodel.library import model_for
 from ..kernels.check import harm
-from ..kernels.isa import is_column
 from ..kernels.timing import bound_us, time_us
 from ..tiling.case import Case, resolve_on
 from ..tiling.chips import chip_names, find_platform
 from ..tiling.errors import ProblemError
 from ..tiling.operator import Operator, Tiling
 from ..tiling.sampling import Points, Sampler
+from ..tiling.splits import is_column
 
 _MOST_STEPS = 20_000
 

@@ -33,15 +33,11 @@ INSTRUCTIONS = {
 
 
 @file_cache
-def load_declaration(path: Path) -> Elementwise:
+def load(path: Path) -> Elementwise:
     try:
         return Elementwise(_parse({"name": path.stem} | read_toml(path)))
     except ProblemError as error:
         raise InputError(f"{path}: {error}") from None
-
-
-def typical_kernels() -> list[Elementwise]:
-    return [load_declaration(str(path)) for path in sorted((Path(__file__).parent / "typical").glob("*.toml"))]
 
 
 def _words(table: dict[str, Any], key: str) -> tuple[str, ...]:
