@@ -34,7 +34,7 @@ class Pool:
         self.predicted_us: Array = np.zeros(0)
         self.traits: Array = np.zeros((0, 0))  # what the prediction is made of
         self.points: list[Points] = []
-        self.scored = 0
+        self._latest: tuple[Candidate, Tiling] | None = None
 
     def _key(self, sampler: Sampler) -> int:
         return self.case.launch(sampler.layout.template, sampler.knobs(sampler.every(0, 1)[:, 0])).key
@@ -43,7 +43,6 @@ class Pool:
         """Score a batch. Candidates of a layout with the very same prediction are one tiling, or as good as."""
         sampler = self.samplers[layout]
         scores = self.model.score(self.case, sampler.layout.template, sampler.knobs(points))
-        self.scored += points.shape[1]
         times, first = np.unique(scores.time_us * (1 + _STEP_PENALTY * scores.steps), return_index=True)
         known, times = np.sort(np.append(self.predicted_us[self.layout == layout], np.inf)), times[times < below_us]
         new = np.flatnonzero(known[known.searchsorted(times)] != times)
@@ -89,5 +88,10 @@ class Pool:
         return Candidate(int(self.layout[entry]), tuple(self.points[entry].tolist()), float(self.predicted_us[entry]))
 
     def tiling(self, candidate: Candidate) -> Tiling:
-        sampler = self.samplers[candidate.layout]
-        return self.case.tiling(sampler.layout.template, sampler.knobs(np.array(candidate.point)))
+        if self._latest is None or self._latest[0] != candidate:  # a proposal is asked for several times in a row
+            sampler = self.samplers[candidate.layout]
+            self._latest = (
+                candidate,
+                self.case.tiling(sampler.layout.template, sampler.knobs(np.array(candidate.point))),
+            )
+        return self._latest[1]

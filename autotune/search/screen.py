@@ -42,11 +42,6 @@ def screen(pool: Pool, finalists: Finalists, hints: Sequence[Hint], seed: int) -
         if parents and not finalists.out_of_time():
             pool.vary(rng, parents, _REFINED)
 
-    refine(np.log(pool.predicted_us), 0.3, 8)
-    if not finalists.out_of_time():
-        pool.add_variants(rng, _leaders(pool, np.log(pool.predicted_us), 0.08, 4), each)
-    refine(np.log(pool.predicted_us), 0.08, 4)
-
     seen: dict[int, float] = {}
 
     def propose(entry: int) -> Iterator[Candidate]:
@@ -54,6 +49,12 @@ def screen(pool: Pool, finalists: Finalists, hints: Sequence[Hint], seed: int) -
         if pool.tiling(candidate) not in finalists.times_us:
             yield candidate
         seen[entry] = math.log(finalists.times_us[pool.tiling(candidate)] / candidate.predicted_us)
+
+    yield from propose(int(pool.predicted_us.argmin()))  # something to show for a short timeout
+    refine(np.log(pool.predicted_us), 0.3, 8)
+    if not finalists.out_of_time():
+        pool.add_variants(rng, _leaders(pool, np.log(pool.predicted_us), 0.08, 4), each)
+    refine(np.log(pool.predicted_us), 0.08, 4)
 
     for entry in _best_of_each_template(pool, finalists.rule_time_us):
         yield from propose(entry)

@@ -40,7 +40,7 @@ def tables(runs: Runs) -> str:
     )
     for axis, unit, budgets in (
         (SIMULATIONS, "simulations", (4, 16, 64, 256, 640)),
-        (SECONDS, "s", (0.03, 0.1, 0.3, 1, 4)),
+        (SECONDS, "s", (0.03, 0.1, 0.3, 1, 3)),
     ):
         rows = [
             [name, *(f"{within(traces, axis, b):.0%} ({np.mean(regrets(traces, axis, b)):.1%})" for b in budgets)]

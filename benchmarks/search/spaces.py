@@ -16,7 +16,7 @@ from tiletune.tiling.ops import built_in
 Point = tuple[int, tuple[int, ...]]  # a layout, and its knobs' values
 CHIPS = {"c220": ("Ascend910B2", "Ascend910B4"), "c310": ("Ascend950PR_9599", "Ascend950PR_9579")}
 OPERATORS = [operator for operator in built_in() if operator.vendor]
-LEAST_TILINGS, MOST_TILINGS, MOST_POINTS, MOST_STEPS = 40, 20_000, 320_000, 20_000_000
+LEAST_TILINGS, MOST_TILINGS, MOST_POINTS, MOST_STEPS = 40, 12_000, 250_000, 8_000_000
 
 
 @dataclass
@@ -40,7 +40,7 @@ def solve(number: int) -> Space:
     rng, operator = random.Random(number), OPERATORS[number % len(OPERATORS)]
     while True:
         platform = find_platform(rng.choice(CHIPS[operator.archs[0]]))
-        case = resolve_on(operator, platform, operator.example(rng, int(2 ** rng.uniform(12, 23))))
+        case = resolve_on(operator, platform, operator.example(rng, int(2 ** rng.uniform(11, 23))))
         pool = new_pool(case)
         if sum(sampler.size for sampler in pool.samplers) <= MOST_POINTS and (space := _enumerate(case, pool)):
             return space
@@ -56,15 +56,17 @@ def _enumerate(case: Case, pool: Pool) -> Space | None:
             _, block_dim, fields = case.launch(template, sampler.knobs(points))
             flat = [entry for value in fields.values() for entry in (value if isinstance(value, list) else [value])]
             varying = [np.broadcast_to(block_dim, points.shape[1]), *(c for c in flat if isinstance(c, np.ndarray))]
-            _, firsts, same_as = np.unique(np.array(varying), axis=1, return_index=True, return_inverse=True)
-            batches.append((pool.samplers.index(sampler), points.T.tolist(), firsts, same_as))
+            signature = np.random.default_rng(0).integers(2**62, size=len(varying)) @ np.array(varying, np.int64)
+            _, firsts, same_as = np.unique(signature, return_index=True, return_inverse=True)
+            batches.append((pool.samplers.index(sampler), points.T, firsts, same_as))
             steps, count = steps + scores.steps[scores.legal][firsts].sum(), count + len(firsts)
         if count > MOST_TILINGS or steps > MOST_STEPS:
             return None
     if count < LEAST_TILINGS:
         return None
     finalists, legal, distinct = Finalists(case), [], {}
-    for layout, points, firsts, same_as in batches:
+    for layout, array, firsts, same_as in batches:
+        points = array.tolist()
         tilings = [tiling_at(pool, (layout, tuple(points[first]))) for first in firsts]
         safe = [finalists.time(tiling) < np.inf for tiling in tilings]
         legal += [(layout, tuple(point)) for point, number in zip(points, same_as) if safe[number]]

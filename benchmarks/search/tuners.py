@@ -23,7 +23,7 @@ from tiletune.autotune.search.finalists import Finalists
 from tiletune.autotune.search.pool import Pool
 from tiletune.tiling.operator import Tiling
 
-PEER_SIMULATIONS, PEER_SECONDS = 640, 4.0
+PEER_SIMULATIONS, PEER_SECONDS = 640, 3.0
 CLOSE = 0.002  # a peer is stopped once it is this near the optimum
 Trace = list[tuple[int, float, float]]  # simulations, CPU seconds, regret
 
