@@ -1,6 +1,7 @@
 """List a store's records with their state: current, stale, or unknown because a file that they name is missing."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -31,10 +32,8 @@ class Listed:
 def listing(store: Reader, op: str | None, platform: str | None, evidence: Evidence | None) -> Iterator[Listed]:
     if not store.exists:
         raise StoreError(f"there is no store at {store.location}; `tiletune tune` makes one")
-    try:
+    with suppress(ProblemError):  # a user's kernel can be listed by its name without its file
         op = op and find_operator(op).name
-    except ProblemError:
-        pass  # a user's kernel can be listed by its name without its file
     for record in store.records(op, platform and find_platform(platform).digest, evidence):
         yield _judged(record)
 

@@ -55,13 +55,15 @@ def latency(folder: Path, records: int) -> None:
         rounds.append((query, first / query, again / query))
     query, first, again = map(statistics.median, zip(*rounds))
     print(
-        f"{records:,} records. A bare query takes {query:.1f} us; a first lookup {first:.1f}x that, a repeated one {again:.2f}x.\n"
+        f"{records:,} records. A bare query takes {query:.1f} us; "
+        f"a first lookup {first:.1f}x that, a repeated one {again:.2f}x.\n"
     )
 
 
 def borrowing(folder: Path) -> None:
     print(
-        "| Sweep of 64 shapes, one in eight tuned | Speed-up if all are tuned | Gain kept by the other 56 |\n| --- | --- | --- |"
+        "| Sweep of 64 shapes, one in eight tuned | Speed-up if all are tuned | Gain kept by the other 56 |\n"
+        "| --- | --- | --- |"
     )
     for number, (name, (op, shapes, attrs, chip)) in enumerate(SWEEPS.items()):
         sweep = {"op": op, "shapes": shapes, "dtype": "float16", "attrs": attrs, "platform": chip}

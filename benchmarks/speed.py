@@ -67,7 +67,7 @@ def tune_seconds(problem: dict[str, Any], repeats: int = 3, **options: Any) -> f
 
 
 def large(name: str) -> tuple[float, float, float]:
-    """In a process of its own: the seconds to tune ten times the size, its peak MiB, and the seconds under a timeout."""
+    """In a process of its own: the seconds and peak MiB to tune ten times the size, then with a timeout."""
     tune_seconds(problems(0.01)[name], 1, timeout=60)
     spent = tune_seconds(problems(10)[name], 1)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024

@@ -67,7 +67,7 @@ def server_engine(location: Location, isolation_level: str) -> Engine:
     try:
         import psycopg  # noqa: F401
     except ImportError:
-        raise StoreError(f"the store {location} needs psycopg 3: pip install 'tiletune[postgres]'") from None
+        raise StoreError(f"the store {location} needs psycopg 3: pip install 'psycopg[binary]'") from None
 
     def create() -> Engine:
         url = make_url(location.url or "")

@@ -7,6 +7,7 @@ Addresses and strides count elements; all tensors and buffers of a kernel share 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
 from numpy.typing import NDArray
@@ -90,7 +91,7 @@ class Instruction(NamedTuple):
     pipe: Pipe
     effects: tuple[Copy | Apply, ...]
     engine: Engine | None = None  # how its `Copy` crosses to or from GM
-    work: Work = {}
+    work: Work = MappingProxyType({})
     when: Ints = True
     issues: Ints = 1  # DMA instructions that a scalar loop issues for it
     once: Literal["first", "last"] | None = None  # runs on one step of each core only

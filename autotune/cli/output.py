@@ -48,7 +48,7 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     cells = [[printable(str(cell)) for cell in row] for row in rows]
     tall = any("\n" in cell for row in cells for cell in row)
     grid = Table(box=box.HORIZONTALS if tall else box.SIMPLE_HEAD, show_lines=tall, show_edge=False, pad_edge=False)
-    grid.padding = (0, 0)
+    grid.padding = (0, 1, 0, 0)
     for header in headers:
         numeric = header.startswith(">")
         grid.add_column(header.lstrip(">"), justify="right" if numeric else "left", no_wrap=numeric, overflow="fold")

@@ -113,11 +113,19 @@ def _show_job(results: list[Result]) -> None:
     def row(result: Result) -> tuple[str, ...]:
         state = "cached" if result.cached else "timed out" if result.timed_out else "tuned"
         flags = ["vendor's is unsafe"] * bool(result.rule_harm) + ["unconfirmed"] * bool(result.unconfirmed)
+        flags += ["input guessed"] * bool(result.problem.notes)
         times = map(microseconds, (result.rule_time_us, result.time_us))
         problem = f"{result.problem.op} {result.problem.describe()}"
-        return problem, *times, f"{result.speedup:.2f}x", _range(result), ", ".join([state, *flags])
+        return (
+            problem,
+            result.problem.platform,
+            *times,
+            f"{result.speedup:.2f}x",
+            _range(result),
+            ", ".join([state, *flags]),
+        )
 
-    table(["Problem", ">Rule µs", ">Tuned µs", ">Speed-up", ">Range", "State"], map(row, results))
+    table(["Problem", "Chip", ">Rule µs", ">Tuned µs", ">Speed-up", ">Range", "State"], map(row, results))
     _show_totals(Comparison.of(results))
 
 

@@ -50,7 +50,7 @@ class Cluster:
         try:
             import distributed
         except ImportError:
-            raise InputError("a cluster needs Dask: pip install 'tiletune[cluster]'") from None
+            raise InputError("a cluster needs Dask: pip install 'dask[distributed]'") from None
         if not address.strip():
             raise InputError("the cluster's address is empty; it looks like tcp://HOST:8786")
         self._dask: Any = distributed

@@ -38,7 +38,8 @@ def main() -> None:
     runs = {name: [trace for _, _, traces in done for trace in traces[name]] for name in names}
     sizes = sorted(size for _, size, _ in done)
     print(
-        f"{len(done)} problems x {args.seeds} seeds; {sizes[0]} to {sizes[-1]} tilings, median {sizes[len(sizes) // 2]}\n"
+        f"{len(done)} problems x {args.seeds} seeds; "
+        f"{sizes[0]} to {sizes[-1]} tilings, median {sizes[len(sizes) // 2]}\n"
     )
     print(tables(runs))
     for problem, _, traces in done:

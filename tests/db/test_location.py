@@ -66,7 +66,7 @@ def test_postgresql_is_reached_through_psycopg_3(scheme):
 
 def test_a_missing_driver_names_the_extra(monkeypatch, closed_port):
     monkeypatch.setitem(sys.modules, "psycopg", None)
-    with pytest.raises(StoreError, match=r"tiletune\[postgres\]"):
+    with pytest.raises(StoreError, match=r"psycopg\[binary\]"):
         Store(f"postgresql://127.0.0.1:{closed_port}/team")
 
 

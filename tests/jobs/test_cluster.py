@@ -18,7 +18,7 @@ from tiletune.costmodel import library
 from tiletune.tiling.chips import find_platform
 from tiletune.tiling.errors import InputError
 
-dask = pytest.mark.skipif(find_spec("distributed") is None, reason="needs Dask: pip install 'tiletune[cluster]'")
+dask = pytest.mark.skipif(find_spec("distributed") is None, reason="needs the cluster extra")
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
 
@@ -117,5 +117,5 @@ def test_an_unreachable_scheduler_is_refused(case, db, monkeypatch):
 
 def test_missing_dask_names_the_extra(case, db, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(InputError, match=r"tiletune\[cluster\]"):
+    with pytest.raises(InputError, match=r"dask\[distributed\]"):
         list(run_job([case(1000)], Options(), db, cluster="tcp://127.0.0.1:1"))

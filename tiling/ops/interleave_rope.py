@@ -130,9 +130,11 @@ class InterleaveRope(Operator[RopeForm]):
     templates = (
         Template("fixed", (1000,), STRUCT, _tile_fixed, _fixed_layouts),
         Template("per_batch", (2000,), STRUCT, _tile_batch, _batch_layouts),
-        Template("per_position", (3000,), STRUCT, partial(_tile_position, 3000), partial(_position_layouts, "per_position")),
-        Template("sequence", (4000,), STRUCT, partial(_tile_position, 4000), partial(_position_layouts, "sequence")),
-    )  # fmt: skip
+        *(
+            Template(name, (key,), STRUCT, partial(_tile_position, key), partial(_position_layouts, name))
+            for name, key in (("per_position", 3000), ("sequence", 4000))
+        ),
+    )
 
     def canonical(self, problem: Problem) -> RopeForm:
         x, cos, sin = problem.shapes

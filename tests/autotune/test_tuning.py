@@ -1,0 +1,134 @@
+from itertools import count
+
+import numpy as np
+import pytest
+
+import tiletune
+from tiletune.autotune import choice
+from tiletune.autotune.options import Options
+from tiletune.autotune.search import finalists as finalists_module
+from tiletune.autotune.search.finalists import Finalists
+from tiletune.autotune.tuner import tune_case
+from tiletune.costmodel.library import model_for
+from tiletune.kernels.perturb import Variant, variants
+from tiletune.kernels.program import unroll
+from tiletune.kernels.timing import Schedule
+from tiletune.tiling.case import resolve
+
+POW = {"op": "Pow", "shapes": [[300000], []], "dtype": "float32", "platform": "Ascend950PR_9599"}
+
+
+def rope(batch, heads, length, positions):
+    shapes = [[batch, heads, length, 64], *[[batch, 1, positions, 64]] * 2]
+    return {"op": "InterleaveRope", "shapes": shapes, "dtype": "bfloat16", "platform": "Ascend910B2"}
+
+
+def case_of(problem):
+    return resolve(tiletune.Problem.parse(problem))
+
+
+def test_a_rope_that_the_vendor_runs_on_one_core_gets_ten_times_faster():
+    result = tiletune.tune(rope(1, 128, 256, 256))
+    assert result.speedup_range[0] >= 10
+    assert result.reason.startswith("1 of 48 cores busy, now 43")
+    assert (result.evidence, result.verified) == ("simulated", "data")
+    assert "key 4000" in result.unconfirmed[0]
+
+
+def test_same_key_keeps_the_vendors_key_and_has_a_record_of_its_own():
+    problem = rope(1, 128, 256, 256)
+    free, kept = tiletune.tune(problem), tiletune.tune(problem, same_key=True)
+    assert (free.best.key, kept.best.key, kept.cached) == (4000, 3000, False)
+    assert tiletune.lookup(problem).tiling == free.best
+    assert tiletune.lookup(problem, same_key=True).tiling == kept.best
+
+
+def test_the_default_search_finds_the_best_of_every_tiling():
+    problem = rope(50, 16, 1, 1)
+    case = case_of(problem)
+    every = Finalists(case)
+    for layout in case.layouts:
+        for values in np.array(np.meshgrid(*(knob.values for knob in layout.knobs))).reshape(len(layout.knobs), -1).T:
+            knobs = dict(zip((knob.name for knob in layout.knobs), values.tolist()))
+            every.time(case.tiling(layout.template, layout.fixed | knobs))
+    result = tiletune.tune(problem, min_gain=0)
+    assert result.time_us <= 1.01 * every.best_time_us
+    assert result.simulations <= 64 < len(every.times_us)
+
+
+@pytest.mark.parametrize("sampler", ["screen", "tpe", "random", "exhaustive"])
+def test_every_sampler_gains_and_repeats_itself_for_a_seed(sampler):
+    first, again = (tune_case(case_of(rope(16, 128, 1, 1)), Options(3, 40, sampler=sampler)) for _ in range(2))
+    assert first.time_us < first.rule_time_us / 1.5
+    assert (first.data, first.time_us, first.details) == (again.data, again.time_us, again.details)
+
+
+def test_a_gain_under_the_margin_keeps_the_vendors_tiling():
+    gain = tiletune.tune(POW, min_gain=0).speedup - 1
+    kept = tiletune.tune(POW, min_gain=100 * gain + 1)
+    assert gain > 0.1
+    assert (kept.best, kept.speedup) == (kept.rule, 1)
+    assert "margin" in kept.reason
+
+
+def test_a_gain_that_a_perturbed_chip_reverses_is_passed_over(monkeypatch):
+    case = case_of(POW)  # the gain comes from launching more blocks
+    slow = Variant("slow dispatch", case.platform.with_timing({"dispatch_ns": 500}))
+    monkeypatch.setattr(choice, "variants", lambda *_: [slow])
+    bold, careful = (tune_case(case, Options(min_gain=margin)) for margin in (0, 3))
+    assert bold.details["speedup_range"][0] < 1 <= careful.details["speedup_range"][0]
+    assert careful.block_dim <= case.rule.block_dim < bold.block_dim
+
+
+def test_a_fragile_winner_gives_way_to_a_sturdier_one_of_another_template(monkeypatch):
+    transpose = {"op": "Transpose", "shapes": [[360, 32, 128]], "dtype": "float16", "attrs": {"perm": [1, 0, 2]}}
+    case = case_of(POW | transpose)
+    slow = Variant("slow rows", case.platform.with_timing({"store_row": 40}), work="store_row")
+    monkeypatch.setattr(choice, "variants", lambda *_: [slow])
+    bold, careful = (tune_case(case, Options(min_gain=margin)) for margin in (0, 3))
+    assert (bold.template, careful.template) == ("n_last", "gather")
+    assert careful.details["speedup_range"][0] >= 1
+
+
+def test_the_range_is_that_of_the_perturbed_chips():
+    result, case = tiletune.tune(POW), case_of(POW)
+    rule, best = (Schedule(unroll(case, tiling)) for tiling in (result.rule, result.best))
+    chips = variants(case.platform, rule.work_done())
+    speedups = [rule.run(c.platform, c.dirty_l2).time_us / best.run(c.platform, c.dirty_l2).time_us for c in chips]
+    assert result.speedup_range == pytest.approx((min(speedups), max(speedups)))
+    assert {"a dirty L2", "latencies +30%", "contention_exponent = 4", "power = 12.8"} <= {chip.name for chip in chips}
+
+
+def test_a_finalist_that_fails_the_check_never_wins(monkeypatch):
+    case = case_of(POW)
+    finalists = Finalists(case)
+    good, bad = (case.tiling("scalar", {"tile": tile, "cores": 72}) for tile in (2112, 4224))
+    assert finalists.time(bad) < finalists.time(good) < finalists.rule_time_us
+    monkeypatch.setattr(choice, "harm", lambda case, tiling, verify: "wrong output" if tiling == bad else None)
+    assert choice.choose(finalists, Options(), model_for(case.platform)).tiling == good
+
+
+def test_a_timeout_returns_the_best_so_far_and_says_so(monkeypatch):
+    ticks = count()
+    monkeypatch.setattr(finalists_module.time, "monotonic", lambda: next(ticks) / 100)
+    record = tune_case(case_of(POW), Options(timeout=0.5, sampler="random", trials=10**9))
+    assert record.details["timed_out"]
+    assert record.time_us < record.rule_time_us
+
+
+def test_large_winners_have_only_their_addresses_checked():
+    assert tiletune.tune(POW | {"shapes": [[2**24 + 1], []]}).verified == "addresses"
+
+
+@pytest.mark.parametrize("elements", [128, 50257, 300000, 1215488])
+def test_the_control_operator_keeps_the_vendors_split(elements):
+    problem = {"op": "SimThreadExponential", "shapes": [[elements]], "dtype": "float32", "platform": "Ascend910B2"}
+    assert tiletune.tune(problem, min_gain=0).speedup < 1.02
+
+
+def test_the_control_operator_gains_only_through_the_pass_trim():
+    problem = {"op": "SimThreadExponential", "shapes": [[256 * 2497]], "dtype": "float32", "platform": "Ascend910B2"}
+    result = tiletune.tune(problem)
+    assert result.speedup > 1.1
+    assert result.best.knobs["trim_passes"] == 1
+    assert result.best.block_dim == result.rule.block_dim

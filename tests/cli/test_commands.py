@@ -1,0 +1,107 @@
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+import tiletune
+from tiletune.db.store import Store
+
+POW = {"op": "Pow", "shapes": [[300000], []], "dtype": "float32", "attrs": {}, "platform": "Ascend950PR_9599"}
+FLAGS = "--op", "pow", "--shape", "300000", "--shape", "", "--dtype", "fp32", "--platform", "950PR_9599"
+TILING = {"tiling_key", "block_dim", "tiling_data", "bytes", "template", "knobs"}
+
+
+@pytest.mark.parametrize(
+    ("command", "keys"),
+    [
+        ("problems", set()),
+        ("rule", TILING),
+        ("simulate", {"time_us", "predicted_us", "bound_us", "ok"}),
+        ("tune", {"rule", "best", "speedup", "speedup_range", "evidence", "cached", "simulations"}),
+        ("compare", {"rule", "best", "speedup", "bound_us", "reason"}),
+        ("lookup", TILING | {"source"}),
+    ],
+)
+def test_json_has_a_line_per_problem_in_order_and_a_bad_line_stops_nothing(cli, jsonl, command, keys):
+    done = cli(command, jsonl(POW, '{"op": "Pow", "sha', POW | {"dtype": "int64"}, POW | {"name": "last"}), "--json")
+    assert done.status == 1
+    assert ["error" in line for line in done.lines] == [False, True, True, False]
+    assert POW.items() <= done.lines[0].items()
+    assert keys <= set(done.lines[0])
+    assert "problems.jsonl:3: Pow takes" in done.lines[2]["error"]
+    assert done.lines[3]["name"] == "last"
+
+
+def test_rule_feeds_check_and_simulate(cli, jsonl):
+    (ruled,) = cli("rule", *FLAGS, "--json").lines
+    lines = jsonl(ruled, ruled | {"block_dim": 3}, ruled | {"tiling_key": 9})
+    checked = cli("check", lines, "--json")
+    assert (checked.status, [line["ok"] for line in checked.lines]) == (1, [True, False, False])
+    assert cli("simulate", lines, "--json").lines[0]["time_us"] == tiletune.simulate(POW).time_us
+
+
+def test_simulate_takes_knobs_and_shows_where_the_time_goes(cli):
+    done = cli("simulate", *FLAGS, "--knob", "cores=8")
+    assert done.status == 0
+    assert all(word in done.out for word in ("cores=8 tile=4096", "simulated", "predicted", "launch", "vector", "HBM"))
+    assert "no knob 'core'" in cli("simulate", *FLAGS, "--knob", "core=8").err
+
+
+def test_compare_ranks_by_time_saved_and_shows_names_as_text(cli, jsonl):
+    rare, common = POW | {"name": "[bold]rare\x1b[2J"}, POW | {"shapes": [[310000], []], "name": "common", "calls": 99}
+    out = cli("compare", jsonl(rare, common)).out
+    assert out.index("common") < out.index("[bold]rare\\x1b[2J")
+    assert all(words in out for words in ("37 of 72 cores busy", "x bound", "Geometric mean", "has run on an NPU"))
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (("tune", "missing.jsonl"), "missing.jsonl"),
+        (("tune",), "no problem is given"),
+        (("tune", *FLAGS, "--min-gain", "-1"), "min-gain"),
+        (("rule", *FLAGS[:-1], "missing.ini"), "missing.ini"),
+        (("simulate", *FLAGS, "--knob", "cores"), "NAME=NUMBER"),
+        (("calibrate", "--platform", "Ascend999"), "unknown platform"),
+        (("db", "list"), "no store"),
+    ],
+)
+def test_a_wrong_call_exits_with_2_and_a_cause(cli, words, cause):
+    done = cli(*words)
+    assert (done.status, done.out) == (2, "")
+    assert cause in done.err
+
+
+def test_ops_and_platforms_list_everything(cli):
+    assert len(cli("ops", "--json").lines) == 17
+    assert "Ascend950DT_95A1" in cli("platforms").out
+
+
+def test_stores_merge_repeatably_and_list_by_filter(cli, tmp_path):
+    other = tmp_path / "other.db"
+    tiletune.tune([POW, POW | {"op": "Abs", "shapes": [[999]]}], other)
+    assert [cli("db", "merge", other, "--json").lines[0]["added"] for _ in range(2)] == [2, 0]
+    assert [line["op"] for line in cli("db", "list", "--op", "abs", "--json").lines] == ["Abs"]
+    assert cli("db", "list", "--platform", "910B2", "--json").lines == []
+    assert "2 record(s)" in cli("db", "list", "--state", "current").out
+
+
+def test_prune_says_what_it_would_remove_and_spares_what_it_cannot_judge(cli):
+    tiletune.tune(POW)
+    with Store() as store:
+        (record,) = store.records()
+        old = replace(record, stamp=record.stamp._replace(calibration="old"))
+        store.merge([old, replace(old, key=old.key._replace(op="Mine"), problem=POW | {"op": "gone.toml"})])
+    shown = cli("db", "prune")
+    assert "another calibration" in shown.out
+    assert "removed nothing" in shown.err
+    assert "removed 1" in cli("db", "prune", "--yes").err
+    assert sorted(line["state"] for line in cli("db", "list", "--json").lines) == ["current", "unknown"]
+
+
+def test_a_file_that_is_not_a_store_is_left_alone(cli):
+    notes = Path(os.environ["TILETUNE_DB"])
+    notes.write_text("my notes\n" * 200)
+    assert [cli(command, *FLAGS).status for command in ("tune", "lookup")] == [2, 2]
+    assert notes.read_text() == "my notes\n" * 200

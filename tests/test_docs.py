@@ -1,0 +1,55 @@
+"""The docs' commands run, their links resolve, and the layout keeps its rules."""
+
+import re
+import shlex
+import shutil
+import subprocess
+
+import pytest
+
+import tiletune
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+
+
+def test_the_guide_leads_from_a_profile_to_a_header(root, cli, tmp_path, monkeypatch):
+    shutil.copytree(root / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    commands = [
+        line for block in blocks(root / "docs/guide.md", "sh") for line in block.replace("\\\n", "").splitlines()
+    ]
+    assert [cli(*shlex.split(command)[1:]).status for command in commands] == [0] * len(commands)
+    assert "<html" in (tmp_path / "report.html").read_text()
+    if not shutil.which("g++"):
+        pytest.skip("g++ is not installed")
+    subprocess.run(
+        ["g++", "-std=c++17", "-Wall", "-Werror", "-fsyntax-only", "-x", "c++", "-"],
+        check=True,
+        input=b'#include "tilings.h"',
+    )
+
+
+def test_the_python_example_runs(root, capsys):
+    exec(blocks(root / "docs/reference.md", "python")[0], {})
+    assert "nearest" in capsys.readouterr().out
+
+
+def test_the_reference_names_the_whole_public_interface(root):
+    reference = (root / "docs/reference.md").read_text()
+    assert [name for name in tiletune.__all__ if f"`{name}" not in reference or not getattr(tiletune, name)] == []
+
+
+def test_links_resolve(root):
+    for page in [root / "README.md", *root.glob("docs/**/*.md")]:
+        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_nothing_outside_an_ops_folder_names_an_operator(root):
+    names = re.compile("|".join(rf"\b{op.op}\b" for op in tiletune.ops() if op.vendor))
+    sources = [
+        path for top in ("autotune", "costmodel", "db", "kernels", "tiling") for path in (root / top).rglob("*.py")
+    ]
+    assert [path.name for path in sources if "ops" not in path.parts and names.search(path.read_text())] == []
