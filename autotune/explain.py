@@ -39,7 +39,8 @@ def why_faster(case: Case, best: Tiling, schedules: tuple[Schedule, Schedule]) -
     elif new.written_bytes < old.written_bytes * 0.97:
         reasons.append(f"the busiest core moves {1 - new.written_bytes / old.written_bytes:.0%} less")
     if best.template != case.rule.template:
-        reasons.append(f"the {best.template} kernel in place of {case.rule.template}")
+        place = len(reasons) if new.cores > 2 * old.cores else 0  # the likelier cause comes first
+        reasons.insert(place, f"the {best.template} kernel in place of {case.rule.template}")
     elif new.tiles != old.tiles:
         overlap = ", which overlap" if old.tiles == 1 and new.cores >= old.cores else ""
         reasons.append(f"{_count(old.tiles, 'tile')} on the busiest core, now {new.tiles:,}{overlap}")

@@ -43,7 +43,7 @@ def lookup(
 
     `same_key` serves only tilings with the vendor's key. With `nearest=False` a miss gives the vendor's tiling.
     """
-    asked = problem if type(problem) is Problem else repr(problem)
+    asked = repr(problem if type(problem) is dict or not isinstance(problem, Mapping) else dict(problem))
     question = asked, db or os.environ.get("TILETUNE_DB"), same_key, nearest
     answer = _answers.get(question)
     if answer and monotonic() < answer.fresh_until:

@@ -122,7 +122,8 @@ def _build(values: Mapping[str, Any]) -> Platform:
     known = {"name", "base", "arch", "timing", *_RANGES}
     if strange := sorted(set(values) - known):
         raise ProblemError(f"unknown key {strange[0]!r}; known: {', '.join(sorted(known))}")
-    name = str(values["name"])
+    if not (name := str(values["name"]).strip()):
+        raise ProblemError("name is empty")
     base = _shipped(str(values.get("base", name))) if "base" in values or _squeeze(name) in _table() else None
     geometry = (base.geometry() if base else {}) | {key: values[key] for key in ("arch", *_RANGES) if key in values}
     if geometry.get("arch") not in ARCHS:

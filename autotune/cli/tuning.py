@@ -114,18 +114,12 @@ def _show_job(results: list[Result]) -> None:
         state = "cached" if result.cached else "timed out" if result.timed_out else "tuned"
         flags = ["vendor's is unsafe"] * bool(result.rule_harm) + ["unconfirmed"] * bool(result.unconfirmed)
         flags += ["input guessed"] * bool(result.problem.notes)
+        about = f"{result.problem.platform}: {', '.join([state, *flags])}"
+        problem = f"{result.problem.op} {result.problem.describe()}\n{about}"
         times = map(microseconds, (result.rule_time_us, result.time_us))
-        problem = f"{result.problem.op} {result.problem.describe()}"
-        return (
-            problem,
-            result.problem.platform,
-            *times,
-            f"{result.speedup:.2f}x",
-            _range(result),
-            ", ".join([state, *flags]),
-        )
+        return problem, *times, f"{result.speedup:.2f}x\n{_range(result)}"
 
-    table(["Problem", "Chip", ">Rule µs", ">Tuned µs", ">Speed-up", ">Range", "State"], map(row, results))
+    table(["Problem", ">Rule µs", ">Tuned µs", ">Speed-up"], map(row, results))
     _show_totals(Comparison.of(results))
 
 
