@@ -52,7 +52,7 @@ def tables(runs: Runs) -> str:
         theirs, own = needed(traces, axis, wanted), needed(ours, axis, wanted)
         return "not reached" if theirs == math.inf else f"{theirs:.3g} ({theirs / own:.1f}x)"
 
-    goals = [(axis, wanted) for wanted in (0.9, share) for axis in (SIMULATIONS, SECONDS)]
+    goals = [(axis, wanted) for wanted in (0.9, 0.98, share) for axis in (SIMULATIONS, SECONDS)]
     headers = [f"{wanted:.1%}: {('simulations', 'CPU s')[axis]}" for axis, wanted in goals]
     rows = [[name, *(cost(traces, *goal) for goal in goals)] for name, traces in runs.items()]
     limits = f"\nPeers were stopped at {PEER_SIMULATIONS} simulations or {PEER_SECONDS:g} CPU seconds.\n"
@@ -80,5 +80,5 @@ def plot(runs: Runs, path: Path) -> None:
     panels[1, 0].set(ylabel="runs within 1% of the optimum, %")
     for panel in panels.flat:
         panel.grid(alpha=0.3)
-    figure.legend(loc="outside upper center", ncols=3, frameon=False)
+    figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False)
     figure.savefig(path, dpi=100)
