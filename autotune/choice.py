@@ -64,9 +64,14 @@ class _Retimer:
 def _fastest_first(finalists: Finalists) -> Iterator[Tiling]:
     """Takes in finalists that are added on the way."""
     seen: set[Tiling] = set()
-    while tiling := next((tiling for tiling in finalists.ranked() if tiling not in seen), None):
-        seen.add(tiling)
-        yield tiling
+    known = 0
+    while known < len(finalists.times_us):
+        known = len(finalists.times_us)
+        for tiling in (tiling for tiling in finalists.ranked() if tiling not in seen):
+            seen.add(tiling)
+            yield tiling
+            if known < len(finalists.times_us):
+                break
 
 
 def _verification(finalists: Finalists, options: Options) -> Verified:

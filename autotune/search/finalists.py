@@ -26,6 +26,7 @@ class Finalists:
         self.case, self.times_us = case, dict[Tiling, float]()
         self.instructions, self._schedules = 0, dict[Tiling, Schedule]()
         self._harms: dict[Tiling, str | None] = {}
+        self._best = case.rule
         self.timed_out, started = False, time.monotonic()
         self.deadline = started + (timeout or math.inf)
         try:
@@ -43,7 +44,7 @@ class Finalists:
         self.instructions += len(schedule.ops)
         if self.instructions > _KEPT_INSTRUCTIONS:
             self._schedules = {
-                kept: self._schedules[kept] for kept in (self.case.rule, *self.ranked()[:1]) if kept in self._schedules
+                kept: self._schedules[kept] for kept in (self.case.rule, self._best) if kept in self._schedules
             }
         self._schedules[tiling] = schedule
         return schedule
@@ -58,7 +59,8 @@ class Finalists:
                 self.times_us[tiling] = math.inf if unsafe else schedule.run(self.case.platform).time_us
             except Fault:
                 self.times_us[tiling] = math.inf
-            self.best_time_us = min(self.best_time_us, self.times_us[tiling])
+            if self.times_us[tiling] < self.best_time_us:
+                self._best, self.best_time_us = tiling, self.times_us[tiling]
         return self.times_us[tiling]
 
     def address_harm(self, tiling: Tiling) -> str | None:
