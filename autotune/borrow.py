@@ -12,7 +12,7 @@ from ..tiling.case import Case
 from ..tiling.errors import ProblemError
 from .choice import choose
 from .options import DEFAULT_MIN_GAIN, Options
-from .records import Hint, by_preference, hints
+from .records import Hint, by_preference, hints, rule_hint
 from .results import Found
 from .search.finalists import Finalists
 from .search.pool import Pool
@@ -37,7 +37,7 @@ def borrow(case: Case, neighbours: Sequence[Record] | None, same_key: bool) -> F
         return vendor
 
     pool = Pool(case, model_for(case.platform), same_key)
-    _adapt(pool, [*lent, Hint(case.form.sizes, case.rule.template, case.rule.knobs, {})], widely=bool(unsafe))
+    _adapt(pool, [*lent, rule_hint(case)], widely=bool(unsafe))
     order = pool.predicted_us.argsort(kind="stable")
     for entry in [*order[:_PICKS], *order[np.unique(pool.layout[order], return_index=True)[1]][: len(lent) + 1]]:
         finalists.time(pool.tiling(pool.candidate(entry)))

@@ -23,6 +23,11 @@ class Hint(NamedTuple):
     extents: Mapping[str, int]  # what each knob cut into pieces there
 
 
+def rule_hint(case: Case) -> Hint:
+    """The vendor's knobs, as a place to start from."""
+    return Hint(case.form.sizes, case.rule.template, case.rule.knobs, {})
+
+
 def key_of(case: Case) -> Key:
     return Key(case.operator.name, case.form.kind, case.form.sizes, case.platform.digest)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..kernels.isa import Array, Pipe
 from ..kernels.mechanisms import Usage, hbm_share, usage
+from ..tiling.splits import is_column
 from .probe import Probe
 
 _ONCE = {None: 0, "first": 1, "last": 2}
@@ -75,7 +76,7 @@ def _traffic(probe: Probe, usages: list[Usage]) -> Array:
         runs = runs / np.maximum(probe.counts, 1) if instruction.once else runs
         for traffic in filter(None, (used.read, used.written)):
             for column, value in enumerate((traffic.payload, traffic.rows, traffic.misaligned, 1, traffic.lines)):
-                if isinstance(value, np.ndarray) or value:
+                if is_column(value) or value:
                     totals[traffic.tensor, column] += (runs * value).reshape(-1, probe.candidates).sum(axis=0)
     totals *= form.output_bytes / np.maximum(totals[-1, 0], 1)
     for total, elements in zip(totals, form.input_elements):

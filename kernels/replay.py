@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..tiling.splits import Ints, product, up
+from ..tiling.splits import Ints, is_column, product, up
 from . import walk
 from .addresses import geometry, origin, overruns
 from .isa import INDEX, ZEROS, Apply, Array, Copy, Queue, Space, View
@@ -141,7 +141,7 @@ class _Replay:
 
 
 def _part(column: Ints, steps: slice) -> Ints:
-    return column[steps] if isinstance(column, np.ndarray) else column
+    return column[steps] if is_column(column) else column
 
 
 def replay(program: Unrolled, inputs: list[Array]) -> Array:

@@ -13,7 +13,7 @@ from optuna.trial import FrozenTrial
 
 from ...tiling.errors import ProblemError
 from ..options import Options
-from ..records import Hint
+from ..records import Hint, rule_hint
 from .finalists import Finalists
 from .hedge import HEDGED_SIMULATIONS
 from .pool import Candidate, Pool
@@ -73,8 +73,7 @@ def search(pool: Pool, finalists: Finalists, hints: Sequence[Hint], options: Opt
     """Fill `finalists`. The vendor's rule and the hints are where every sampler starts."""
     if not pool.samplers:
         return
-    rule = pool.case.rule
-    starts = [Hint(pool.case.form.sizes, rule.template, rule.knobs, {}), *hints]
+    starts = [rule_hint(pool.case), *hints]
     trials = options.trials or DEFAULT_TRIALS[options.sampler]
     if options.sampler in ("tpe", "random"):
         return _sample_then_simulate(pool, finalists, starts, trials, options)

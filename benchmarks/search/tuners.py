@@ -17,7 +17,7 @@ import optuna
 from spaces import Point, Space, new_pool, tiling_at
 
 from tiletune.autotune.options import Options
-from tiletune.autotune.records import Hint
+from tiletune.autotune.records import rule_hint
 from tiletune.autotune.search import study
 from tiletune.autotune.search.finalists import Finalists
 from tiletune.autotune.search.pool import Pool
@@ -67,8 +67,8 @@ def tiletune(space: Space, seed: int) -> Trace:
 
 def _start(space: Space, pool: Pool) -> Point | None:
     """The vendor's tiling, as a point of the space."""
-    rule, legal = space.case.rule, set(space.legal)
-    found = pool.adapted([Hint((), rule.template, rule.knobs, {})])
+    legal = set(space.legal)
+    found = pool.adapted([rule_hint(space.case)])
     return next(
         (point for layout, points in found.items() if (point := (layout, tuple(points[:, 0].tolist()))) in legal), None
     )
