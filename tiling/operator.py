@@ -2,11 +2,12 @@
 
 import random
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, Self, TypeVar
 
+from .dtypes import ELEMENT_BYTES
 from .platform import Platform
 from .problem import Problem
 from .space import Knobs, Layout
@@ -16,19 +17,58 @@ from .struct import Fields, Struct
 VENDOR_WORKSPACE_BYTES = 16 * 2**20  # what most vendor operators request, and never use
 
 
+class Tensor(NamedTuple):
+    """An operand in the chip's global memory, as a flat run of elements."""
+
+    name: str
+    elements: int
+    dtype: str
+    role: Literal["input", "output", "workspace"] = "input"
+
+    @property
+    def size_bytes(self) -> int:
+        return self.elements * ELEMENT_BYTES[self.dtype]
+
+
 @dataclass(frozen=True)
 class Form:
-    """A problem reduced to what its tiling and its time depend on. Problems of one form share a record."""
+    """A problem reduced to what its tiling and its time depend on. Problems of one form share a record.
+
+    Build it with `Form.of`, from typed tensors. The five plain fields alone describe inputs and one output whose
+    elements are raw bits of one size.
+    """
 
     kind: str  # everything but the sizes; forms of one kind can lend each other knobs
     sizes: tuple[int, ...]
     element_bytes: int
     input_elements: tuple[int, ...]
     output_elements: int
+    typed_tensors: tuple[Tensor, ...] = field(default=(), kw_only=True)
+
+    @classmethod
+    def of(cls, kind: str, sizes: tuple[int, ...], tensors: Sequence[Tensor], *own_fields: Any) -> Self:
+        """The plain fields describe the first output. `own_fields` are those that a subclass adds."""
+        first = next(tensor for tensor in tensors if tensor.role == "output")
+        inputs = tuple(tensor.elements for tensor in tensors if tensor.role == "input")
+        plain: tuple[Any, ...] = kind, sizes, ELEMENT_BYTES[first.dtype], inputs, first.elements
+        return cls(*plain, *own_fields, typed_tensors=tuple(tensors))
+
+    @cached_property
+    def tensors(self) -> tuple[Tensor, ...]:
+        if self.typed_tensors:
+            return self.typed_tensors
+        bits = f"uint{8 * self.element_bytes}"
+        inputs = (Tensor(f"input {number}", count, bits) for number, count in enumerate(self.input_elements))
+        return *inputs, Tensor("the output", self.output_elements, bits, "output")
 
     @property
     def output_bytes(self) -> int:
-        return self.output_elements * self.element_bytes
+        return sum(tensor.size_bytes for tensor in self.tensors if tensor.role == "output")
+
+    @property
+    def moved_bytes(self) -> int:
+        """What any tiling must read and write."""
+        return sum(tensor.size_bytes for tensor in self.tensors if tensor.role != "workspace")
 
 
 F = TypeVar("F", bound=Form)
