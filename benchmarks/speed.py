@@ -19,7 +19,7 @@ import tiletune
 from tiletune.autotune.options import Options
 from tiletune.autotune.search.pool import Pool
 from tiletune.autotune.search.study import new_study, suggest
-from tiletune.autotune.tuner import tune_case
+from tiletune.autotune.search.tune import tune_case
 from tiletune.costmodel.library import model_for
 from tiletune.tiling.case import Case, resolve
 

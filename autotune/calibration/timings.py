@@ -14,7 +14,7 @@ from ...kernels.program import unroll
 from ...kernels.timing import Schedule
 from ...tiling.case import Case, resolve
 from ...tiling.errors import InputError, ProblemError
-from ..readers import Entry, expand, read
+from ..workload import Entry, expand, read
 
 _NOT_MODELLED = ("l2_bypass", "variant", "simt")  # attributes that mark a row as another kernel than ours
 _DIRTY_L2 = "back_to_back"

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .. import catalogue
+from ..api import catalogue
 from .inputs import Json, Kernels, declare_kernels
 from .output import console, emit, printable, table
 

@@ -11,9 +11,9 @@ import typer
 from ...tiling import registry
 from ...tiling.case import Case
 from ...tiling.errors import InputError, ProblemError
-from ..items import failure_of, item_of
-from ..readers import Entry, from_flags, read
 from ..results import Failure
+from ..workload import Entry, from_flags, read
+from ..workload.items import failure_of, item_of
 from .output import say
 
 T = TypeVar("T")

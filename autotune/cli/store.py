@@ -10,7 +10,7 @@ from ...db.location import locate
 from ...db.reader import open_reader
 from ...db.record import Evidence
 from ...tiling.problem import Problem
-from ..housekeeping import Listed, State, listing
+from ..records.listing import Listed, State, listing
 from .inputs import Db, Json, Kernels, declare_kernels
 from .output import emit, microseconds, printable, say, table
 

@@ -10,8 +10,8 @@ from ...tiling.case import Case
 from ...tiling.errors import InputError
 from ...tiling.operator import Tiling
 from ...tiling.problem import Problem
-from ..readers import Entry
 from ..results import Simulation, Verdict
+from ..workload import Entry
 from .inputs import Given, Json, takes_problems
 from .output import console, emit, microseconds, problem_cell, table, tiling_cell
 
@@ -60,7 +60,7 @@ def check(
     json: Json = False,
 ) -> None:
     """Run the tiling_key, block_dim and tiling_data of each input line, and say whether they are safe."""
-    from ..inspection import check_row
+    from ..api.check import check_row
 
     def show(verdicts: list[Verdict]) -> None:
         rows = ((problem_cell(v.problem), "safe" if v.ok else "UNSAFE", v.reason) for v in verdicts)
@@ -78,7 +78,7 @@ def simulate(
     json: Json = False,
 ) -> None:
     """Time the tiling or the knobs of each input line, or else the vendor's tiling."""
-    from ..inspection import simulate_tiling
+    from ..api.check import simulate_tiling
 
     if trace and len(given.required()) != 1:
         raise InputError(f"--trace takes one problem, not {len(given.required())}")

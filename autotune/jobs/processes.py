@@ -87,7 +87,7 @@ class Processes:
     def submit(self, ticket: int, task: Task) -> None:
         pickled = pickle.dumps(task)
         if not self._warm:  # fill numba's cache while the workers start, or else each would compile the same code
-            from ..warm import warm_up
+            from ..search.warm import warm_up
 
             self._warm = True
             try:

@@ -26,7 +26,7 @@ class Task:
     model: "CostModel"
 
     def run(self, tuner: Tuner | None = None) -> Record:
-        from ..tuner import tune_case
+        from ..search.tune import tune_case
 
         return (tuner or tune_case)(self.case, self.options, hints(self.case, self.neighbours), self.model)
 

@@ -56,7 +56,7 @@ class Command:
 
 def _profiled_us(folder: Path) -> float | None:
     """From the profile nearest to the top of the folder."""
-    from ..readers.op_basic_info import op_basic_info_us
+    from ..workload.op_basic_info import op_basic_info_us
 
     files = sorted(folder.rglob("OpBasicInfo*.csv"), key=lambda file: len(file.parts))
     if not files:

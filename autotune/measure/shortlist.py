@@ -14,8 +14,8 @@ from ...kernels.check import harm
 from ...kernels.isa import Array
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
-from ..choice import choose
 from ..options import Options
+from ..search.choose import choose
 from ..search.finalists import Finalists
 from ..search.pool import Pool
 

@@ -9,10 +9,10 @@ from ...kernels.check import harm
 from ...tiling.case import Case
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
-from ..choice import Choice
 from ..options import Options
 from ..records import Hint, make_record
-from ..tuner import describe, find_finalists
+from ..search.choose import Choice
+from ..search.tune import describe, find_finalists
 from .command import Command
 from .folder import case_folder
 from .process import RunFailed

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .autotune.api import calibrate, check, compare, declare, export, problems, rule, simulate, tune
-    from .autotune.catalogue import ops, platforms
+    from .autotune.api.catalogue import ops, platforms
     from .autotune.lookup import lookup
     from .autotune.results import Comparison, Failure, Found, Result, Simulation, Verdict
     from .tiling.errors import InputError, ProblemError, StoreError, TiletuneError
@@ -53,7 +53,7 @@ _HOMES = (
     "tiling.operator",
     "autotune.results",
     "autotune.lookup",
-    "autotune.catalogue",
+    "autotune.api.catalogue",
     "autotune.api",
 )
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import tiletune
-from tiletune.autotune import choice
 from tiletune.autotune.options import Options
+from tiletune.autotune.search import choose as choice
 from tiletune.autotune.search import finalists as finalists_module
 from tiletune.autotune.search.finalists import Finalists
-from tiletune.autotune.tuner import tune_case
+from tiletune.autotune.search.tune import tune_case
 from tiletune.costmodel.library import model_for
 from tiletune.kernels.perturb import Variant, variants
 from tiletune.kernels.program import unroll

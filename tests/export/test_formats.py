@@ -9,7 +9,7 @@ import pytest
 from tiletune.autotune.export import export
 from tiletune.autotune.export.msprof import write_case
 from tiletune.autotune.options import Options
-from tiletune.autotune.tuner import tune_case
+from tiletune.autotune.search.tune import tune_case
 from tiletune.db.interchange import read_records
 from tiletune.db.record import Policy
 from tiletune.db.store import Store

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from tiletune.autotune import tuner
 from tiletune.autotune.records import make_record
+from tiletune.autotune.search import tune as tuner
 from tiletune.db.record import Policy
 from tiletune.tiling.case import resolve
 from tiletune.tiling.problem import Problem

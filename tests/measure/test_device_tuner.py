@@ -11,7 +11,7 @@ from tiletune.autotune.measure.command import Command
 from tiletune.autotune.measure.folder import case_folder
 from tiletune.autotune.options import Options
 from tiletune.autotune.results import result_of
-from tiletune.autotune.tuner import find_finalists, tune_case
+from tiletune.autotune.search.tune import find_finalists, tune_case
 from tiletune.costmodel.library import model_for
 from tiletune.kernels.check import harm
 from tiletune.tiling.errors import ProblemError

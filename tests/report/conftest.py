@@ -4,7 +4,7 @@ import pytest
 
 from tiletune.autotune.options import Options
 from tiletune.autotune.results import result_of
-from tiletune.autotune.tuner import tune_case
+from tiletune.autotune.search.tune import tune_case
 from tiletune.tiling.case import resolve
 from tiletune.tiling.problem import Problem
 

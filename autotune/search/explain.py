@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.timing import Schedule
-from ..tiling.case import Case
-from ..tiling.operator import Tiling
+from ...kernels.timing import Schedule
+from ...tiling.case import Case
+from ...tiling.operator import Tiling
 
 
 class _Load(NamedTuple):

@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..costmodel.library import model_for
-from ..costmodel.model import CostModel
-from ..db.record import Policy, Record
-from ..kernels.program import refuse_oversized
-from ..kernels.timing import bound_us
-from ..tiling.case import Case
-from .choice import Choice, choose
+from ...costmodel.library import model_for
+from ...costmodel.model import CostModel
+from ...db.record import Policy, Record
+from ...kernels.program import refuse_oversized
+from ...kernels.timing import bound_us
+from ...tiling.case import Case
+from ..options import Options
+from ..records import Hint, make_record
+from .choose import Choice, choose
 from .explain import why_faster
-from .options import Options
-from .records import Hint, make_record
-from .search.finalists import Finalists
-from .search.pool import Pool
-from .search.study import search
+from .finalists import Finalists
+from .pool import Pool
+from .study import search
 from .warm import warm_up
 
 

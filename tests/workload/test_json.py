@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tiletune.autotune.readers import read
+from tiletune.autotune.workload import read
 from tiletune.tiling.errors import InputError
 
 ROW = {"name": "归一化", "op": "Pow", "shapes": [[300], []], "dtype": "float32"}
@@ -99,6 +99,6 @@ def test_standard_input(monkeypatch):
 
 
 def test_json_loads_neither_table_code_nor_heavy_packages(save):
-    code = "import sys; from tiletune.autotune.readers import read; read(sys.argv[1:], 'chip'); print(*sys.modules)"
+    code = "import sys; from tiletune.autotune.workload import read; read(sys.argv[1:], 'chip'); print(*sys.modules)"
     done = subprocess.run([sys.executable, "-c", code, save(LINE)], capture_output=True, text=True, check=True)
     assert not {"csv", "numba", "numpy", "optuna", "sqlalchemy"} & set(done.stdout.split())

@@ -4,22 +4,22 @@ from collections.abc import Iterable, Mapping
 from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, Unpack, overload
 
-from ..db.location import Db
-from ..db.record import Verified
-from ..tiling import registry
-from ..tiling.case import resolve
-from ..tiling.errors import InputError, ProblemError
-from ..tiling.operator import Tiling
-from ..tiling.problem import Problem
-from .items import item_of, items_of
-from .lookup import forget
-from .options import Options, SamplerName
-from .readers import read
-from .results import Comparison, Failure, Result, Simulation, Verdict
+from ...db.location import Db
+from ...db.record import Verified
+from ...tiling import registry
+from ...tiling.case import resolve
+from ...tiling.errors import InputError, ProblemError
+from ...tiling.operator import Tiling
+from ...tiling.problem import Problem
+from ..lookup import forget
+from ..options import Options, SamplerName
+from ..results import Comparison, Failure, Result, Simulation, Verdict
+from ..workload import read
+from ..workload.items import item_of, items_of
 
 if TYPE_CHECKING:
-    from .calibration import Calibration
-    from .export import Exported
+    from ..calibration import Calibration
+    from ..export import Exported
 
 File: TypeAlias = str | PathLike[str]
 AnyProblem: TypeAlias = Problem | Mapping[str, Any]
@@ -61,7 +61,7 @@ def rule(problem: AnyProblem) -> Tiling:
 
 def check(problem: AnyProblem, tiling: Tiling | Mapping[str, Any], *, verify: Verified | None = None) -> Verdict:
     """Run a tiling on the simulated chip and say whether it is safe."""
-    from .inspection import check_row
+    from .check import check_row
 
     row = tiling.to_json() if isinstance(tiling, Tiling) else tiling
     return check_row(resolve(Problem.of(problem)), row, Options(verify=verify).verify)
@@ -76,7 +76,7 @@ def simulate(
     trace: File | None = None,
 ) -> Simulation:
     """Time a tiling, or some knobs with the rest as the rule sets them, or else the rule. `trace` is for Perfetto."""
-    from .inspection import simulate_tiling
+    from .check import simulate_tiling
 
     case = resolve(Problem.of(problem))
     if tiling is not None and (knobs or template):
@@ -94,8 +94,8 @@ def tune(problems: AnyProblem | Problems, db: Db = None, **options: Any) -> Resu
 
     One problem gives its `Result` or raises `ProblemError`. Several give a `Result` or a `Failure` each, in order.
     """
-    from .jobs import run_job
-    from .measure import device_tuner
+    from ..jobs import run_job
+    from ..measure import device_tuner
 
     single = isinstance(problems, Problem | Mapping)
     items = [resolve(Problem.of(problems))] if isinstance(problems, Problem | Mapping) else items_of(problems)
@@ -121,7 +121,7 @@ def compare(
     **options: Unpack[TuneOptions],
 ) -> Comparison:
     """Tune what the store lacks, and rank the problems by the time that tuning saves."""
-    from .report import write_csv, write_html
+    from ..report import write_csv, write_html
 
     comparison = Comparison.of(tune([problems] if isinstance(problems, Problem | Mapping) else problems, db, **options))
     for write, path in ((write_html, html), (write_csv, csv)):
@@ -140,7 +140,7 @@ def export(
     variants: Mapping[str, str] | None = None,
 ) -> "list[Exported | Failure]":
     """Check stored tilings again and write them out: those of `problems`, or else the whole store."""
-    from .export import export as write
+    from ..export import export as write
 
     items = None if problems is None else items_of(problems)
     return write(items, db, format, out, same_key=same_key, variants=variants or {})
@@ -150,6 +150,6 @@ def calibrate(
     platform: str | None = None, *, timings: File | None = None, out: File | None = None, fresh: bool = False
 ) -> "Calibration":
     """Fit the cost model to the machine; or with `timings`, the machine to measured times, writing a platform file."""
-    from .calibration import calibrate as fit
+    from ..calibration import calibrate as fit
 
     return fit(platform, timings, out, fresh)

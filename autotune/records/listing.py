@@ -5,12 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ..db.reader import Reader
-from ..db.record import Evidence, Record
-from ..tiling.chips import find_platform
-from ..tiling.errors import ProblemError, StoreError, TiletuneError
-from ..tiling.registry import find_operator
-from .records import case_of, key_of, staleness
+from ...db.reader import Reader
+from ...db.record import Evidence, Record
+from ...tiling.chips import find_platform
+from ...tiling.errors import ProblemError, StoreError, TiletuneError
+from ...tiling.registry import find_operator
+from . import case_of, key_of, staleness
 
 State = Literal["current", "stale", "unknown"]
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tiletune.autotune.readers import expand, from_flags
+from tiletune.autotune.workload import expand, from_flags
 
 quick = settings(max_examples=100, derandomize=True, deadline=None)
 

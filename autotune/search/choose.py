@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..costmodel.model import CostModel
-from ..db.record import Verified
-from ..kernels.check import harm
-from ..kernels.perturb import Variant, variants
-from ..kernels.timing import Schedule
-from ..tiling.errors import ProblemError
-from ..tiling.operator import Tiling
-from .options import Options
-from .search.finalists import Finalists
-from .search.hedge import hedge
+from ...costmodel.model import CostModel
+from ...db.record import Verified
+from ...kernels.check import harm
+from ...kernels.perturb import Variant, variants
+from ...kernels.timing import Schedule
+from ...tiling.errors import ProblemError
+from ...tiling.operator import Tiling
+from ..options import Options
+from .finalists import Finalists
+from .hedge import hedge
 
 _REPLAY_SECONDS_PER_ELEMENT = 4e-8  # generous; it only decides whether a replay fits a timeout
 _WORTH_HEDGING = 0.08  # a fragile gain of this size is worth a second look for a sturdier one

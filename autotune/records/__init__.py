@@ -5,13 +5,13 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from ..db.record import Evidence, Key, Policy, Record, Stamp
-from ..kernels.version import SIMULATOR
-from ..tiling.case import Case, resolve
-from ..tiling.errors import ProblemError
-from ..tiling.operator import Tiling
-from ..tiling.problem import Problem
-from .options import DEFAULT_MIN_GAIN, Options, default_verification
+from ...db.record import Evidence, Key, Policy, Record, Stamp
+from ...kernels.version import SIMULATOR
+from ...tiling.case import Case, resolve
+from ...tiling.errors import ProblemError
+from ...tiling.operator import Tiling
+from ...tiling.problem import Problem
+from ..options import DEFAULT_MIN_GAIN, Options, default_verification
 
 
 class Hint(NamedTuple):

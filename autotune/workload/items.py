@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ..tiling.case import Case, resolve
-from ..tiling.errors import ProblemError
-from ..tiling.problem import Problem
-from .readers import Entry, expand
-from .results import Failure
+from ...tiling.case import Case, resolve
+from ...tiling.errors import ProblemError
+from ...tiling.problem import Problem
+from ..results import Failure
+from . import Entry, expand
 
 _PROBLEM_KEYS = ("op", "shapes", "dtype", "attrs", "platform", "name", "calls")
 

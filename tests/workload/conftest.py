@@ -3,7 +3,7 @@ import io
 
 import pytest
 
-from tiletune.autotune.readers import read
+from tiletune.autotune.workload import read
 
 CHIP = "Ascend950PR_9599"
 TITLES = {

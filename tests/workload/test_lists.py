@@ -3,7 +3,7 @@ import io
 
 import pytest
 
-from tiletune.autotune.readers.op_basic_info import op_basic_info_us
+from tiletune.autotune.workload.op_basic_info import op_basic_info_us
 from tiletune.tiling.errors import InputError
 
 SHEET = [

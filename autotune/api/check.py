@@ -7,18 +7,18 @@ from dataclasses import asdict
 from os import PathLike
 from typing import Any
 
-from ..costmodel.library import model_for
-from ..db.record import Verified
-from ..kernels.check import harm
-from ..kernels.isa import Fault
-from ..kernels.program import refuse_oversized, unroll
-from ..kernels.timeline import Timeline
-from ..kernels.timing import Schedule, bound_us
-from ..tiling.case import Case, UnknownKey
-from ..tiling.errors import ProblemError
-from ..tiling.files import write_text
-from ..tiling.operator import Tiling
-from .results import Simulation, Verdict
+from ...costmodel.library import model_for
+from ...db.record import Verified
+from ...kernels.check import harm
+from ...kernels.isa import Fault
+from ...kernels.program import refuse_oversized, unroll
+from ...kernels.timeline import Timeline
+from ...kernels.timing import Schedule, bound_us
+from ...tiling.case import Case, UnknownKey
+from ...tiling.errors import ProblemError
+from ...tiling.files import write_text
+from ...tiling.operator import Tiling
+from ..results import Simulation, Verdict
 
 CHECK_REPLAY_BYTES = 256 * 2**20  # `check` replays up to this output size unless asked otherwise
 

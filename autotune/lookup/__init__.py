@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from time import monotonic
 from typing import Any, NamedTuple
 
-from ..db.location import Db, Location, locate
-from ..db.reader import Reader, open_reader
-from ..db.record import Record
-from ..tiling.case import Case, resolve
-from ..tiling.errors import ProblemError
-from ..tiling.problem import Problem
-from .records import by_preference, key_of, policy_note, staleness, tiling_of
-from .results import Found
+from ...db.location import Db, Location, locate
+from ...db.reader import Reader, open_reader
+from ...db.record import Record
+from ...tiling.case import Case, resolve
+from ...tiling.errors import ProblemError
+from ...tiling.problem import Problem
+from ..records import by_preference, key_of, policy_note, staleness, tiling_of
+from ..results import Found
 
 FRESH_SECONDS = 1.0  # an answer is repeated for this long before the store is asked again
 NEIGHBOURS = 3
@@ -92,8 +92,8 @@ def _stored(case: Case, records: list[Record], same_key: bool) -> Found | None:
 
 
 def _still_safe(case: Case, record: Record) -> bool:
-    from ..kernels.check import harm
-    from .options import default_verification
+    from ...kernels.check import harm
+    from ..options import default_verification
 
     try:
         return harm(case, tiling_of(case, record), default_verification(case.form)) is None

@@ -2,7 +2,7 @@ import tracemalloc
 
 import pytest
 
-from tiletune.autotune.readers import launches, read
+from tiletune.autotune.workload import launches, read
 from tiletune.tiling.errors import InputError
 
 CHIP = "Ascend950PR_9599"

@@ -6,16 +6,16 @@ from itertools import groupby
 
 import numpy as np
 
-from ..costmodel.library import model_for
-from ..db.record import Record, Verified
-from ..tiling.case import Case
-from ..tiling.errors import ProblemError
-from .choice import choose
-from .options import DEFAULT_MIN_GAIN, Options
-from .records import Hint, by_preference, hints, rule_hint
-from .results import Found
-from .search.finalists import Finalists
-from .search.pool import Pool
+from ...costmodel.library import model_for
+from ...db.record import Record, Verified
+from ...tiling.case import Case
+from ...tiling.errors import ProblemError
+from ..options import DEFAULT_MIN_GAIN, Options
+from ..records import Hint, by_preference, hints, rule_hint
+from ..results import Found
+from ..search.choose import choose
+from ..search.finalists import Finalists
+from ..search.pool import Pool
 
 _REPLAY_BYTES = 2**20  # a borrowed tiling has its addresses checked, and up to this size is replayed too
 _ROUNDS, _VARIATIONS, _PARENTS, _PICKS = 2, 400, 8, 4

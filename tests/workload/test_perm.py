@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tiletune.autotune.readers.ops.transpose import infer_perm
+from tiletune.autotune.workload.ops.transpose import infer_perm
 from tiletune.tiling.ops.transpose.form import reduce_axes
 
 

@@ -2,11 +2,11 @@
 
 import random
 
-from ..costmodel.model import CostModel
-from ..kernels.check import harm
-from ..kernels.program import warm_up_kinds
-from ..kernels.timing import time_us
-from ..tiling.case import Case, resolve_on
+from ...costmodel.model import CostModel
+from ...kernels.check import harm
+from ...kernels.program import warm_up_kinds
+from ...kernels.timing import time_us
+from ...tiling.case import Case, resolve_on
 
 _warm: set[str] = set()
 

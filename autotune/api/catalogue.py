@@ -3,8 +3,8 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from ..tiling.chips import chip_names, find_platform
-from ..tiling.registry import operators
+from ...tiling.chips import chip_names, find_platform
+from ...tiling.registry import operators
 
 
 @dataclass(frozen=True)
