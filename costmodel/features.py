@@ -1,84 +1,123 @@
-"""Read the cost model's features off a probed kernel: counts of work and bytes, and the loops that buffers close."""
+"""Read the cost model's features off a probed kernel: its loops, the busy time of each instruction, and its traffic."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.isa import Array, Pipe
-from ..kernels.mechanisms import Usage, hbm_share, usage
+from ..kernels.isa import SCALAR, Array, Instruction
+from ..kernels.mechanisms import Traffic, Usage, hbm_share, usage
+from ..kernels.structure import Phase
 from ..tiling.splits import is_column
-from .probe import Probe
+from .probe import Kinds, Probe
 
-_ONCE = {None: 0, "first": 1, "last": 2}
-ISSUE = "issue"  # the weight that is the least time of a transfer
+IDLE = -1.0  # the busy time of an item that does not run
+FIRST_ENTRY, KINDS, OUTER_ENTRIES, FIRST_ROW, LEADING, INNERMOST = range(6)  # the columns of `Features.scopes`
+LOADS, STORES = 4, 5  # the columns that follow those of `Phase.item_table`: whether it reads and writes global memory
+
+
+class Bytes(NamedTuple):
+    """What a whole phase reads from HBM, or writes. Each is an array over the candidates."""
+
+    payload: Array
+    rows: Array  # strided ones
+    misaligned: Array
+    transfers: Array
+    lines: Array  # as L2 serves them; these count re-reads too
+
+
+class Loops(NamedTuple):
+    """What one core runs. An *entry* is a kind of step of a scope, within a kind of step of each enclosing loop."""
+
+    code: Array
+    scopes: Array
+    items: Array
+    depths: Array  # of the queues
+    steps: Array  # by entry, probe core and candidate: how many each time that the loop runs
+    busy: Array  # by item and entry, probe core and candidate: nanoseconds on its pipe
+    pipes: int
+    scalar_pipe: int
 
 
 class Features(NamedTuple):
-    """Arrays end in the probe's two axes, or in the candidates'."""
+    """Of one phase."""
 
-    busy: Array  # by instruction and kind of step: cycles on its pipe, 0 where it does not run
-    weights: Array  # by kind of step: how many there are
-    body: Array  # by instruction: pipe, reads GM, writes GM, when it runs (0 always, 1 first, 2 last)
-    loops: Array  # by buffer: the first and the last instruction that hold it, and its depth
-    core: Array
+    loops: Loops
+    core: Array  # the number of each probe core
+    cores: int  # on the chip
     blocks: Array
-    divisions: Array
-    traffic: Array  # of the whole launch; read, then written: bytes, rows, misaligned bytes, transfers, line bytes
+    read: Bytes
+    written: Bytes
 
 
-def features(probe: Probe, cycles: Mapping[str, float]) -> Features:
-    """`cycles` are the fitted cycles per unit of work."""
-    body, weights, count = probe.instructions, probe.weights, probe.candidates
-    busy = np.empty((len(body), *weights.shape))
+def features(probe: Probe) -> list[Features]:
     with np.errstate(all="ignore"):
-        usages = [usage(instruction, probe.element_bytes) for instruction in body]
-        for j, (instruction, used) in enumerate(zip(body, usages)):
-            total = sum(cycles[name] * units for name, units in used.work.items())
-            if instruction.pipe != Pipe.VECTOR:
-                total = np.maximum(total, instruction.issues * cycles[ISSUE])
-            busy[j] = total if instruction.when is True else total * instruction.when
-        traffic = _traffic(probe, usages)
-    table = [(i.pipe, bool(used.read), bool(used.written), _ONCE[i.once]) for i, used in zip(body, usages)]
-    return Features(
-        busy.reshape(len(body), -1, *probe.core.shape),
-        weights.reshape(-1, *probe.core.shape),
-        np.array(table, np.int64),
-        _loops(probe),
-        probe.core,
-        np.full(count, probe.block_dim, np.int64),
-        np.full(count, probe.divisions, np.int64),
-        traffic,
-    )
+        usages = [
+            {id(each): usage(each) for scope in phase.scopes for _, each in scope.instructions()}
+            for phase in probe.phases
+        ]
+        moved = _moved(probe, usages)
+        return [
+            Features(
+                _loops(probe, phase, used),
+                phase.root.core,
+                probe.platform.core_count(phase.core),
+                np.full(probe.candidates, phase.blocks, np.int64),
+                *traffic,
+            )
+            for phase, used, traffic in zip(probe.phases, usages, moved)
+        ]
 
 
-def _loops(probe: Probe) -> Array:
-    """A buffer cannot be filled again until its last reader is done. A barrier holds the whole body in that way."""
-    repeated = [(j, instruction) for j, instruction in enumerate(probe.instructions) if not instruction.once]
-    masks = [(j, *instruction.queues()) for j, instruction in repeated]
-    loops = []
-    for queue in probe.queues:
-        writers = [j for j, _, writes in masks if writes >> queue.number & 1]
-        readers = [j for j, reads, _ in masks if reads >> queue.number & 1]
-        if writers and readers:
-            loops.append((writers[0], readers[-1], queue.depth))
-    if any(instruction.barrier for _, instruction in repeated):
-        loops.append((-1, len(probe.instructions) - 1, 1))
-    return np.array(loops, np.int64).reshape(-1, 3)
+def _busy_ns(probe: Probe, instruction: Instruction, used: Usage) -> Array:
+    timing, cycle_ns = probe.platform.timing, 1000 / probe.platform.mhz
+    busy = sum(timing[name] * cycle_ns * units for name, units in used.work.items())
+    if bool(used.read) != bool(used.written):
+        busy = np.maximum(busy, instruction.issues * (timing["issue_cycles"] * cycle_ns))
+    return np.asarray(busy)
 
 
-def _traffic(probe: Probe, usages: list[Usage]) -> Array:
-    """The probe cores only estimate totals, so these are scaled until the output comes to its known size."""
-    form, steps = probe.form, probe.weights * probe.stands_for
-    totals = np.zeros((len(form.input_elements) + 1, 5, probe.candidates))
-    for instruction, used in zip(probe.instructions, usages):
-        runs = steps if instruction.when is True else steps * instruction.when
-        runs = runs / np.maximum(probe.counts, 1) if instruction.once else runs
-        for traffic in filter(None, (used.read, used.written)):
-            for column, value in enumerate((traffic.payload, traffic.rows, traffic.misaligned, 1, traffic.lines)):
-                if is_column(value) or value:
-                    totals[traffic.tensor, column] += (runs * value).reshape(-1, probe.candidates).sum(axis=0)
-    totals *= form.output_bytes / np.maximum(totals[-1, 0], 1)
-    for total, elements in zip(totals, form.input_elements):
-        total[:4] *= hbm_share(total[0], elements * form.element_bytes, probe.platform.l2_bytes)
-    return np.stack([totals[:-1].sum(axis=0), totals[-1]])
+def _loops(probe: Probe, phase: Phase[Kinds], usages: dict[int, Usage]) -> Loops:
+    scopes, grid = phase.scopes, phase.root.core.shape
+    sizes = [2 ** len(scope.all_axes) for scope in scopes]
+    steps = np.empty((sum(sizes), *grid))
+    busy = np.empty((sum(size * len(scope.items) for size, scope in zip(sizes, scopes)), *grid))
+    table, moves, entry, row = [], [], 0, 0
+    for scope, size in zip(scopes, sizes):
+        kinds, leading = 2 ** len(scope.axes), sum(first << bit for bit, first in enumerate(reversed(scope.leading)))
+        table.append((entry, kinds, size // kinds, row, leading, not scope.loops))
+        probe.by_kind(scope, scope.steps, steps[entry : entry + size])
+        for item in scope.items:
+            used = usages[id(item)] if isinstance(item, Instruction) else Usage({})
+            time = _busy_ns(probe, item, used) if isinstance(item, Instruction) else 0.0
+            probe.by_kind(scope, time if item.when is True else np.where(item.when, time, IDLE), busy[row : row + size])
+            moves.append((bool(used.read), bool(used.written)))
+            row += size
+        entry += size
+    items, pipes = np.hstack([phase.item_table(), np.array(moves, np.int64).reshape(-1, 2)]), list(phase.core.pipes)
+    tables = phase.code(), np.array(table, np.int64), items, phase.depths()
+    return Loops(*tables, steps, busy, len(pipes), pipes.index(SCALAR))
+
+
+def _moved(probe: Probe, usages: list[dict[int, Usage]]) -> list[tuple[Bytes, Bytes]]:
+    """The probe cores only estimate totals, so these are scaled until the outputs come to their known size."""
+    totals = np.zeros((len(probe.phases), 2, len(probe.tensors), len(Bytes._fields), probe.candidates))
+    for phase, used, (read, written) in zip(probe.phases, usages, totals):
+        for scope in phase.scopes:
+            steps = scope.runs * phase.root.stands_for
+            for _, instruction in scope.instructions():
+                for traffic, sums in ((used[id(instruction)].read, read), (used[id(instruction)].written, written)):
+                    if traffic:
+                        runs = steps if instruction.when is True else steps * instruction.when
+                        _add(probe, sums[traffic.tensor], runs, traffic)
+    stored = totals[:, 1, [tensor.number for tensor in probe.outputs], 0].sum(axis=(0, 1))
+    totals *= probe.form.output_bytes / np.maximum(stored, 1)
+    for read in totals[:, 0]:
+        for tensor, sums in zip(probe.tensors, read):
+            sums[:-1] *= hbm_share(sums[0], tensor, probe.platform.l2_bytes)
+    return [(Bytes(*read), Bytes(*written)) for read, written in totals.sum(axis=2)]
+
+
+def _add(probe: Probe, sums: Array, runs: Array, traffic: Traffic) -> None:
+    for total, value in zip(sums, Bytes(traffic.payload, traffic.rows, traffic.misaligned, np.array(1), traffic.lines)):
+        if is_column(value) or value:
+            total += probe.total(runs * value)

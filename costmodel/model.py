@@ -1,20 +1,18 @@
-"""The cost model: predicted times for a batch of tilings, from fitted coefficients alone."""
+"""The cost model: predicted times for a batch of tilings."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..kernels.isa import Array
 from ..tiling.case import Case
 from ..tiling.operator import Tiling
-from ..tiling.platform import Platform
 from ..tiling.space import Knobs
 from ..tiling.splits import is_column
-from .features import Features, features
+from .features import features
 from .probe import Probe, probe
-from .terms import TERMS, Chip, terms
+from .terms import TERMS, Coefficients, terms_us
 
 
 class Scores(NamedTuple):
@@ -38,27 +36,17 @@ def probe_knobs(case: Case, template: str, knobs: Knobs) -> Probe:
 
 @dataclass(frozen=True)
 class CostModel:
-    cycles: Mapping[str, float]  # per unit of work
-    chip: Chip
+    """It takes the timing constants from the case's platform, so it scores a perturbed chip as well."""
 
-    def terms_us(self, read: Features, platform: Platform) -> Array:
-        return terms(*read, self.chip, platform.vector_cores, 1000 / platform.mhz, float(platform.l2_bytes)) / 1000
+    coefficients: Coefficients
 
     def score(self, case: Case, template: str, knobs: Knobs) -> Scores:
         """Numeric knobs may be arrays."""
         probed = probe_knobs(case, template, knobs)
-        read = features(probed, self.cycles)
-        return Scores(self.terms_us(read, case.platform), probed.legal(), read.blocks, probed.total_steps)
+        terms, blocks = terms_us(features(probed), case.platform, self.coefficients), probed.block_dim
+        return Scores(terms, probed.legal(), np.full(probed.candidates, blocks), probed.total_steps)
 
     def explain(self, case: Case, tiling: Tiling) -> dict[str, float]:
         """The predicted microseconds of one tiling, term by term."""
-        read = features(probe(case, tiling.key, tiling.block_dim, tiling.fields, 1), self.cycles)
-        return dict(zip(TERMS, self.terms_us(read, case.platform)[0].tolist()))
-
-    def to_json(self) -> dict[str, Any]:
-        return {"cycles": dict(self.cycles), "chip": self.chip._asdict()}
-
-    @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> "CostModel":
-        cycles, chip = ({name: float(value) for name, value in data[part].items()} for part in ("cycles", "chip"))
-        return cls(cycles, Chip(**chip))
+        read = features(probe(case, tiling.key, tiling.block_dim, tiling.fields, 1))
+        return dict(zip(TERMS, terms_us(read, case.platform, self.coefficients)[0].tolist()))

@@ -1,108 +1,184 @@
 """Run a kernel on one step of each kind, for a whole batch of tilings at once.
 
-Arrays end in two axes: a few probe cores, then the candidates. Each mask that the kernel marks adds a leading axis
-of length two, with a weight for how often it holds, so that broadcasting enumerates the kinds of step.
+Arrays end in two axes: a few probe cores, then the candidates. Each mask that the kernel asks a step for adds a leading
+axis of length two, and splits the loop's steps by how often it holds, so that broadcasting enumerates the kinds.
 """
 
 from collections.abc import Sequence
-from types import SimpleNamespace
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
-from ..kernels.device import device_for
-from ..kernels.isa import Apply, Array, Copy, Fault, Queue, View
+from ..kernels.device import describe
+from ..kernels.isa import Array, Fault, KernelError
 from ..kernels.kernel import Kernel
-from ..kernels.program import MAX_STEPS
+from ..kernels.limits import fits_buffers, fits_memories
+from ..kernels.step import Step
+from ..kernels.structure import Phase, Scope
 from ..tiling.case import Case
 from ..tiling.space import Knobs
-from ..tiling.splits import Ints, is_column, maximum, minimum, product
+from ..tiling.splits import Ints, is_column, maximum, minimum
 
 _ALONG = np.array([[0.0], [0.4], [0.8], [1.0], [1.0]])  # where the probe cores lie among the working ones
+_MOST_STEPS = 2**32
 
 
-class Probe(Kernel):
-    def __init__(self, case: Case, key: int, block_dim: Ints, candidates: int) -> None:
-        super().__init__(case.form, case.platform, key, block_dim)
-        self.candidates = candidates
+class Kinds(Scope):
+    """A scope whose steps are counted by kind."""
+
+    core: Array  # these two are set on the outermost scope
+    stands_for: Array  # the cores from the previous probe core up to this one
+
+    def __init__(self, parent: Self | None, count: Array) -> None:
+        super().__init__(parent)
+        self.count = count  # the steps each time that the loop runs
+        self.steps: Array = count.astype(np.float64)  # the same, by kind
+        self.axes: list[int] = []  # of its masks, the newest first; -3 is the first that the kernel asked for
+        self.leading: list[bool] = []  # for each of them, whether it marks steps that come first
+        self.ends: dict[str, Ints] = {}  # the masks `first` and `last`, once asked for
         self.limits: list[Ints] = []
-        self.core: Array = np.zeros(0)
-        self.stands_for: Array = np.zeros(0)  # the cores from the previous probe core up to this one
-        self.counts: Array = np.zeros(0)
-        self.weights: Array = np.zeros(0)  # steps of each kind
 
-    def require(self, holds: Ints, harm: str) -> None:
-        if holds is not True:
-            self.limits.append(holds)
+    @property
+    def runs(self) -> Array:
+        """The steps on a core, over all enclosing loops."""
+        return self.steps * self.parent.runs if self.parent else self.steps
 
-    def cores(self, count: Ints, main: Ints | None = None) -> Ints:
-        last = np.broadcast_to(minimum(count, self.block_dim) - 1, self.candidates)
-        self.core = (_ALONG * last).astype(np.int64)
-        self.core[-2] = np.maximum(last - 1, 0)
-        if main is not None:
-            self.core[0] = np.minimum(maximum(main - 1, 0), last)
-            self.core.sort(axis=0)
-        self.stands_for = self.core + 1
-        self.stands_for[1:] = self.core[1:] - self.core[:-1]
-        return self.core
+    @property
+    def all_axes(self) -> list[int]:
+        """Its own, and then those of the enclosing loops."""
+        return self.axes + self.parent.all_axes if self.parent else []
 
-    def steps(self, count: Ints, *per_core: Ints, divisions: Ints = 0) -> tuple[Ints, ...]:
-        self.counts = np.maximum(count, np.zeros_like(self.core))
-        self.weights, self.divisions = self.counts.astype(np.float64), divisions
-        return 0, *per_core
+
+@dataclass
+class _ProbeStep(Step):
+    probe: "Probe"
+    scope: Kinds
+
+    def _end(self, name: str, other: str) -> Ints:
+        """No step but a loop's only one is both its first and its last."""
+        ends, count = self.scope.ends, self.scope.count
+        if name not in ends:
+            share = 1 / np.maximum(count, 1)
+            if other in ends:
+                share = np.where(ends[other], count <= 1, 1 / np.maximum(count - 1, 1))
+            ends[name] = self.probe.split(self.scope, share, leading=name == "first")
+        return ends[name]
+
+    @property
+    def first(self) -> Ints:
+        return self._end("first", "last")
+
+    @property
+    def last(self) -> Ints:
+        return self._end("last", "first")
+
+    def among_first(self, count: int) -> Ints:
+        return self.probe.split(self.scope, np.minimum(1, count / np.maximum(self.scope.count, 1)), leading=True)
 
     def sometimes(self, mask: Ints, share: Any) -> Ints:
-        if not np.any(share):
-            return False
-        if np.all(share == 1):
-            return True
-        holding = self.weights * share
-        self.weights = np.stack([self.weights - holding, holding])
-        return np.array([False, True]).reshape(2, *[1] * (self.weights.ndim - 1))
+        return self.probe.split(self.scope, share)
 
-    def between(self, index: Ints, period: Ints, start: Ints, stop: Ints) -> Ints:
-        width = stop - start
+    def between(self, period: Ints, start: Ints, stop: Ints) -> Ints:
+        width, count = stop - start, self.scope.count
 
         def before(end: Ints) -> Ints:
             rounds = end // period
             return rounds * width + minimum(maximum(end - rounds * period - start, 0), width)
 
-        return self.sometimes(None, (before(index + self.counts) - before(index)) / np.maximum(self.counts, 1))
+        share = (before(self.index + count) - before(self.index)) / np.maximum(count, 1)
+        return self.probe.split(self.scope, share, leading=type(start) is int and start == 0)
 
-    def offsets(self, index: Ints, radices: Sequence[Ints], *strides: Sequence[Ints]) -> list[Ints]:
+    def offsets(self, *strides: Sequence[Ints]) -> list[Ints]:
         return [0] * len(strides)
+
+
+class Probe(Kernel):
+    phases: list[Phase[Kinds]]
+
+    def __init__(self, case: Case, key: int, block_dim: Ints, candidates: int) -> None:
+        super().__init__(case.form, case.platform, key, block_dim, case.operator.timing_groups)
+        self.case, self.candidates, self._masks = case, candidates, 0
+        self._limits: list[Ints] = []  # those stated outside any phase
+
+    def require(self, holds: Ints, harm: str) -> None:
+        if holds is not True:
+            (self._scope.limits if self._scope else self._limits).append(holds)
+
+    def _start_cores(self, count: Ints, main: Ints | None) -> tuple[Scope, Ints]:
+        last, root = np.full(self.candidates, count - 1), Kinds(None, np.ones((len(_ALONG), self.candidates), np.int64))
+        root.core = core = (_ALONG * last).astype(np.int64)
+        core[-2] = np.maximum(last - 1, 0)
+        if main is not None:
+            core[0] = np.minimum(maximum(main - 1, 0), last)
+            core.sort(axis=0)
+        root.stands_for = core + 1
+        root.stands_for[1:] = core[1:] - core[:-1]
+        return root, core
+
+    def _start_loop(self, count: Ints, first: Ints, grid: Sequence[Ints], fold: bool = True) -> Step:
+        self._scope = Kinds(self._scope, np.maximum(count, np.zeros_like(self._phase.root.core)))
+        return _ProbeStep(first, first, count, grid, self.require, self, self._scope)
+
+    def split(self, scope: Kinds, share: Any, leading: bool = False) -> Ints:
+        """A mask that holds on `share` of a loop's steps."""
+        if not np.any(share):
+            return False
+        if np.all(share == 1):
+            return True
+        self._masks += 1
+        scope.axes.insert(0, -2 - self._masks)
+        scope.leading.insert(0, leading)
+        mask = np.array([False, True]).reshape(2, *[1] * (self._masks + 1))
+        scope.steps = scope.steps * np.where(mask, share, 1 - share)
+        return mask
+
+    def total(self, values: Array) -> Array:
+        """For each candidate, the sum over kinds and probe cores."""
+        total: Array = values.reshape(-1, self.candidates).sum(axis=0)
+        return total
 
     @property
     def total_steps(self) -> Array:
-        total: Array = (self.counts * self.stands_for).sum(axis=0)
-        return total
+        """Of the innermost loops."""
+        innermost = ((phase.root, scope) for phase in self.phases for scope in phase.scopes if not scope.loops)
+        return np.rint(sum(self.total(scope.runs * root.stands_for) for root, scope in innermost))
 
     def legal(self) -> Array:
         """Which candidates keep the kernel's limits and fit their buffers. The full check has the last word."""
-        holds = self.ub_bytes <= self.platform.usable_ub_bytes
-        for limit in self.limits:
-            holds = holds & limit
-        for instruction in self.instructions:
-            for effect in instruction.effects:
-                if isinstance(effect.dst.space, Queue):
-                    holds = holds & (_extent(effect, effect.dst) * self.element_bytes <= effect.dst.space.nbytes)
-        if is_column(holds) and holds.ndim > 1:
-            holds = (holds | (self.weights <= 0)).reshape(-1, self.candidates).all(axis=0)
-        legal: Array = holds & (self.total_steps <= MAX_STEPS // 2)
+        legal: Array = self.total_steps <= _MOST_STEPS
+        for limit in self._limits:
+            legal = legal & limit
+        for phase in self.phases:
+            for fits in fits_memories(self, phase):
+                legal = legal & fits
+            for scope in phase.scopes:
+                holds: Ints = True
+                for limit in (*scope.limits, *fits_buffers(scope)):
+                    holds = holds & limit
+                if holds is not True:
+                    legal = legal & (holds | (scope.runs <= 1e-9)).reshape(-1, self.candidates).all(axis=0)
         return legal
 
-
-def _extent(effect: Copy | Apply, view: View) -> Ints:
-    if view.strides is None:
-        return effect.span[1] if isinstance(effect, Copy) and effect.span else product(effect.shape)
-    return sum(((extent - 1) * stride for extent, stride in zip(effect.shape, view.strides)), 1)
+    def by_kind(self, scope: Kinds, values: Ints, out: Array) -> None:
+        """Write `values` to `out`, whose axes are the scope's kinds, the probe cores and the candidates."""
+        axes = scope.all_axes
+        if is_column(values) and values.ndim > 2:
+            values = values.reshape((1,) * (self._masks + 2 - values.ndim) + values.shape)
+            others = [axis for axis in range(-values.ndim, -2) if axis not in axes]
+            if any(values.shape[axis] > 1 for axis in others):
+                raise KernelError("a value of one loop is used outside it")
+            values = values.transpose(*others, *axes, -2, -1)[(0,) * len(others)]
+        out.reshape(*[2] * len(axes), *out.shape[-2:])[...] = values
 
 
 def probe(case: Case, key: int, block_dim: Ints, fields: Knobs, candidates: int) -> Probe:
     kernel = Probe(case, key, block_dim, candidates)
     try:
         with np.errstate(all="ignore"):
-            device_for(case).run(kernel, SimpleNamespace(**fields))
+            describe(case, kernel, fields)
     except (ArithmeticError, LookupError) as error:
         raise Fault(f"the kernel cannot run on this tiling data: {error}") from None
+    if not kernel.phases:
+        raise Fault("the kernel does nothing under this key: the output is never written")
     return kernel

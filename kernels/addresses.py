@@ -1,126 +1,185 @@
-"""Check a program's addresses without data: every access in bounds, every output element written exactly once."""
+"""Check a program's addresses without data: buffers that fit, accesses in bounds, and outputs written exactly once."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from ..tiling.case import Case
 from ..tiling.splits import Ints, is_column, product, row_major
-from . import walk
-from .isa import Apply, Array, Copy, Fault, Instruction, Queue, Tensor, View
-from .program import Unrolled, unroll
+from . import fingerprint, walk
+from .entries import Entries
+from .isa import Accumulate, Array, Effect, Fault, Instruction, Operand, Queue, Tally, View, span_of
+from .linear import extremes, parts
+from .program import Program, TooManySteps, unroll
 
-_MOST_TRAFFIC = 64  # times the output: more is no tiling of it, and would only keep a replay busy
-
-
-def geometry(program: Unrolled, when: Ints, copy: Copy, rank: int) -> Array:
-    """The table that `walk` reads, with the box padded to `rank` axes."""
-    spare = rank - len(copy.shape)
-    count = copy.span[1] if copy.span else product(copy.shape)
-    strides = [[0] * spare + list(view.strides or row_major(copy.shape)) for view in (copy.dst, copy.src)]
-    return program.by_kind([count * when, *[1] * spare, *copy.shape, *strides[0], *strides[1]])
+_MOST_TRAFFIC = 64  # times the largest tensor or tally: more is no tiling of it, and would only keep a replay busy
+_MOST_BITMAP_ELEMENTS = 2**34
 
 
-def origin(view: View, copy: Copy) -> Ints:
-    """The address of the box's first element. A dense view's offset is that of the span's first."""
-    return view.offset - copy.span[0] if copy.span and view.strides is None else view.offset
+class Access(NamedTuple):
+    scope: Entries
+    instruction: Instruction
+    effect: Effect
+    view: View
+    writing: bool
+
+    def strides(self) -> Sequence[Ints]:
+        return self.view.strides or row_major(self.effect.shape)
+
+    def origin(self) -> Ints:
+        """The address of the box's first element. A dense view's offset is that of the span's first."""
+        span = span_of(self.effect)
+        return self.view.offset - span[0] if span and self.view.strides is None else self.view.offset
 
 
-def _accesses(program: Unrolled) -> Iterator[tuple[Instruction, Copy | Apply, View, bool]]:
-    for instruction in program.instructions:
+class _Reach(NamedTuple):
+    low: float
+    high: float  # the end of the highest element
+    elements: float  # over all steps
+
+
+def _accesses(program: Program) -> Iterator[Access]:
+    for scope, instruction in program.instructions():
         for effect in instruction.effects:
-            for view in [effect.src] if isinstance(effect, Copy) else effect.sources:
-                yield instruction, effect, view, False
-            yield instruction, effect, effect.dst, True
+            for view in effect.sources:
+                yield Access(scope, instruction, effect, view, False)
+            yield Access(scope, instruction, effect, effect.dst, True)
 
 
-def _range(program: Unrolled, when: Ints, effect: Copy | Apply, view: View) -> tuple[float, float, Array]:
-    """The addresses that a view spans, and its elements by kind."""
-    shape, span = program.by_kind(effect.shape, np.float64), effect.span if isinstance(effect, Copy) else None
-    active = program.by_kind([when], np.bool_)[:, 0]
-    count = (program.by_kind([span[1]], np.float64)[:, 0] if span else shape.prod(axis=1)) * active
+def _span(scope: Entries, offset: Ints, reach: Array) -> tuple[float, float]:
+    """The range of addresses, given how far each kind of step reaches below and above its offset."""
+    if not is_column(offset):
+        return min(0.0, offset + reach[:, 0].min()), offset * bool(reach.any()) + reach[:, 1].max()
+    low, high = extremes(offset, np.float64)
+    lows = scope.by_entry(low, np.float64)
+    return walk.address_range(lows, lows if high is low else scope.by_entry(high, np.float64), scope.kind, reach)
+
+
+def _reach(access: Access) -> _Reach:
+    scope, instruction, effect, view, _ = access
+    shape, span, active = scope.by_kind(effect.shape, np.float64), span_of(effect), instruction.when
+    count = (scope.by_kind([span[1]], np.float64)[:, 0] if span else shape.prod(axis=1)) * active
     if shape[active].min(initial=0) < 0 or count.min() < 0:
         raise Fault("an instruction has a negative length")
-    reach = np.zeros((program.kinds, 2))
+    reach = np.zeros((scope.kinds, 2))
     if view.strides is None:
         reach[:, 1] = count
     else:
-        extents = (shape - 1) * program.by_kind(view.strides, np.float64)
+        extents = (shape - 1) * scope.by_kind(view.strides, np.float64)
         reach[:, 0], reach[:, 1] = np.minimum(extents, 0).sum(axis=1), np.maximum(extents, 0).sum(axis=1) + 1
         reach[count == 0] = 0
-    if span:
-        first, last = walk.address_range(program.by_step(span[0]), program.kind, count[:, None] * [0.0, 1.0])
-        if first < 0 or last > shape.prod(axis=1).min() or shape.prod(axis=1).max() > 2**62:
+    if span and count.any():
+        (first, last), boxes = _span(scope, span[0], count[:, None] * [0.0, 1.0]), shape[active].prod(axis=1)
+        if first < 0 or last > boxes.min() or boxes.max() > 2**62:
             raise Fault("a core's share runs past the last element: it writes outside the output")
-    if not is_column(view.offset):
-        return min(0.0, view.offset + reach[:, 0].min()), view.offset * bool(count.any()) + reach[:, 1].max(), count
-    return *walk.address_range(view.offset, program.kind, reach), count
+    return _Reach(*_span(scope, view.offset, reach), float(count @ scope.kind_runs))
 
 
-def overruns(program: Unrolled) -> list[int]:
+def overruns(program: Program) -> list[int]:
     """Per tensor, the elements by which instructions that declare it pass its end."""
-    form = program.form
-    past = [0] * (len(form.input_elements) + 1)
-    for instruction, effect, view, _ in _accesses(program):
-        if instruction.overruns and isinstance(view.space, Tensor):
-            size, number = (*form.input_elements, form.output_elements)[view.space.number], view.space.number
-            past[number] = max(past[number], int(_range(program, instruction.when, effect, view)[1]) - size)
+    past = [0] * len(program.tensors)
+    for access in _accesses(program):
+        if access.instruction.overruns and isinstance(tensor := access.view.space, Operand):
+            past[tensor.number] = max(past[tensor.number], int(_reach(access).high) - tensor.elements)
     return past
 
 
-def check_addresses(case: Case, program: Unrolled) -> None:
+def check_addresses(program: Program) -> None:
     """Raise `Fault` on the first harm found."""
-    platform = case.platform
-    if program.ub_bytes > platform.usable_ub_bytes:
-        raise Fault(
-            f"overruns UB: it needs {program.ub_bytes:,} B, and {platform.name} has {platform.usable_ub_bytes:,}"
-        )
+    case, platform = program.case, program.platform
+    for phase in program.phases:
+        for memory, used in phase.used_bytes.items():
+            if used > (room := platform.capacity_bytes(memory)):
+                raise Fault(f"overruns {memory}: it needs {used:,} B, and {platform.name} has {room:,}")
     if program.broken_limits:
         raise Fault(program.broken_limits[0])
-    if program.block_dim > (case.operator.most_blocks or platform.vector_cores):
-        raise Fault(f"launches {program.block_dim} blocks on a chip of {platform.vector_cores} cores")
+    for phase in program.phases:
+        if phase.blocks > (case.operator.most_blocks or platform.core_count(phase.core)):
+            raise Fault(f"launches {phase.blocks} blocks on a chip of {platform.core_count(phase.core)} cores")
     try:
-        declared = any(instruction.overruns for instruction in program.instructions)
+        declared = any(instruction.overruns for _, instruction in program.instructions())
         _check_bounds(program, overruns(unroll(case, case.rule)) if declared else ())
-        _check_coverage(program)
+        for space in list[Operand | Tally]([*program.outputs, *program.tallies]):
+            _check_coverage(program, space)
     except OverflowError:
         raise Fault("the kernel overflows on this tiling data") from None
 
 
-def _check_bounds(program: Unrolled, vendor_overruns: Sequence[int]) -> None:
-    form, steps = program.form, np.bincount(program.kind, minlength=program.kinds)
-    for instruction, effect, view, writing in _accesses(program):
-        space, verb = view.space, "writes" if writing else "reads"
-        if not isinstance(space, Queue | Tensor):
+def _check_bounds(program: Program, baseline_overruns: Sequence[int]) -> None:
+    most_traffic = (
+        _MOST_TRAFFIC * max([each.elements for each in program.tensors] + [each.elements for each in program.tallies])
+        + 2**24
+    )
+    for access in _accesses(program):
+        space, verb, allowed = access.view.space, "writes" if access.writing else "reads", 0
+        if not isinstance(space, Queue | Operand | Tally) or not access.instruction.when.any():
             continue
-        low, high, count = _range(program, instruction.when, effect, view)
-        if isinstance(space, Queue):
-            size, allowed = space.nbytes // form.element_bytes, 0
-        else:
-            size = (*form.input_elements, form.output_elements)[space.number]
-            allowed = vendor_overruns[space.number] if instruction.overruns else 0
+        low, high, elements = _reach(access)
+        size = space.nbytes // space.element_bytes if isinstance(space, Queue) else space.elements
+        if isinstance(space, Operand) and access.instruction.overruns:
+            allowed = baseline_overruns[space.number]
         if low < 0:
             raise Fault(f"{verb} {-low:,.0f} element(s) before the start of {space.name}")
         if high > size + allowed:
             excuse = f", where the vendor's tiling stops at {allowed:,}" if allowed else ""
             raise Fault(f"{verb} {high - size:,.0f} element(s) past the end of {space.name}{excuse}")
-        if count @ steps > _MOST_TRAFFIC * form.output_elements + 2**24:
-            raise Fault(f"{verb} {space.name} over {_MOST_TRAFFIC} times more than the output needs")
+        if elements > most_traffic * (_MOST_TRAFFIC if isinstance(space, Queue) and program.tallies else 1):
+            raise Fault(f"{verb} {space.name} over {_MOST_TRAFFIC} times more than the problem needs")
 
 
-def _check_coverage(program: Unrolled) -> None:
-    size = program.form.output_elements
-    bits, marked = np.zeros(size // 64 + 1, np.uint64), 0
-    for instruction, effect, view, writing in _accesses(program):
-        if writing and view.space is program.output and not instruction.overwrites:
-            assert isinstance(effect, Copy)
-            table = geometry(program, instruction.when, effect._replace(src=view), len(effect.shape))
-            skips = program.by_step(effect.span[0] if effect.span else 0)
-            count, twice = walk.cover(bits, size, program.by_step(origin(view, effect)), skips, program.kind, table)
-            if twice >= 0:
-                raise Fault(f"writes output element {twice:,} twice")
-            marked += count
-    if marked < size:
+def _first_writes(program: Program, number: int) -> Iterator[tuple[Access, Ints]]:
+    """The accesses that give an output or a tally its elements, and by kind of step whether they do."""
+    space = [*program.tensors, *program.tallies][number]
+    for access in _accesses(program):
+        if access.writing and access.view.space is space and not access.instruction.overwrites:
+            afresh = access.effect.clear != 0 if isinstance(access.effect, Accumulate) else True
+            yield access, access.instruction.when & afresh
+
+
+def _check_coverage(program: Program, space: Operand | Tally) -> None:
+    """A fingerprint of the folded boxes clears a safe tiling. Any other is walked element by element."""
+    number = [*program.tensors, *program.tallies].index(space)
+    writes = list(_first_writes(program, number))
+    past = overruns(program)[number] if isinstance(space, Operand) else 0
+    plain = not any(span_of(access.effect) and access.view.strides is not None for access, _ in writes)
+    if plain and sum(_fingerprint(*write) for write in writes) % fingerprint.PRIME == fingerprint.of_run(
+        space.elements + past
+    ):
+        return
+    what, done = ("output elements", "written") if isinstance(space, Operand) else (f"of {space.name}", "counted")
+    what += f" of {space.name}" * (isinstance(space, Operand) and len(program.outputs) > 1)
+    try:
+        if space.elements > _MOST_BITMAP_ELEMENTS:
+            raise TooManySteps
+        spelled_out = unroll(program.case, program.tiling, fold=False) if program.folded else program
+    except TooManySteps:
+        raise Fault(f"some {what} are never {done}, or {done} twice") from None
+    bits, marked = np.zeros(space.elements // 64 + 1, np.uint64), 0
+    for access, when in _first_writes(spelled_out, number):
+        scope, shape, span = access.scope, access.effect.shape, span_of(access.effect)
+        table = scope.by_kind([(span[1] if span else product(shape)) * when, *shape, *[*access.strides()] * 2])
+        places = scope.by_entry(access.origin()), scope.by_entry(span[0] if span else 0)
+        count, twice = walk.cover(bits, space.elements, *places, scope.kind, table)
+        if twice >= 0:
+            raise Fault(f"some {what} are {done} twice, the first at {twice:,}")
+        marked += count
+    if marked < space.elements:
         word = int(np.argmax(bits != ~np.uint64(0)))
         first = 64 * word + (int(bits[word]) ^ (int(bits[word]) + 1)).bit_length() - 1
-        raise Fault(f"{size - marked:,} of {size:,} output elements are never written, the first at {first:,}")
+        missing = space.elements - marked
+        raise Fault(
+            f"{missing:,} of {space.elements:,} {what.removeprefix('of ')} are never {done}, the first at {first:,}"
+        )
+
+
+def _fingerprint(access: Access, when: Ints) -> int:
+    scope, span = access.scope, span_of(access.effect)
+    shape, strides = ([span[1]], [1]) if span else (access.effect.shape, access.strides())
+    base, slopes = parts(access.view.offset)
+    loops, outer = [], scope
+    while outer.parent:
+        if outer.span.any():
+            loops.append([scope.by_entry(outer.steps), scope.by_entry(slopes.get(outer, 0))])
+        outer = outer.parent
+    runs = np.array(loops, np.int64).reshape(len(loops), 2, scope.steps.size)
+    return fingerprint.of_boxes(scope.by_entry(base), runs, scope.kind, scope.by_kind([when, *shape, *strides]))

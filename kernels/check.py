@@ -1,31 +1,32 @@
 """Decide whether a tiling is safe, by running its kernel."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from ..tiling.case import Case
 from ..tiling.errors import ProblemError
-from ..tiling.operator import Tiling
+from ..tiling.operator import Tensor, Tiling
 from .addresses import check_addresses
-from .device import device_for
-from .isa import Fault
-from .program import Unrolled, unroll
+from .device import Device, device_for
+from .isa import Array, Fault
+from .program import Program, TooManySteps, unroll
 from .replay import replay
+from .values import from_bits
 
 MAX_REPLAY_BYTES = 2**30  # a replay and its reference take about ten times the output in memory
 _TINY_ELEMENTS, _TINY_ROUNDS = 4096, 4  # a few wrong bytes can match by chance, so tiny problems are replayed again
 
 
 def harm(
-    case: Case, tiling: Tiling, verify: Literal["addresses", "data"], program: Unrolled | None = None
+    case: Case, tiling: Tiling, verify: Literal["addresses", "data"], program: Program | None = None
 ) -> str | None:
     """What the tiling would do wrong, or None if it is safe. `program` spares unrolling it again."""
     if verify == "data" and case.form.output_bytes > MAX_REPLAY_BYTES:
         raise ProblemError(f"replay on data takes outputs up to {MAX_REPLAY_BYTES >> 30} GiB; use --verify addresses")
     try:
         program = program or unroll(case, tiling)
-        check_addresses(case, program)
+        check_addresses(program)
         if verify == "data":
             _check_data(case, program)
     except Fault as fault:
@@ -36,16 +37,31 @@ def harm(
     return None
 
 
-def _check_data(case: Case, program: Unrolled) -> None:
+def _check_data(case: Case, program: Program) -> None:
+    try:
+        program = unroll(case, program.tiling, fold=False) if program.folded else program
+    except TooManySteps:
+        raise ProblemError("the tiling has too many steps for a replay on data; use --verify addresses") from None
     device, rng = device_for(case), np.random.default_rng(0)
+    outputs = [tensor for tensor in case.form.tensors if tensor.role == "output"]
     for _ in range(_TINY_ROUNDS if case.form.output_elements < _TINY_ELEMENTS else 1):
         inputs = device.inputs(rng)
-        got, wanted = replay(program, inputs), device.reference(inputs).reshape(-1)
-        differing = np.flatnonzero(got != wanted)
-        if device.ulps:
-            differing = differing[abs(got[differing].astype(np.int64) - wanted[differing]) > device.ulps]
-        if len(differing):
-            raise Fault(
-                f"wrong output: {len(differing):,} of {len(got):,} elements differ from NumPy's, "
-                f"the first at {differing[0]:,}"
-            )
+        references = device.reference(inputs)
+        references = [references] if isinstance(references, np.ndarray) else references
+        for tensor, got, wanted in zip(outputs, replay(program, inputs), references, strict=True):
+            if len(differing := _differing(device, tensor, got, wanted.reshape(-1))):
+                where = f" of {tensor.name}" * (len(outputs) > 1)
+                raise Fault(
+                    f"wrong output: {len(differing):,} of {len(got):,} elements{where} differ from NumPy's, "
+                    f"the first at {differing[0]:,}"
+                )
+
+
+def _differing(device: Device[Any], tensor: Tensor, got: Array, wanted: Array) -> Array:
+    if wanted.dtype == np.float64:
+        relative, absolute = device.tolerance(tensor)
+        return np.flatnonzero(~(abs(from_bits(got, tensor.dtype) - wanted) <= relative * abs(wanted) + absolute))
+    differing = np.flatnonzero(got != wanted)
+    if device.ulps:
+        differing = differing[abs(got[differing].astype(np.int64) - wanted[differing]) > device.ulps]
+    return differing

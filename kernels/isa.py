@@ -1,32 +1,32 @@
-"""The instructions that simulated kernels are written in.
+"""What simulated kernels are made of: spaces, views of them, effects on them, and the instructions that carry these.
 
-A kernel is one loop body. Every offset, extent and mask in it is an int or an array with one entry per step.
-Addresses and strides count elements; all tensors and buffers of a kernel share one element size.
+Every offset, extent and mask is an int, or an array that varies over cores and steps. Addresses and strides count
+elements of the space that they address.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from enum import IntEnum
+from dataclasses import dataclass, replace
 from types import MappingProxyType
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from numpy.typing import NDArray
 
+from ..tiling.dtypes import ELEMENT_BYTES
+from ..tiling.errors import ProblemError
 from ..tiling.splits import Ints
 
 Array = NDArray[Any]
 Work = Mapping[str, Any]  # units of work, by the name of the timing constant that prices them
-Engine = Literal["burst", "nddma", "expand", "simt"]
+GM = "GM"  # global memory, which all cores share
+LOAD, STORE, SCALAR = "load", "store", "scalar"  # the pipes that every kind of core has
 
 
 class Fault(Exception):
     """A tiling would do harm. The message names the harm."""
 
 
-class Pipe(IntEnum):
-    MTE2 = 0  # loads
-    VECTOR = 1
-    MTE3 = 2  # stores
+class KernelError(ProblemError):
+    """A kernel's description asks for something that the language cannot express."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,30 +34,48 @@ class Space:
     """Something that can be addressed."""
 
     name: str
+    dtype: str
+
+    @property
+    def element_bytes(self) -> int:
+        return ELEMENT_BYTES[self.dtype]
 
     def at(self, offset: Ints = 0, strides: Sequence[Ints] | None = None) -> "View":
         return View(self, offset, strides)
 
 
 @dataclass(frozen=True, eq=False)
-class Tensor(Space):
-    """A tensor in global memory (GM)."""
+class Operand(Space):
+    """A tensor in global memory."""
 
-    number: int  # inputs count from 0; the output comes last
+    number: int  # its place among the form's tensors
+    elements: int
+    role: str
 
 
 @dataclass(frozen=True, eq=False)
 class Queue(Space):
-    """`depth` buffers in UB. The next one comes into use on each step where `turn` holds."""
+    """`depth` buffers in a core's own memory, which come into use in turn."""
 
     number: int
     nbytes: Ints
     depth: int
-    turn: Ints
+    memory: str
+
+    def as_type(self, dtype: str) -> "Queue":
+        """The same bytes, addressed as elements of another dtype."""
+        return replace(self, dtype=dtype)
 
 
-ZEROS = Space("zeros")  # reads as all-zero bits
-INDEX = Space("index")  # reads as its own address, in int64; only `Apply` takes it
+@dataclass(frozen=True, eq=False)
+class Tally(Space):
+    """Holds no data. Each of its elements must be counted exactly once."""
+
+    elements: int
+
+
+ZEROS = Space("zeros", "uint8")  # reads as all-zero bits, of any size
+INDEX = Space("index", "int64")  # reads as its own address; only `Apply` takes it
 
 
 class View(NamedTuple):
@@ -74,12 +92,13 @@ class Copy(NamedTuple):
     shape: Sequence[Ints]
     span: tuple[Ints, Ints] | None = None
 
+    @property
+    def sources(self) -> Sequence[View]:
+        return (self.src,)
+
 
 class Apply(NamedTuple):
-    """Elementwise arithmetic. `function` maps flat arrays of raw bits to raw bits.
-
-    Its sources may not hold the result of another `Apply`: fuse the arithmetic into one function.
-    """
+    """Elementwise arithmetic. `function` maps flat arrays of raw bits to raw bits."""
 
     function: Callable[..., Array]
     dst: View
@@ -87,23 +106,57 @@ class Apply(NamedTuple):
     shape: Sequence[Ints]
 
 
+class Accumulate(NamedTuple):
+    """Add one source, or the product of two, to a float32 target. A stride of 0 in the target is a reduction."""
+
+    dst: View
+    sources: Sequence[View]
+    shape: Sequence[Ints]
+    clear: Ints = False  # where it holds, the target's old values are dropped first
+    combine: Literal["sum", "max"] = "sum"
+
+
+class Count(NamedTuple):
+    """Mark a box of a tally."""
+
+    dst: View
+    shape: Sequence[Ints]
+
+    @property
+    def sources(self) -> Sequence[View]:
+        return ()
+
+
+Effect: TypeAlias = Copy | Apply | Accumulate | Count
+
+
+def span_of(effect: Effect) -> tuple[Ints, Ints] | None:
+    return effect.span if isinstance(effect, Copy) else None
+
+
 class Instruction(NamedTuple):
-    pipe: Pipe
-    effects: tuple[Copy | Apply, ...]
-    engine: Engine | None = None  # how its `Copy` crosses to or from GM
+    pipe: str
+    effects: tuple[Effect, ...]
+    engine: str | None = None  # how its one effect crosses to or from global memory
     work: Work = MappingProxyType({})
     when: Ints = True
     issues: Ints = 1  # DMA instructions that a scalar loop issues for it
-    once: Literal["first", "last"] | None = None  # runs on one step of each core only
-    barrier: bool = False  # waits until everything before it on the core has finished
-    overruns: bool = False  # may pass its tensor's end, though no further than the vendor's tiling does
+    after: tuple[str, ...] = ()  # pipes that must first finish all that was issued to them
+    overruns: bool = False  # may pass its tensor's end, though no further than the baseline does
     overwrites: bool = False  # rewrites output that the same core has stored
 
     def queues(self) -> tuple[int, int]:
         """Bit masks of the queues that it reads and writes."""
         reads = writes = 0
         for effect in self.effects:
-            for view in [effect.src] if isinstance(effect, Copy) else effect.sources:
+            for view in effect.sources:
                 reads |= 1 << view.space.number if isinstance(view.space, Queue) else 0
             writes |= 1 << effect.dst.space.number if isinstance(effect.dst.space, Queue) else 0
         return reads, writes
+
+
+class Turn(NamedTuple):
+    """The next buffer of a queue comes into use. It takes no time."""
+
+    queue: Queue
+    when: Ints = True

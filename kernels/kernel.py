@@ -1,102 +1,46 @@
-"""What a simulated kernel talks to: it asks for cores, steps and buffers, and emits instructions.
+"""What a kernel's `run` is given: the language, and on top of it the one flat loop that released plug-ins use."""
 
-The same kernel code runs in two ways. `program.Unrolled` gives it every step of one tiling. The cost model's probe
-gives it one step of each kind for a whole batch of tilings, so whatever makes steps differ in cost must come from
-the core's number or from `sometimes`, `between`, `first_of` and `last_of`.
-"""
-
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-from ..tiling.operator import Form
-from ..tiling.platform import BLOCK_BYTES, Platform
-from ..tiling.splits import Ints, cdiv, minimum, up, where
-from .isa import Apply, Copy, Engine, Instruction, Pipe, Queue, Tensor, View, Work
+from ..tiling.splits import Ints, cdiv, is_column, where
+from .isa import Effect, KernelError, Operand, Queue, Work
+from .language import Language
+from .step import Step
 
 
-class Kernel(ABC):
-    def __init__(self, form: Form, platform: Platform, key: int, block_dim: Ints) -> None:
-        self.form, self.platform = form, platform
-        self.key, self.block_dim, self.element_bytes = key, block_dim, form.element_bytes
-        self.inputs = [Tensor(f"input {number}", number) for number in range(len(form.input_elements))]
-        self.output = Tensor("the output", len(self.inputs))
-        self.queues: list[Queue] = []
-        self.instructions: list[Instruction] = []
-        self.ub_bytes: Ints = 0
-        self.divisions: Ints = 0
+class Kernel(Language):
+    _flat: Step | None = None
+    _early_turns: tuple[tuple[Queue, Ints], ...] = ()  # of queues declared ahead of the flat loop
 
-    @abstractmethod
-    def require(self, holds: Ints, harm: str) -> None:
-        """State a limit that running the kernel cannot show."""
+    @property
+    def output(self) -> Operand:
+        return self.outputs[0]
 
-    @abstractmethod
-    def cores(self, count: Ints, main: Ints | None = None) -> Ints:
-        """The numbers of the first `count` launched cores. `main` says where a balanced split's shares drop."""
+    def finish(self) -> None:
+        """Called once the kernel has been described."""
+        if self._flat:
+            self._scope = self._scope.parent
+        if self._scope is not None:
+            self.sync_all()
 
-    @abstractmethod
     def steps(self, count: Ints, *per_core: Ints, divisions: Ints = 0) -> tuple[Ints, ...]:
-        """Run `count` steps on each core. Returns the step's number on its core, then `per_core` for each step.
+        """Run the rest of the kernel `count` times on each core. Returns the step's number, then `per_core`."""
+        if self._flat or self._phase.root is not self._scope:
+            raise KernelError("k.steps, k.tiles and k.chunks open a kernel's only loop; for more loops, use k.loop")
+        self._flat = self._start_loop(count, 0, (), fold=False)
+        self._control_loop(divisions)
+        for queue, when in self._early_turns:
+            self.turn(queue, when=when)
+        # A core without steps must not divide by one of its values.
+        return self._flat.index, *(where(count > 0, value, 1) if is_column(value) else value for value in per_core)
 
-        `divisions` are the 64-bit divisions that the scalar unit spends on locating a step.
-        """
-
-    @abstractmethod
-    def sometimes(self, mask: Ints, share: Any) -> Ints:
-        """Mark `mask`, which holds on about `share` of a core's steps, as something that costs depend on."""
-
-    @abstractmethod
-    def between(self, index: Ints, period: Ints, start: Ints, stop: Ints) -> Ints:
-        """Whether `start <= index % period < stop`, for an index that counts up by one from step to step."""
-
-    @abstractmethod
-    def offsets(self, index: Ints, radices: Sequence[Ints], *strides: Sequence[Ints]) -> list[Ints]:
-        """Split `index` into digits, last radix fastest, and weigh them by each list of strides.
-
-        The first radix may be None, for a loop that only the count of steps ends.
-        """
-
-    def first_of(self, index: Ints, radix: Ints, inner: Ints = 1) -> Ints:
-        """Whether the digit `index // inner % radix` is 0."""
-        return self.between(index, radix * inner, 0, inner)
-
-    def last_of(self, index: Ints, radix: Ints, inner: Ints = 1) -> Ints:
-        return self.between(index, radix * inner, (radix - 1) * inner, radix * inner)
-
-    def reserve(self, nbytes: Ints) -> None:
-        """Account for UB that the kernel touches without moving modelled data through it."""
-        self.require(nbytes >= 0, "a buffer has a negative size")
-        self.ub_bytes = self.ub_bytes + up(nbytes, BLOCK_BYTES)
-
-    def queue(self, name: str, nbytes: Ints, depth: int = 1, turn: Ints = True) -> Queue:
-        rounded = up(nbytes, BLOCK_BYTES)
-        self.reserve(rounded * depth)
-        self.queues.append(Queue(f"the {name} buffer", len(self.queues), rounded, depth, turn))
-        return self.queues[-1]
-
-    def copy(self, dst: View, src: View, shape: Sequence[Ints], engine: Engine = "burst", **how: Any) -> None:
-        """A transfer to or from GM. For `burst`, the last axis is the burst and the others count its rows.
-
-        `how` takes `span` and the options of `Instruction`.
-        """
-        pipe = Pipe.VECTOR if engine == "simt" else Pipe.MTE3 if dst.space is self.output else Pipe.MTE2
-        effect = Copy(dst, src, shape, how.pop("span", None))
-        self.instructions.append(Instruction(pipe, (effect,), engine, **how))
-
-    def vector(self, work: Work, *effects: Copy | Apply, **how: Any) -> None:
-        """A stretch of vector instructions, which holds the buffers of its effects from start to end."""
-        self.instructions.append(Instruction(Pipe.VECTOR, effects, work=work, **how))
-
-    def balanced(self, used: Ints, main: Ints, main_share: Ints, other_share: Ints) -> tuple[Ints, Ints]:
-        """Each core's first unit and count of units, when the first `main` cores take `main_share`."""
-        core = self.cores(used, main)
-        ahead = minimum(core, main)
-        return ahead * main_share + (core - ahead) * other_share, where(core < main, main_share, other_share)
-
-    def tail_last(self, used: Ints, share: Ints, last_share: Ints) -> tuple[Ints, Ints]:
-        """The same, when only the last core's share differs."""
-        core = self.cores(used)
-        return core * share, where(core == used - 1, last_share, share)
+    def queue(self, name: str, nbytes: Ints, depth: int = 1, turn: Ints = True, **where_and_what: Any) -> Queue:
+        queue = super().queue(name, nbytes, depth, turn, **where_and_what)
+        if not self._flat:
+            self._early_turns += ((queue, turn),)
+        return queue
 
     def tiles(self, first: Ints, count: Ints, divisions: Ints = 0) -> Ints:
         """One step for each unit of a core's run. Returns the unit's number."""
@@ -115,3 +59,32 @@ class Kernel(ABC):
         pair = self.queue("copy", buffer_bytes, depth=2)
         self.copy(pair.at(), self.inputs[0].at(start), [length])
         self.copy(self.output.at(start), pair.at(), [length])
+
+    def _at(self, index: Ints, grid: Sequence[Ints] = ()) -> Step:
+        if not self._flat:
+            raise KernelError("this refers to the loop of k.steps; within k.loop, ask the step itself")
+        return replace(self._flat, index=index, grid=grid)
+
+    def sometimes(self, mask: Ints, share: Any) -> Ints:
+        return self._at(0).sometimes(mask, share)
+
+    def between(self, index: Ints, period: Ints, start: Ints, stop: Ints) -> Ints:
+        return self._at(index).between(period, start, stop)
+
+    def first_of(self, index: Ints, radix: Ints, inner: Ints = 1) -> Ints:
+        return self._at(index).first_of(radix, inner)
+
+    def last_of(self, index: Ints, radix: Ints, inner: Ints = 1) -> Ints:
+        return self._at(index).last_of(radix, inner)
+
+    def offsets(self, index: Ints, radices: Sequence[Ints], *strides: Sequence[Ints]) -> list[Ints]:
+        return self._at(index, radices).offsets(*strides)
+
+    def _instruct(
+        self, pipe: str, effects: tuple[Effect, ...], engine: str | None, work: Work, how: dict[str, Any]
+    ) -> None:
+        if once := how.pop("once", None):
+            if not self._flat or once not in ("first", "last"):
+                raise KernelError("once= is 'first' or 'last', after k.steps; with k.loop, write it outside the loop")
+            how["when"] = how.get("when", True) & getattr(self._flat, once)
+        super()._instruct(pipe, effects, engine, work, how)

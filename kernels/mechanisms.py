@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..tiling.splits import Ints, cdiv, maximum, minimum, product, up, where
-from .isa import Array, Copy, Instruction, Tensor, View, Work
+from .isa import Array, Copy, Instruction, KernelError, Operand, View, Work
 
 LINE_BYTES = 128  # strided rows move in transactions of this size
 FAR_BYTES = 256  # the charge for a jump in NDDMA's source stops growing here
@@ -31,30 +31,30 @@ class Usage(NamedTuple):
     written: Traffic | None = None
 
 
-def usage(instruction: Instruction, size: int) -> Usage:
-    """`size` is the bytes of an element."""
+def usage(instruction: Instruction) -> Usage:
     if instruction.engine is None:
         return Usage(instruction.work)
-    (copy,) = instruction.effects
-    assert isinstance(copy, Copy)
+    (effect,) = instruction.effects
+    copy = effect if isinstance(effect, Copy) else Copy(effect.dst, effect.sources[0], effect.shape)
+    size = (copy.dst if isinstance(copy.dst.space, Operand) else copy.src).space.element_bytes
     if instruction.engine == "nddma":
         return _nddma(copy, size, instruction.issues)
     return {"burst": _burst, "expand": _expand, "simt": _simt}[instruction.engine](copy, size)
 
 
 def _number(view: View) -> int:
-    assert isinstance(view.space, Tensor)
+    assert isinstance(view.space, Operand)
     return view.space.number
 
 
 def _burst(copy: Copy, size: int) -> Usage:
-    storing = isinstance(copy.dst.space, Tensor)
+    storing = isinstance(copy.dst.space, Operand)
     side, far = ("store", copy.dst) if storing else ("load", copy.src)
     length = copy.shape[-1] * size
-    if len(copy.shape) == 1:
+    if len(copy.shape) == 1 or far.strides is None:
+        length = product(copy.shape) * size
         work, traffic = {f"{side}_kib": length / 1024}, Traffic(_number(far), length, length)
     else:
-        assert far.strides is not None
         rows = product(copy.shape[:-1])
         strided, payload, off_grid = rows > 1, rows * length, length
         for extent, stride in zip(copy.shape[:-1], far.strides):
@@ -72,7 +72,8 @@ def _nddma(copy: Copy, size: int, issues: Ints) -> Usage:
 
     If that axis is strided in UB, it also pays for each run that it writes there, along the axis that is not.
     """
-    assert copy.src.strides is not None and copy.dst.strides is not None
+    if copy.src.strides is None or copy.dst.strides is None:
+        raise KernelError("the nddma engine needs strides in both views")
     run, jump, broken, scattered, elements, distinct = 1, 0, False, False, 1, 1
     ub_run = 1
     for extent, source, target in zip(copy.shape[::-1], copy.src.strides[::-1], copy.dst.strides[::-1]):
@@ -100,7 +101,8 @@ def _nddma(copy: Copy, size: int, issues: Ints) -> Usage:
 
 def _expand(copy: Copy, size: int) -> Usage:
     """A broadcast operand: only its distinct elements are loaded. The kernel charges for spreading them."""
-    assert copy.span and copy.src.strides is not None
+    if not copy.span or copy.src.strides is None:
+        raise KernelError("the expand engine needs a span, and strides in its source")
     wanted, distinct = copy.span[1], 1
     for extent, stride in zip(copy.shape[::-1], copy.src.strides[::-1]):
         distinct, wanted = distinct * where(stride != 0, minimum(wanted, extent), 1), cdiv(wanted, extent)
@@ -109,8 +111,7 @@ def _expand(copy: Copy, size: int) -> Usage:
 
 def _simt(copy: Copy, size: int) -> Usage:
     """Threads load and store single elements, so a warp pays for every line that it touches."""
-    assert copy.span
-    count = copy.span[1]
+    count = copy.span[1] if copy.span else product(copy.shape)
     lines = _warp_lines(copy, copy.src, size) + _warp_lines(copy, copy.dst, size)
     work = {"simt_call": 1, "simt_element": count, "simt_line": count * (lines / WARP)}
     read, written = (Traffic(_number(view), count * size, count * size) for view in (copy.src, copy.dst))
@@ -148,7 +149,10 @@ def indexed_access(count: Ints, stride_bytes: Ints, lanes: Ints, register_lanes:
     return {"gather": count, "gather_conflict": count * (extra * (stride_bytes >= SUB_BANK_BYTES) / register_lanes)}
 
 
-def hbm_share(loaded_bytes: Any, tensor_bytes: int, l2_bytes: float) -> Any:
-    """The share of a tensor's loads that HBM serves: the first reading, and re-reads that L2 cannot hold."""
+def hbm_share(loaded_bytes: Any, tensor: Operand, l2_bytes: float) -> Any:
+    """The share of a tensor's loads that HBM serves: an input's first reading, and whatever L2 cannot hold."""
+    tensor_bytes = max(1, tensor.elements * tensor.element_bytes)
     missed = max(0.0, 1 - l2_bytes / tensor_bytes)
+    if tensor.role != "input":
+        return missed
     return missed + (1 - missed) * tensor_bytes / maximum(loaded_bytes, tensor_bytes)

@@ -1,25 +1,37 @@
-"""Unroll a kernel for one tiling: every step of every core, with steps that cost the same sorted into kinds."""
+"""Run a kernel's control flow for one tiling. Start at `unroll`.
 
-from collections.abc import Callable, Sequence
-from types import SimpleNamespace
+Short loops are spelled out step by step. A long one is folded into its first step, its last, and the run between,
+so that the work grows with the kinds of step and not with their number.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..tiling.case import Case
 from ..tiling.errors import ProblemError
-from ..tiling.operator import Form, Tiling
-from ..tiling.platform import Platform
-from ..tiling.splits import Ints, is_column
-from .device import device_for
-from .isa import Apply, Array, Copy, Fault, Instruction, View
-from .jit import jit
+from ..tiling.operator import Tiling
+from ..tiling.splits import Ints, is_column, maximum, minimum
+from .device import describe
+from .entries import Entries, map_costs
+from .isa import Fault, Instruction, KernelError, Queue, Turn
 from .kernel import Kernel
+from .linear import Linear, NotLinear, constant
+from .step import Step
+from .structure import Phase
 
 MAX_TENSOR_BYTES = 16 * 2**30
-MAX_STEPS = 2**23
+MAX_ENTRIES = 2**24  # of one loop, once it has been folded as far as it can be
+MAX_STEPS = 2**40
 MAX_BLOCKS = 65535
-_FEW_STEPS = 400  # below this, sorting steps into kinds costs more than it saves
+_WORTH_FOLDING = 4096  # entries that a loop would have if it were spelled out
+_WIDER_EDGES = {1: 3, 3: MAX_STEPS}  # the steps spelled out at each end of a loop, after a value proved not linear
+
+
+class TooManySteps(Fault):
+    """A loop that cannot be folded is too long to spell out."""
 
 
 def refuse_oversized(case: Case) -> None:
@@ -30,161 +42,139 @@ def refuse_oversized(case: Case) -> None:
         )
 
 
-class Unrolled(Kernel):
-    """Steps are numbered core by core. After `finish`, `instructions` hold one entry per kind, but for addresses."""
+class Program(Kernel):
+    phases: list[Phase[Entries]]
 
-    def __init__(self, form: Form, platform: Platform, key: int, block_dim: int) -> None:
-        super().__init__(form, platform, key, block_dim)
+    def __init__(
+        self, case: Case, tiling: Tiling, edges: Mapping[tuple[int, int], int] | None, second_buffers: bool = False
+    ) -> None:
+        """`edges` holds the loops that need more than one step spelled out at each end. With None, no loop folds."""
+        super().__init__(case.form, case.platform, tiling.key, tiling.block_dim, case.operator.timing_groups)
+        self.case, self.tiling, self._edges, self._second_buffers = case, tiling, edges, second_buffers
         self.broken_limits: list[str] = []
-        self.counts: Array = np.zeros(0, np.int64)  # steps of each working core
-        self.step: Array = np.zeros(0, np.int64)
-        self.kind: Array = np.zeros(0, np.int32)
-        self.kinds = 0
-        self.turns: list[Ints] = []  # per queue, by kind
+        self.folded, self._loops = False, 0
+
+    def instructions(self) -> Iterator[tuple[Entries, Instruction]]:
+        return ((scope, each) for phase in self.phases for scope in phase.scopes for _, each in scope.instructions())
 
     def require(self, holds: Ints, harm: str) -> None:
-        if not (holds.all() if is_column(holds) else holds):
+        holds = constant(holds)
+        if holds is not True and np.any(np.logical_not(holds) & (self._scope.active if self._scope else True)):
             self.broken_limits.append(harm)
 
-    def cores(self, count: Ints, main: Ints | None = None) -> Ints:
-        self.counts = np.zeros(max(0, min(count, self.block_dim)), np.int64)
-        return np.arange(len(self.counts))
+    def queue(self, name: str, nbytes: Ints, depth: int = 1, turn: Ints = True, **where_and_what: Any) -> Queue:
+        if is_column(nbytes):
+            raise KernelError(f"the size of the {name} buffer must be the same on every core and step")
+        return super().queue(name, nbytes, depth, turn, **where_and_what)
 
-    def steps(self, count: Ints, *per_core: Ints, divisions: Ints = 0) -> tuple[Ints, ...]:
-        self.counts[:] = np.maximum(count, 0)
-        total = self.counts.sum(dtype=np.float64)
-        if total > MAX_STEPS:
-            raise Fault(f"the kernel takes {total:,.0f} steps; tiletune simulates up to {MAX_STEPS:,}")
-        if total == 0:
-            raise Fault("no core does any work: the output is never written")
-        self.divisions = divisions
-        self.step = np.arange(int(total)) - (self.counts.cumsum() - self.counts).repeat(self.counts)
-        return self.step, *(self._spread(value) for value in per_core)
+    def _start_cores(self, count: Ints, main: Ints | None) -> tuple[Entries, Ints]:
+        return Entries(None, np.ones(max(0, count), np.int64)), np.arange(max(0, count))
 
-    def _spread(self, value: Ints) -> Ints:
-        if not is_column(value):
-            return value
-        return value[0].item() if (value == value[0]).all() else value.repeat(self.counts)
+    def _start_loop(self, count: Ints, first: Ints, grid: Sequence[Ints], fold: bool = True) -> Step:
+        """A grid's loop becomes a nest with a level for each digit that moves, in which every digit is linear."""
+        self._loops += 1
+        count = maximum(constant(count), 0)
+        most = self._most(count)
+        fold = fold and self._edges is not None and most * self._scope.steps.size > _WORTH_FOLDING
+        low, high = first, first + count
+        for level, period in enumerate(reversed(_periods(grid, most)) if fold else (), 1):
+            rounds = constant((high - 1) // period - low // period + 1) * (count > 0)
+            start = (low // period + self._open(rounds, level, fold)) * period
+            low, high = maximum(low, start), minimum(high, start + period)
+        steps = count if low is first else constant(high - low)
+        return Step(low + self._open(steps, 0, fold), first, count, grid, self.require)
 
-    def sometimes(self, mask: Ints, share: Any) -> Ints:
-        return mask
+    def _most(self, count: Ints) -> int:
+        return int((count * self._scope.active).max(initial=0))
 
-    def between(self, index: Ints, period: Ints, start: Ints, stop: Ints) -> Ints:
-        if not (is_column(period) or is_column(start) or is_column(stop)) and (start >= stop or stop - start == period):
-            return bool(start < stop)
-        rest = index - index // period * period  # NumPy divides by a scalar far faster than it takes a remainder
-        return (rest >= start) & (rest < stop)
+    def _open(self, count: Ints, level: int, fold: bool) -> Ints:
+        """Add a scope of `count` steps, and return their numbers."""
+        outer, name, most = self._scope, (self._loops, level), self._most(count)
+        edge = (self._edges or {}).get(name, 1)
+        fold = fold and most > 2 * edge + 2
+        width = 2 * edge + 1 if fold else max(most, 1)
+        if width * outer.steps.size > MAX_ENTRIES or most * outer.runs.max(initial=0) > MAX_STEPS:
+            raise TooManySteps(f"a core takes {most * outer.runs.max():,.0f} steps, more than tiletune simulates")
+        place = np.arange(width).reshape(-1, *[1] * outer.depth)
+        start = np.where(place <= edge, place, np.maximum(count - width, 0) + place) if fold else place
+        steps = ((start < count) & outer.active).astype(np.int64)
+        if fold:
+            steps[edge] *= np.maximum(count - 2 * edge, 1)
+        self._scope, self.folded = Entries(outer, steps, name), self.folded or fold
+        number = np.minimum(start, np.maximum(count - 1, 0))  # padding repeats a real step, whose values are sane
+        return Linear(number, {self._scope: 1}) if fold else number if most > 1 else 0
 
-    def offsets(self, index: Ints, radices: Sequence[Ints], *strides: Sequence[Ints]) -> list[Ints]:
-        totals: list[Ints] = [0] * len(strides)
-        for axis in range(len(radices) - 1, -1, -1):
-            if axis and not is_column(radices[axis]) and radices[axis] == 1:
-                continue
-            if not axis and radices[0] is not None:
-                self.require(index < radices[0], "a core's share runs past the last tile: it writes outside the output")
-            outer = index // radices[axis] if axis else 0
-            digit, index = index - outer * radices[axis] if axis else index, outer
-            totals = [total + digit * weights[axis] for total, weights in zip(totals, strides)]
-        return totals
+    def _emit(self, item: Instruction | Turn) -> None:
+        super()._emit(map_costs(item, constant) if self.folded else item)
 
     def finish(self) -> None:
-        if not len(self.step):
+        super().finish()
+        for phase in self.phases:
+            if self._second_buffers:
+                _add_second_buffers(phase)
+            for scope in phase.scopes:
+                scope.sort_into_kinds()
+        if not self.phases:
             raise Fault("the kernel does nothing under this key: the output is never written")
-        ends = {"first": 0, "last": self._spread(self.counts) - 1} if any(i.once for i in self.instructions) else {}
-        self.instructions = [
-            i._replace(when=i.when & (self.step == ends[i.once])) if i.once else i for i in self.instructions
+        if not any(each.effects and each.when.any() for _, each in self.instructions()):
+            raise Fault("no core does any work: the output is never written")
+
+
+def _periods(grid: Sequence[Ints], most: int) -> list[Ints]:
+    """After how many steps each digit moves on, innermost first, up to one that a core passes at most once."""
+    periods, period = list[Ints](), 1
+    for radix in map(constant, reversed(grid[1:])):
+        if np.min(period) >= most or np.min(radix) < 1:
+            break
+        if np.max(radix) > 1:
+            periods.append(period := period * radix)
+    return periods
+
+
+def _add_second_buffers(phase: Phase[Entries]) -> None:
+    """Give a second buffer to each single one that one transfer alone fills or empties within a loop."""
+    for number, queue in enumerate(phase.queues):
+        users = [
+            (scope, place, each, each.queues()[1] >> number & 1)
+            for scope in phase.scopes
+            for place, each in scope.instructions()
+            if sum(mask >> number & 1 for mask in each.queues())
         ]
-        self.turns = [queue.turn for queue in self.queues]
-        if len(self.step) < _FEW_STEPS:
-            self.kind, self.kinds = np.arange(len(self.step), dtype=np.int32), len(self.step)
-            return
-        signature, seen = np.zeros(len(self.step), np.uint64), set()
-
-        def note(column: Ints) -> Ints:
-            if is_column(column) and id(column) not in seen:
-                seen.add(id(column))
-                _mix(signature, (column if column.itemsize == 8 else column.astype(np.int64)).view(np.uint64))
-            return column
-
-        self._map_costs(note)
-        self.kind, examples = _number_kinds(signature)
-        self.kinds = len(examples)
-        self._map_costs(lambda column: column[examples] if is_column(column) else column)
-
-    def _map_costs(self, change: Callable[[Ints], Ints]) -> None:
-        """Apply `change` to everything but addresses."""
-
-        def view(old: View) -> View:
-            return old if old.strides is None else old._replace(strides=[*map(change, old.strides)])
-
-        def effect(old: Copy | Apply) -> Copy | Apply:
-            dst, shape = view(old.dst), [*map(change, old.shape)]
-            if isinstance(old, Apply):
-                return Apply(old.function, dst, [*map(view, old.sources)], shape)
-            return Copy(dst, view(old.src), shape, old.span and (old.span[0], change(old.span[1])))
-
-        def instruction(old: Instruction) -> Instruction:
-            work = {name: change(units) for name, units in old.work.items()}
-            effects = tuple(map(effect, old.effects))
-            return old._replace(effects=effects, work=work, when=change(old.when), issues=change(old.issues))
-
-        self.instructions, self.turns = [*map(instruction, self.instructions)], [*map(change, self.turns)]
-
-    def by_kind(self, columns: Sequence[Ints], dtype: type = np.int64) -> Array:
-        """A table with a row for each kind of step."""
-        table: Array = np.empty((self.kinds, len(columns)), dtype)
-        for place, column in enumerate(columns):
-            table[:, place] = column
-        return table
-
-    def by_step(self, column: Ints) -> Array:
-        return column if is_column(column) else np.full(len(self.step), column, np.int64)
+        if queue.depth == 1 and any(each.engine for _, _, each, _ in users):
+            scope, place, each, writes = users[0]
+            if writes and scope.parent:
+                scope.items.insert(place, Turn(queue, each.when))
+                scope.loops = [(before + (before > place), loop) for before, loop in scope.loops]
+                phase.queues[number] = replace(queue, depth=2)
 
 
-def unroll(case: Case, tiling: Tiling) -> Unrolled:
-    """Run the kernel's control flow. Raises `Fault` if the tiling data makes even that impossible."""
+def unroll(case: Case, tiling: Tiling, *, fold: bool = True, second_buffers: bool = False) -> Program:
+    """Raises `Fault` if the tiling data makes even the control flow impossible.
+
+    With `second_buffers` it is another kernel, fit only for timing: single buffers that transfers use are doubled,
+    whether or not there is room.
+    """
     refuse_oversized(case)
     if not 1 <= tiling.block_dim <= MAX_BLOCKS:
         raise Fault(f"block_dim is {tiling.block_dim}; a launch takes 1 to {MAX_BLOCKS}")
-    program = Unrolled(case.form, case.platform, tiling.key, tiling.block_dim)
-    try:
-        with np.errstate(divide="raise", invalid="raise", over="raise"):
-            device_for(case).run(program, SimpleNamespace(**tiling.fields))
-            program.finish()
-    except (ArithmeticError, LookupError, Fault) as error:
-        # Tiling data is untrusted, and the device validates nothing either. A broken limit is the likelier cause.
-        if program.broken_limits:
-            raise Fault(program.broken_limits[0]) from None
-        if isinstance(error, Fault):
-            raise
-        harm = "divides by zero" if "zero" in str(error) else "overflows" if isinstance(error, ArithmeticError) else ""
-        raise Fault(f"the kernel {harm or 'indexes past an array'} on this tiling data") from None
-    return program
+    edges: dict[tuple[int, int], int] = {}
+    while True:
+        program = Program(case, tiling, edges if fold else None, second_buffers)
+        try:
+            with np.errstate(divide="raise", invalid="raise", over="raise"):
+                describe(case, program, tiling.fields)
+            return program
+        except NotLinear as error:
+            assert isinstance(error.loop, Entries)
+            edges[error.loop.name] = _WIDER_EDGES[edges.get(error.loop.name, 1)]
+        except (ArithmeticError, LookupError, Fault) as error:
+            # Tiling data is untrusted, and the device validates nothing either. A broken limit is the likelier cause.
+            raise Fault(program.broken_limits[0]) if program.broken_limits else _as_fault(error) from None
 
 
-def warm_up_kinds() -> None:
-    """Load the compiled code that only long programs need."""
-    signature = np.zeros(1, np.uint64)
-    _mix(signature, signature)
-    _number_kinds(signature)
-
-
-@jit
-def _mix(signature: Array, column: Array) -> None:
-    for step in range(len(signature)):
-        mixed = (signature[step] ^ column[step]) * np.uint64(0x9E3779B97F4A7C15)
-        signature[step] = mixed ^ (mixed >> np.uint64(29))
-
-
-@jit
-def _number_kinds(signature: Array) -> tuple[Array, Array]:
-    """Each step's kind, and a step of each kind. A small direct-mapped table: a miss merely adds a kind twice."""
-    kind, examples = np.empty(len(signature), np.int32), np.empty(len(signature), np.int64)
-    table, kinds = np.full(16384, -1, np.int32), 0
-    for step in range(len(signature)):
-        slot = signature[step] >> np.uint64(50)
-        if table[slot] < 0 or signature[examples[table[slot]]] != signature[step]:
-            table[slot], examples[kinds] = kinds, step
-            kinds += 1
-        kind[step] = table[slot]
-    return kind, examples[:kinds]
+def _as_fault(error: Exception) -> Fault:
+    if isinstance(error, Fault):
+        return error
+    if isinstance(error, LookupError):
+        return Fault("the kernel indexes past an array on this tiling data")
+    return Fault(f"the kernel {'divides by zero' if 'zero' in str(error) else 'overflows'} on this tiling data")

@@ -1,149 +1,189 @@
-"""Run a program on data, through a poisoned UB. This alone catches wrong sources and stale buffers.
+"""Run a program on data, through poisoned buffers. This alone catches wrong sources and stale buffers.
 
-Data moves in compiled code, and arithmetic runs in NumPy, a long stretch of steps at a time. So each stretch runs
-twice: first to log the operands of every `Apply`, then, once NumPy has the results, to put them in place.
-The program must have passed `check_addresses`.
+Data moves and accumulates in compiled code, and other arithmetic runs in NumPy. Several blocks run side by side, each
+up to its next `Apply`, so that one call of NumPy serves them all. The program must be spelled out, not folded, and
+must have passed `check_addresses`.
 """
 
+from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from ..tiling.splits import Ints, is_column, product, up
+from ..tiling.dtypes import FLOATS
+from ..tiling.splits import Ints, product, row_major, up
 from . import walk
-from .addresses import geometry, origin, overruns
-from .isa import INDEX, ZEROS, Apply, Array, Copy, Queue, Space, View
-from .program import Unrolled
+from .addresses import overruns
+from .entries import Entries
+from .isa import INDEX, ZEROS, Accumulate, Apply, Array, Copy, Effect, Queue, Space, Turn, View
+from .program import Program
+from .sequence import active_rows, item_of_row, order
+from .structure import Phase
+from .values import calculate, from_bits
 
-_STRETCH_ELEMENTS = 2**17  # of arithmetic: small enough to stay in the CPU's cache
-_STRETCH_STEPS = 2**15
+_BATCH_ELEMENTS = 2**17  # of one call of NumPy: few enough to stay in the CPU's cache
+_MOST_SIDE_BY_SIDE = 128
+_POISON = 0xFF  # NaN in every float type
 
 
 class _Move(NamedTuple):
-    when: Ints
-    copy: Copy
-    size: int
-    logging: bool  # runs in the first pass
-    placing: bool  # runs in the second
+    action: int
+    scope: Entries
+    views: Sequence[View] = ()
+    shape: Sequence[Ints] = (1,)
+    when: Ints = True
+    apply: int = -1
+    span: tuple[Ints, Ints] | None = None
+    clear: Ints = False
 
 
 class _Log(NamedTuple):
-    """Where the operands and the result of one `Apply` are kept, and how many elements precede each step."""
+    """Where the operands and the results of one `Apply` are kept."""
 
     effect: Apply
     operands: list[Space]
     result: Space
-    before: Array
+    most: int  # elements in one step
+
+
+@cache
+def _halves() -> Array:
+    return np.stack([from_bits(np.arange(2**16, dtype=np.uint16), dtype) for dtype in ("float16", "bfloat16")])
+
+
+class _PhaseMoves:
+    """The effects of one phase as moves."""
+
+    def __init__(self, phase: Phase[Entries]) -> None:
+        self.phase, self.logs, self.by_item = phase, list[_Log](), list[list[_Move]]()
+        for scope in phase.scopes:
+            for item in scope.items:
+                if isinstance(item, Turn):
+                    self.by_item.append([_Move(walk.TURN, scope, [item.queue.at()])])
+                else:
+                    effects = item.effects if item.when.any() else ()
+                    self.by_item.append([move for each in effects for move in self._moves(scope, each, item.when)])
+        largest = max((log.most for log in self.logs), default=_BATCH_ELEMENTS)
+        self.side_by_side = min(len(phase.root.steps), _MOST_SIDE_BY_SIDE, max(1, _BATCH_ELEMENTS // max(largest, 1)))
+        self.queue_starts = np.cumsum([0, *(queue.nbytes * queue.depth for queue in phase.queues)]).tolist()
+
+    def _moves(self, scope: Entries, effect: Effect, when: Ints) -> list[_Move]:
+        if isinstance(effect, Accumulate):
+            action = walk.SUM if effect.combine == "sum" else walk.MAXIMUM
+            return [_Move(action, scope, (effect.dst, *effect.sources), effect.shape, when, clear=effect.clear != 0)]
+        if isinstance(effect, Copy):
+            dtypes = {effect.dst.space.dtype, effect.src.space.dtype}
+            if len(dtypes) == 1 or not dtypes <= set(FLOATS):
+                return [_Move(walk.COPY, scope, (effect.dst, effect.src), effect.shape, when, span=effect.span)]
+            effect = calculate(lambda numbers: numbers, effect.dst, effect.sources, effect.shape)
+        if not isinstance(effect, Apply):
+            return []
+        target, number = effect.dst.space, len(self.logs)
+        operands = [Space("log", (target if view.space is ZEROS else view.space).dtype) for view in effect.sources]
+        most = int(scope.by_kind([product(effect.shape) * when]).max())
+        self.logs.append(log := _Log(effect, operands, Space("log", target.dtype), most))
+        steps = [
+            (walk.LOG_INDEX if view.space is INDEX else walk.LOG, [operand.at(), view])
+            for operand, view in zip(operands, effect.sources)
+        ]
+        steps += [(walk.PAUSE, []), (walk.PLACE, [effect.dst, log.result.at()])]
+        return [_Move(action, scope, views, effect.shape, when, number) for action, views in steps]
 
 
 class _Replay:
     """All spaces lie in one block of memory, so that a single compiled loop moves between any two."""
 
-    def __init__(self, program: Unrolled, inputs: list[Array]) -> None:
-        self.program, self.size = program, program.element_bytes
-        self.regions: dict[Space, tuple[int, int]] = {}  # start and element size, in bytes
-        self.end = 0
-        elements = [*program.form.input_elements, program.form.output_elements]
-        for tensor, count, past in zip([*program.inputs, program.output], elements, overruns(program)):
-            self._allot(tensor, count + past, self.size)
-        ub_start = self.end
-        for queue in program.queues:
-            self._allot(queue, queue.nbytes * queue.depth // self.size, self.size)
-        self.ub = ub_start, self.end
-        self._allot(ZEROS, 1, self.size)
-        self.logs: list[_Log] = []
-        self.moves: list[_Move] = []
-        for instruction in program.instructions:
-            for effect in instruction.effects:
-                self._plan(instruction.when, effect)
-        self.memory = np.full(self.end, 0xFF, np.uint8)
-        self.region(ZEROS, 1)[:] = 0
+    def __init__(self, program: Program, inputs: list[Array]) -> None:
+        self.phases = [_PhaseMoves(phase) for phase in program.phases if len(phase.root.steps)]
+        self.starts: dict[Space, int] = {INDEX: 0}
+        self.end = up(max(phase.side_by_side * phase.queue_starts[-1] for phase in self.phases), 64)
+        for tensor, past in zip(program.tensors, overruns(program)):
+            self._allot(tensor, tensor.elements + past)
+        self._allot(ZEROS, 8)
+        for phase in self.phases:
+            for log in phase.logs:
+                for space in (*log.operands, log.result):
+                    self._allot(space, log.most * phase.side_by_side)
+        self.memory = np.full(self.end, _POISON, np.uint8)
+        self.region(ZEROS, 8)[:] = 0
         for tensor, data in zip(program.inputs, inputs):
             self.region(tensor, len(data))[:] = data
 
-    def _allot(self, space: Space, elements: int, size: int) -> Space:
-        self.regions[space] = self.end, size
-        self.end += up(int(elements) * size, 64)
-        return space
+    def _allot(self, space: Space, elements: int) -> None:
+        self.starts[space] = self.end
+        self.end += up(int(elements) * space.element_bytes, 64)
 
     def region(self, space: Space, count: int) -> Array:
-        start, size = self.regions[space]
+        start, size = self.starts[space], space.element_bytes
         return self.memory[start : start + count * size].view(f"u{size}")
 
-    def _plan(self, when: Ints, effect: Copy | Apply) -> None:
-        if isinstance(effect, Copy):
-            source = ZEROS.at(0, [0] * len(effect.shape)) if effect.src.space is ZEROS else effect.src
-            self.moves.append(
-                _Move(when, effect._replace(src=source), self.size, isinstance(effect.dst.space, Queue), True)
-            )
+    def _tabulate(self, phase: _PhaseMoves, move: _Move, rank: int) -> tuple[list[int], Array, Array]:
+        """A move's columns from `SIZE` on, its geometry, and its addresses."""
+        scope, spare = move.scope, rank - len(move.shape)
+        sizes, queues, bfloat16 = [0] * 3, [-1] * 3, 0
+        strides: list[Sequence[Ints]] = [[0] * rank] * 3
+        addresses = np.zeros((scope.steps.size, 3), np.int64)
+        for place, (space, offset, own_strides) in enumerate(move.views):
+            sizes[place] = sizes[0] if space is ZEROS else space.element_bytes
+            bfloat16 |= (space.dtype == "bfloat16") << place
+            queues[place] = space.number if isinstance(space, Queue) else -1
+            start = phase.queue_starts[space.number] if isinstance(space, Queue) else self.starts[space]
+            if space is ZEROS:
+                offset = 0
+            else:
+                strides[place] = [*[0] * spare, *(own_strides or row_major(move.shape))]
+                offset = offset - move.span[0] if move.span and own_strides is None else offset
+            addresses[:, place] = scope.by_entry(offset + start // sizes[place])
+        if move.span:
+            addresses[:, 2] = scope.by_entry(move.span[0])
+        count = (move.span[1] if move.span else product(move.shape)) * move.when
+        geometry = scope.by_kind([count, *[1] * spare, *move.shape, *strides[0], *strides[1], *strides[2], move.clear])
+        return [*sizes, *queues, bfloat16], geometry, addresses
+
+    def _plan(self, phase: _PhaseMoves) -> tuple[walk.Plan, Array]:
+        scopes = phase.phase.scopes
+        first_entries = dict(zip(scopes, np.cumsum([0, *(scope.steps.size for scope in scopes)]).tolist()))
+        rank = max(len(move.shape) for moves in phase.by_item for move in moves)
+        table, geometries, addresses, first_moves, kinds, entries = list[list[int]](), [], [], [], 0, 0
+        for moves in phase.by_item:
+            first_moves.append(len(table) if moves else -1)
+            for move in moves:
+                columns, geometry, places = self._tabulate(phase, move, rank)
+                table.append(
+                    [move.action, move.apply, move is moves[-1], kinds, entries - first_entries[move.scope], *columns]
+                )
+                geometries.append(geometry)
+                addresses.append(places)
+                kinds, entries = kinds + len(geometry), entries + len(places)
+        first_move = np.array(first_moves, np.int64)[item_of_row(scopes)]
+        starts, row, entry, _ = order(phase.phase, active_rows(scopes) & (first_move >= 0))
+        queues = np.array([(queue.nbytes, queue.depth) for queue in phase.phase.queues], np.int64).reshape(-1, 2)
+        tables = np.array(table, np.int64), np.concatenate(geometries), np.concatenate(addresses), first_move
+        kind = np.concatenate([scope.kind for scope in scopes])
+        return walk.Plan(*tables, row, entry, kind, queues, phase.queue_starts[-1], _halves()), starts
+
+    def run(self, phase: _PhaseMoves) -> None:
+        if not any(phase.by_item):
             return
-        counts = self.program.by_kind([product(effect.shape) * when])[:, 0]
-        room = _STRETCH_ELEMENTS + counts.max()
-        sizes = [8 if source.space is INDEX else self.size for source in effect.sources]
-        operands = [self._allot(Space("log"), room, size) for size in sizes]
-        result = self._allot(Space("log"), room, self.size)
-        before = np.concatenate([[0], counts[self.program.kind].cumsum()])
-        self.logs.append(_Log(effect, operands, result, before))
-        for log, source in zip(operands, effect.sources):
-            size = walk.INDEX_SIZE if source.space is INDEX else self.size
-            self.moves.append(_Move(when, Copy(log.at(before), source, effect.shape), size, True, False))
-        self.moves.append(_Move(when, Copy(effect.dst, result.at(before), effect.shape), self.size, False, True))
-
-    def run(self) -> Array:
-        program = self.program
-        rank = max(len(move.copy.shape) for move in self.moves)
-        tables = np.stack([geometry(program, move.when, move.copy, rank) for move in self.moves])
-        sizes = np.array([move.size for move in self.moves])
-        passes = [np.flatnonzero(runs) for runs in zip(*((move.logging, move.placing) for move in self.moves))]
-        slots = {queue: self._slot_offsets(queue) for queue in program.queues if queue.depth > 1}
-        start = 0
-        while start < len(program.step):
-            ends = [int(log.before.searchsorted(log.before[start] + _STRETCH_ELEMENTS)) for log in self.logs]
-            steps = slice(start, min(len(program.step), start + _STRETCH_STEPS, *ends))
-            addresses = np.empty((len(self.moves), 3, steps.stop - start), np.int64)
-            for j, move in enumerate(self.moves):
-                for side, view in enumerate((move.copy.dst, move.copy.src)):
-                    addresses[j, side] = self._address(view, move.copy, steps, slots)
-                addresses[j, 2] = _part(move.copy.span[0], steps) if move.copy.span else 0
-            common = self.memory, self.ub, program.step[steps] == 0, program.kind[steps]
-            if self.logs:
-                saved = self.memory[slice(*self.ub)].copy()
-                walk.move(*common, sizes[passes[0]], tables[passes[0]], addresses[passes[0]])
-                self._calculate(steps)
-                self.memory[slice(*self.ub)] = saved
-            walk.move(*common, sizes[passes[1]], tables[passes[1]], addresses[passes[1]])
-            start = steps.stop
-        return self.region(program.output, program.form.output_elements)
-
-    def _slot_offsets(self, queue: Queue) -> Array:
-        turned = self.program.by_kind([self.program.turns[queue.number]])[self.program.kind, 0].cumsum()
-        offsets: Array = turned % queue.depth * (queue.nbytes // self.size)
-        return offsets
-
-    def _address(self, view: View, copy: Copy, steps: slice, slots: dict[Queue, Array]) -> Ints:
-        span = copy.span and (_part(copy.span[0], steps), 0)
-        offset = origin(view._replace(offset=_part(view.offset, steps)), copy._replace(span=span))
-        if view.space is INDEX:
-            return offset
-        if view.space.name == "log":
-            offset = offset - offset[0]
-        if isinstance(view.space, Queue) and view.space in slots:
-            offset = offset + slots[view.space][steps]
-        start, size = self.regions[view.space]
-        return offset + start // size
-
-    def _calculate(self, steps: slice) -> None:
-        for log in self.logs:
-            if count := int(log.before[steps.stop] - log.before[steps.start]):
-                with np.errstate(all="ignore"):  # poison is NaN
-                    values = log.effect.function(*(self.region(operand, count) for operand in log.operands))
-                self.region(log.result, count)[:] = values
+        (plan, starts), logged = self._plan(phase), np.zeros(len(phase.logs), np.int64)
+        for first in range(0, len(starts) - 1, phase.side_by_side):
+            bounds = starts[first : first + phase.side_by_side + 1]
+            state, slots = np.full((len(bounds) - 1, 3), -1), np.zeros((len(bounds), len(plan.queues)), np.int64)
+            state[:, 0] = bounds[:-1]
+            self.memory[: len(state) * plan.local_bytes] = _POISON
+            while walk.advance(self.memory, tuple(plan), state, bounds[1:], slots, logged):
+                for log, count in zip(phase.logs, logged.tolist()):
+                    if count:
+                        operands = (self.region(operand, count) for operand in log.operands)
+                        self.region(log.result, count)[:] = log.effect.function(*operands)
+                logged.fill(0)
 
 
-def _part(column: Ints, steps: slice) -> Ints:
-    return column[steps] if is_column(column) else column
-
-
-def replay(program: Unrolled, inputs: list[Array]) -> Array:
-    """The output's raw bits."""
-    return _Replay(program, inputs).run()
+def replay(program: Program, inputs: list[Array]) -> list[Array]:
+    """The raw bits of each output."""
+    machine = _Replay(program, inputs)
+    with np.errstate(all="ignore"):  # poison is NaN
+        for phase in machine.phases:
+            machine.run(phase)
+    return [machine.region(tensor, tensor.elements) for tensor in program.outputs]

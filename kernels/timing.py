@@ -14,117 +14,150 @@ from ..tiling.operator import Tiling
 from ..tiling.platform import Platform
 from . import machine
 from .device import device_for
-from .isa import Array, Fault, Pipe
-from .mechanisms import Traffic, hbm_share, usage
-from .program import Unrolled, unroll
+from .entries import Entries
+from .isa import SCALAR, Array, Fault
+from .mechanisms import hbm_share, usage
+from .program import Program, unroll
+from .sequence import active_rows, first_rows, item_of_row, order
+from .structure import Phase
 
+SIMULATED_ITEMS = 50_000  # a longer program is thinned to about this many
+_MOST_ITEMS = 2**26  # that thinning may leave
 _blend = lru_cache(maxsize=32)(machine.blend_table)
+_READ, _WRITTEN = range(2)
 _PAYLOAD, _LINES, _ROWS, _MISALIGNED = range(4)
 
 
-class Run(NamedTuple):
-    """One run on one chip, in nanoseconds."""
+class PhaseRun(NamedTuple):
+    """One phase on one chip, in nanoseconds. Only `placed` counts the steps that thinning left out."""
 
     prices: Array
     starts: Array
     done: Array
-    placed: Array  # each block's core, start and end
+    placed: Array
+
+    @property
+    def end(self) -> float:
+        return float(self.placed[:, machine.END].max())
+
+
+class Run(NamedTuple):
+    phases: list[PhaseRun]
 
     @property
     def time_us(self) -> float:
-        return float(self.placed[:, 2].max()) / 1000
+        return self.phases[-1].end / 1000
 
 
-class Schedule:
-    """A program with its hazards resolved and its work counted. It can be run on any variant of its chip."""
+class PhaseSchedule:
+    """A phase with its hazards resolved and its work counted. Its arrays have an entry for each row of `Order`."""
 
-    def __init__(self, program: Unrolled) -> None:
-        form, body = program.form, program.instructions
-        self.divisions, self.counts = program.divisions, program.counts
-        self.overruns = any(instruction.overruns for instruction in body)
-        active = program.by_kind([instruction.when for instruction in body], np.bool_)
+    def __init__(self, program: Program, phase: Phase[Entries], most_items: int) -> None:
+        scopes, pipes = phase.scopes, list(phase.core.pipes)
+        self.core, active = phase.core, active_rows(scopes)
+        self.runs = np.concatenate([scope.kind_runs.repeat(len(scope.items)) for scope in scopes]) * active
+        self.steps_by_block = _steps_by_block(scopes)
         try:
             with np.errstate(all="ignore"):
-                usages = [usage(instruction, form.element_bytes) for instruction in body]
-                self.names = sorted({name for used in usages for name in used.work})
-                self.work = np.zeros((program.kinds, len(body), len(self.names)))
-                self.traffic = np.zeros((2, 4, program.kinds, len(body)))  # read or written, then as in `Traffic`
-                for j, used in enumerate(usages):
-                    for name, units in used.work.items():
-                        self.work[:, j, self.names.index(name)] = units
-                    for side, traffic in enumerate((used.read, used.written)):
-                        for column, value in enumerate(traffic[1:] if traffic else ()):
-                            self.traffic[side, column, :, j] = value
+                self._count_work(program, scopes, active)
         except ArithmeticError:
             raise Fault("the kernel overflows on this tiling data") from None
-        self.work *= active[:, :, None]
-        self.traffic *= active
-        if not (
-            0 <= self.work.min() <= self.work.max() < 1e15 and 0 <= self.traffic.min() <= self.traffic.max() < 1e15
-        ):
-            raise Fault("an instruction has a negative or absurd length")
-        self._discount_rereads(program, [used.read for used in usages])
-        self.issues = program.by_kind([i.issues if i.pipe != Pipe.VECTOR else 0 for i in body], np.float64)
-        self.lanes, self.ops = machine.decode(
-            program.block_dim,
-            program.counts,
-            program.kind,
-            active,
-            program.by_kind(program.turns, np.bool_),
-            np.array([(i.pipe, *i.queues(), i.barrier) for i in body], np.int64),
-            np.array([queue.depth for queue in program.queues], np.int64),
+        items = self.runs.sum()
+        starts, rows, _, weights = order(phase, active, max(1.0, items / most_items))
+        if len(rows) > _MOST_ITEMS:
+            raise Fault(f"the kernel takes {len(rows):,} unlike instructions, more than tiletune simulates")
+        self.thinned = len(rows) < items
+        tables = item_of_row(scopes), phase.item_table(), phase.depths()
+        self.ops = machine.Ops(
+            *machine.decode(int(phase.blocks), len(pipes), pipes.index(SCALAR), starts, rows, weights, *tables)
         )
 
-    def _discount_rereads(self, program: Unrolled, reads: list[Traffic | None]) -> None:
-        """Spread each tensor's HBM traffic evenly over its loads."""
-        form = program.form
-        loaded = np.bincount(program.kind, minlength=program.kinds) @ self.traffic[0, _PAYLOAD]
-        self.hbm_share = np.zeros(len(reads))
-        for tensor, elements in enumerate(form.input_elements):
-            its = [j for j, read in enumerate(reads) if read and read.tensor == tensor]
-            total = float(sum(loaded[j] for j in its))
-            self.hbm_share[its] = hbm_share(total, elements * form.element_bytes, program.platform.l2_bytes)
-
-    def work_done(self) -> set[str]:
-        return {name for name, units in zip(self.names, self.work.sum(axis=(0, 1))) if units}
+    def _count_work(self, program: Program, scopes: list[Entries], active: Array) -> None:
+        firsts = first_rows(scopes)
+        placed = [
+            (slice(first + place, end, len(scope.items)), instruction, usage(instruction))
+            for scope, first, end in zip(scopes, firsts, firsts[1:])
+            for place, instruction in scope.instructions()
+        ]
+        self.names = sorted({name for _, _, used in placed for name in used.work})
+        self.work, self.issues = np.zeros((len(active), len(self.names))), np.zeros(len(active))
+        self.traffic, tensor_read = np.zeros((2, 4, len(active))), np.full(len(active), -1)
+        for rows, instruction, used in placed:
+            for name, units in used.work.items():
+                self.work[rows, self.names.index(name)] = units
+            for side, traffic in enumerate((used.read, used.written)):
+                for column, value in enumerate(traffic[1:5] if traffic else ()):
+                    self.traffic[side, column, rows] = value
+            if bool(used.read) != bool(used.written):
+                self.issues[rows] = instruction.issues
+            if used.read:
+                tensor_read[rows] = used.read.tensor
+        self.work *= active[:, None]
+        self.traffic *= active
+        if not all(0 <= counts.min(initial=0) <= counts.max(initial=0) < 1e15 for counts in (self.work, self.traffic)):
+            raise Fault("an instruction has a negative or absurd length")
+        # Each tensor's HBM traffic is spread evenly over its loads.
+        loaded = np.bincount(tensor_read + 1, self.runs * self.traffic[_READ, _PAYLOAD], len(program.tensors) + 1)
+        l2_bytes = program.platform.l2_bytes
+        shares = [hbm_share(total, tensor, l2_bytes) for total, tensor in zip(loaded[1:].tolist(), program.tensors)]
+        self.hbm_share = np.array([*shares, 0.0])[tensor_read]
 
     def written_bytes_by_block(self) -> Array:
-        """For the blocks that have steps to run."""
-        so_far = np.append(0, self.traffic[1, _PAYLOAD].reshape(-1)[self.ops[:, 0]].cumsum())
-        return np.diff(so_far[self.lanes[:: machine.PIPES]])[: len(self.counts)]
+        """For the blocks that have work."""
+        so_far = np.append(0, (self.traffic[_WRITTEN, _PAYLOAD, self.ops.row] * self.ops.weight).cumsum())
+        return np.diff(so_far[self.ops.lanes[:: len(self.core.pipes)]])[: len(self.steps_by_block)]
 
     def prices(self, platform: Platform) -> Array:
         c, (read, written) = platform.timing, self.traffic
-        prices = np.empty((*self.issues.shape, 7))
+        prices = np.empty((len(self.issues), 7))
         cycles = np.maximum(self.work @ [c[name] for name in self.names], self.issues * c["issue_cycles"])
-        prices[..., machine.BUSY] = cycles * (1000 / platform.mhz)
+        prices[:, machine.BUSY] = cycles * (1000 / platform.mhz)
         moving = self.traffic[:, _PAYLOAD] > 0
-        prices[..., machine.LATENCY] = moving[0] * c["load_latency_ns"] + moving[1] * c["store_latency_ns"]
+        prices[:, machine.LATENCY] = moving[_READ] * c["load_latency_ns"] + moving[_WRITTEN] * c["store_latency_ns"]
         bus = self.traffic[:, _PAYLOAD] + self.traffic[:, _ROWS] * c["hbm_row_gap_bytes"]
         bus += self.traffic[:, _MISALIGNED] * c["hbm_misaligned_extra"] + moving * c["hbm_transfer_gap_bytes"]
-        prices[..., machine.HBM_READ] = bus[0] * (self.hbm_share / (platform.hbm_gbps * c["hbm_read_share"]))
-        prices[..., machine.HBM_WRITE] = bus[1] / (platform.hbm_gbps * c["hbm_write_share"])
-        prices[..., machine.L2] = (read[_LINES] + written[_LINES]) / c["l2_gbps"]
-        prices[..., machine.NEW_READ_BYTES] = read[_PAYLOAD] * self.hbm_share
-        prices[..., machine.WRITE_BYTES] = written[_PAYLOAD]
-        return prices.reshape(-1, 7)
+        prices[:, machine.HBM_READ] = bus[_READ] * (self.hbm_share / (platform.hbm_gbps * c["hbm_read_share"]))
+        prices[:, machine.HBM_WRITE] = bus[_WRITTEN] / (platform.hbm_gbps * c["hbm_write_share"])
+        prices[:, machine.L2] = (read[_LINES] + written[_LINES]) / c["l2_gbps"]
+        prices[:, machine.NEW_READ_BYTES] = read[_PAYLOAD] * self.hbm_share
+        prices[:, machine.WRITE_BYTES] = written[_PAYLOAD]
+        return prices
+
+
+def _steps_by_block(scopes: list[Entries]) -> Array:
+    """The steps of the innermost loops."""
+    blocks = len(scopes[0].steps)
+    total: Array = np.sum([scope.runs.reshape(-1, blocks).sum(axis=0) for scope in scopes if not scope.loops], axis=0)
+    return total.astype(np.int64)
+
+
+class Schedule:
+    """A program made ready to run, on its own chip or on any perturbed one."""
+
+    def __init__(self, program: Program, most_items: int = SIMULATED_ITEMS) -> None:
+        self.overruns = any(instruction.overruns for _, instruction in program.instructions())
+        self.phases = [PhaseSchedule(program, phase, most_items) for phase in program.phases if len(phase.root.steps)]
+        self.main = max(self.phases, key=lambda phase: phase.runs.sum())  # the one that reports describe
+
+    @property
+    def size(self) -> int:
+        """The instructions that a run steps through."""
+        return sum(len(phase.ops.row) for phase in self.phases)
+
+    def work_done(self) -> set[str]:
+        return {name for phase in self.phases for name, units in zip(phase.names, phase.work.sum(axis=0)) if units}
 
     def run(self, platform: Platform, dirty_l2: bool = False, record_starts: bool = False) -> Run:
-        c, prices, starts = platform.timing, self.prices(platform), np.empty(len(self.ops) * record_starts)
-        done, placed = machine.run(
-            self.lanes,
-            self.ops,
-            prices,
-            _blend(c["contention_exponent"]),
-            platform.vector_cores,
-            float(c["launch_ns"]),
-            float(c["dispatch_ns"]),
-            float(c["block_start_ns"]),
-            (c["loop_step"] + self.divisions * c["division"]) * 1000 / platform.mhz,
-            0.0 if dirty_l2 else c["l2_share"] * platform.l2_bytes,
-            starts,
-        )
-        return Run(prices, starts, done, placed)
+        c, runs = platform.timing, list[PhaseRun]()
+        l2_room, blend = 0.0 if dirty_l2 else c["l2_share"] * platform.l2_bytes, _blend(c["contention_exponent"])
+        for phase in self.phases:
+            opening = (runs[-1].end, 0, 0) if runs else (c["launch_ns"], c["dispatch_ns"], c["block_start_ns"])
+            launch = machine.Launch(platform.core_count(phase.core), *map(float, opening))
+            prices, starts = phase.prices(platform), np.empty(len(phase.ops.row) * record_starts)
+            runs.append(PhaseRun(prices, starts, *machine.run(phase.ops, prices, blend, launch, l2_room, starts)))
+            if phase is not self.phases[-1]:
+                l2_room -= float(phase.runs @ (prices[:, machine.NEW_READ_BYTES] + prices[:, machine.WRITE_BYTES]))
+        return Run(runs)
 
 
 def time_us(case: Case, tiling: Tiling) -> float:
@@ -132,14 +165,15 @@ def time_us(case: Case, tiling: Tiling) -> float:
 
 
 def bound_us(case: Case) -> float:
-    """A floor under every tiling: the launch, then whichever is longest of HBM, L2 and the vector units."""
+    """A floor under every tiling: the launch, then whichever is longest of HBM, L2 and the cores' own work."""
     form, platform, c = case.form, case.platform, case.platform.timing
     device = device_for(case)
-    read = sum(device.least_reads()) * form.element_bytes
+    inputs = [tensor for tensor in form.tensors if tensor.role == "input"]
+    read = sum(tensor._replace(elements=count).size_bytes for tensor, count in zip(inputs, device.least_reads()))
     spilled = max(0.0, form.output_bytes - c["l2_share"] * platform.l2_bytes)
     hbm = (read / c["hbm_read_share"] + spilled / c["hbm_write_share"]) / platform.hbm_gbps
     shared = c["dispatch_ns"] + max(hbm, (read + form.output_bytes) / c["l2_gbps"])
-    vector = sum(units * c[name] for name, units in device.least_work().items()) * 1000 / platform.mhz
+    work = sum(units * c[name] for name, units in device.least_work().items()) * 1000 / platform.mhz
     # Cores start one after another, so on average half of the dispatching is lost to each.
-    spread = min(c["dispatch_ns"] * (used + 1) / 2 + vector / used for used in range(1, platform.vector_cores + 1))
+    spread = min(c["dispatch_ns"] * (used + 1) / 2 + work / used for used in range(1, platform.vector_cores + 1))
     return float(c["launch_ns"] + c["block_start_ns"] + max(shared, spread + c["store_latency_ns"])) / 1000

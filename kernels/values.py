@@ -1,8 +1,11 @@
 """Convert between raw bits and numbers. bfloat16 is done by hand, as NumPy lacks it."""
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 
-from .isa import Array
+from ..tiling.splits import Ints
+from .isa import Apply, Array, View
 
 
 def random_bits(rng: np.random.Generator, count: int, element_bytes: int) -> Array:
@@ -29,3 +32,13 @@ def to_bits(values: Array, dtype: str) -> Array:
         return ((wide + (0x7FFF + ((wide >> 16) & 1))) >> 16).astype(np.uint16)
     narrow = values.astype(dtype, copy=False)
     return narrow.view(f"u{narrow.itemsize}")
+
+
+def calculate(function: Callable[..., Array], dst: View, sources: Sequence[View], shape: Sequence[Ints]) -> Apply:
+    """Elementwise arithmetic on numbers. Floats arrive as float32, and the result is rounded to the target's dtype."""
+
+    def on_bits(*operands: Array) -> Array:
+        numbers = (from_bits(bits, view.space.dtype) for bits, view in zip(operands, sources))
+        return to_bits(np.asarray(function(*numbers)), dst.space.dtype)
+
+    return Apply(on_bits, dst, sources, shape)

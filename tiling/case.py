@@ -44,6 +44,11 @@ class Case:
         """The vendor's tiling, bugs included."""
         return self.tiling(*self.operator.rule(self.form, self.platform))
 
+    @property
+    def calibration(self) -> str:
+        """Identifies the timing constants that this problem's simulated times depend on."""
+        return self.platform.calibration_with(self.operator.timing_groups)
+
     def launch(self, template: str, knobs: Knobs) -> Launch:
         """Derive every field. Numeric knobs may be arrays."""
         family = self.template(template)

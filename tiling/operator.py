@@ -132,6 +132,7 @@ class Operator(ABC, Generic[F]):
     kernel: str  # "module:Class" of its `Device`, imported only when something is simulated
     attrs: tuple[str, ...] | None = ()  # the attributes it takes; None takes any
     vendor: bool = True  # whether the tiling data is a struct of the vendor's
+    timing_groups: tuple[str, ...] = ()  # the groups of timing constants that its kernel uses beyond the common ones
     most_blocks: int | None = None  # None allows one block per core
 
     @abstractmethod

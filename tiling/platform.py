@@ -1,11 +1,11 @@
 """A chip: its geometry, and the timing constants that the simulator uses for it."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from .digest import digest
 
@@ -22,14 +22,39 @@ class Constant:
     value: float
     fit: tuple[float, float] | None = None
     unknown: tuple[float, float] | None = None
+    group: str | None = None  # None if every operator may use it
+
+
+class Route(NamedTuple):
+    """A way for data to move between two memories."""
+
+    source: str
+    target: str
+    pipe: str
+    engines: Sequence[str] = ()  # for a route to or from global memory
+    work: str | None = None  # for any other: the constant that prices a KiB
+
+
+class Core(NamedTuple):
+    """A kind of core. Each has the pipes `load`, `store` and `scalar`."""
+
+    memories: Sequence[str]  # the first is the usual one
+    pipes: Mapping[str, str]  # our name for each, and the vendor's
+    routes: Sequence[Route]
+    vector_cores: int = 1  # the chip has one such core for this many vector cores
 
 
 @dataclass(frozen=True)
 class Architecture:
-    ub_bytes: int
     ub_reserved_bytes: int
+    memories: Mapping[str, int]
+    cores: Mapping[str, Core]
     constants: Mapping[str, Constant]
     work: tuple[str, ...]  # the constants that are cycles per unit of work
+
+    @property
+    def ub_bytes(self) -> int:
+        return self.memories["UB"]
 
     def documented_timing(self) -> dict[str, float]:
         return {name: float(constant.value) for name, constant in self.constants.items()}
@@ -39,7 +64,11 @@ class Architecture:
 def architecture(name: str) -> Architecture:
     data = tomllib.loads((DATA / f"{name}.toml").read_text(encoding="utf-8"))
     constants = {key: Constant(**entry) for key, entry in (data["machine"] | data["cycles"]).items()}
-    return Architecture(data["ub_bytes"], data["ub_reserved_bytes"], constants, tuple(data["cycles"]))
+    cores = {
+        kind: Core(**core | {"routes": [Route(**route) for route in core["routes"]]})
+        for kind, core in data["cores"].items()
+    }
+    return Architecture(data["ub_reserved_bytes"], data["memories"], cores, constants, tuple(data["cycles"]))
 
 
 @dataclass(frozen=True)
@@ -58,11 +87,18 @@ class Platform:
     def usable_ub_bytes(self) -> int:
         return self.ub_bytes - architecture(self.arch).ub_reserved_bytes
 
+    def capacity_bytes(self, memory: str) -> int:
+        return self.usable_ub_bytes if memory == "UB" else architecture(self.arch).memories[memory]
+
+    def core_count(self, core: Core) -> int:
+        return self.vector_cores // core.vector_cores
+
     @property
     def l2_bytes(self) -> float:
         return self.l2_mib * 2**20
 
     def geometry(self) -> dict[str, Any]:
+        """These six fields are hashed into every store key. A seventh would orphan every record."""
         return {
             "arch": self.arch,
             "vector_cores": self.vector_cores,
@@ -77,10 +113,21 @@ class Platform:
         """Identifies the chip. Fitting its constants again leaves this alone."""
         return digest([self.name, self.geometry()])
 
-    @cached_property
+    @property
     def calibration(self) -> str:
-        """Identifies everything about the chip that a simulated time depends on."""
-        return digest([self.geometry(), dict(self.timing)])
+        return self.calibration_with(())
+
+    def calibration_with(self, groups: tuple[str, ...]) -> str:
+        """Identifies all that a simulated time depends on, for an operator that uses these groups of constants."""
+        if groups not in self._calibrations:
+            constants = architecture(self.arch).constants
+            used = {name: value for name, value in self.timing.items() if constants[name].group in (None, *groups)}
+            self._calibrations[groups] = digest([self.geometry(), used])
+        return self._calibrations[groups]
+
+    @cached_property
+    def _calibrations(self) -> dict[tuple[str, ...], str]:
+        return {}
 
     def with_timing(self, changes: Mapping[str, float]) -> "Platform":
         return replace(self, timing={**self.timing, **changes})

@@ -3,7 +3,6 @@
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import asdict
 from os import PathLike
 from typing import Any
 
@@ -42,9 +41,9 @@ def simulate_tiling(case: Case, tiling: Tiling, trace: str | PathLike[str] | Non
     except Fault as fault:
         raise ProblemError(f"the tiling cannot be simulated: {fault}") from None
     fault_found = harm(case, tiling, "addresses", program)
-    if not math.isfinite(sum(terms.values())) or not len(timeline.schedule.ops):
+    if not math.isfinite(sum(terms.values())):
         raise ProblemError(f"the tiling cannot be simulated: {fault_found}")
     if trace is not None:
         write_text(trace, json.dumps(timeline.trace(f"{case.operator.name} {case.problem.describe()}")))
     times = timeline.run.time_us, sum(terms.values()), bound_us(case)
-    return Simulation(case.problem, tiling, *times, not fault_found, fault_found, asdict(timeline.breakdown()), terms)
+    return Simulation(case.problem, tiling, *times, not fault_found, fault_found, timeline.breakdown(), terms)

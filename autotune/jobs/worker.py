@@ -17,7 +17,7 @@ def serve() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY) if sys.stderr is None else 2, 1)  # stray prints stay out of the replies
     tasks: SimpleQueue[bytes] = SimpleQueue()
     Thread(target=_receive, args=(tasks,), daemon=True).start()
-    importlib.import_module("..tuner", __package__)  # now, so that a broken install is not blamed on a problem
+    importlib.import_module("..search.tune", __package__)  # now, so that a broken install is not blamed on a problem
     while True:
         task = tasks.get()
         _reply(replies, STARTED)

@@ -33,7 +33,7 @@ def shortlist(finalists: Finalists, options: Options, model: CostModel) -> list[
         favourite = [choose(finalists, options, model).tiling]
     _top_up(finalists, options, model)
     ranked = finalists.ranked()
-    steps = [finalists.schedule(tiling).counts for tiling in ranked]
+    steps = [finalists.schedule(tiling).main.steps_by_block for tiling in ranked]
     order = _spread(
         np.array([finalists.times_us[tiling] for tiling in ranked]),
         [tiling.template for tiling in ranked],

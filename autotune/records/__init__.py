@@ -35,7 +35,7 @@ def key_of(case: Case) -> Key:
 def stamp_of(case: Case, evidence: Evidence = "simulated") -> Stamp:
     if evidence == "measured":
         return Stamp(evidence, case.operator.revision, "", "")
-    return Stamp(evidence, case.operator.revision, SIMULATOR, case.platform.calibration)
+    return Stamp(evidence, case.operator.revision, SIMULATOR, case.calibration)
 
 
 def staleness(case: Case, record: Record) -> str | None:

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from ...kernels.isa import Array, Fault, Pipe
-from ...kernels.timeline import PIPE_NAMES, Timeline
+from ...kernels.isa import SCALAR, Array, Fault
+from ...kernels.timeline import Timeline
 from ...tiling.case import resolve
 from ...tiling.errors import TiletuneError
 from ..results import Result
@@ -36,7 +36,7 @@ def charts(results: Sequence[Result]) -> dict[int, dict[str, Any]]:
         span_us = max(timeline.run.time_us for timeline in timelines)
         edges_us = np.linspace(0, span_us, BINS + 1)
         drawn[place] = {"span_us": span_us, "runs": [_run(timeline, edges_us) for timeline in timelines]}
-        instructions += sum(len(timeline.schedule.ops) for timeline in timelines)
+        instructions += sum(timeline.schedule.size for timeline in timelines)
         if instructions > _MOST_INSTRUCTIONS:
             break
     return drawn
@@ -44,20 +44,20 @@ def charts(results: Sequence[Result]) -> dict[int, dict[str, Any]]:
 
 def _run(timeline: Timeline, edges_us: Array) -> dict[str, Any]:
     """Every core's occupancy, and the pipes of the core that finishes last."""
-    blocks = np.flatnonzero(timeline.schedule.counts)
-    core, start_ns, end_ns = timeline.run.placed[blocks].T
+    blocks = np.flatnonzero(timeline.schedule.main.steps_by_block)
+    core, start_ns, end_ns = timeline.placed[blocks].T
     cores = [
         strip(start_ns[core == n] / 1000, end_ns[core == n] / 1000, edges_us)
-        for n in range(timeline.platform.vector_cores)
+        for n in range(timeline.platform.core_count(timeline.schedule.main.core))
     ]
     last = int(core[end_ns.argmax()])
     spans = [spans for block in blocks[core == last].tolist() for spans in timeline.spans(block)]
     pipes = []
-    for pipe in Pipe:
+    for pipe in (pipe for pipe in timeline.schedule.main.core.pipes if pipe != SCALAR):
         own = [(each.start, each.released, each.done) for each in spans if each.pipe == pipe]
         start, released, done = map(np.concatenate, zip(*own))
         busy, flying = strip(start, released, edges_us), strip(start, done, edges_us)
-        pipes.append({"name": PIPE_NAMES[pipe], "busy": busy, "flying": flying, "us": float((released - start).sum())})
+        pipes.append({"name": pipe, "busy": busy, "flying": flying, "us": float((released - start).sum())})
     return {
         "us": timeline.run.time_us,
         "cores": cores,

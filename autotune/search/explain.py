@@ -17,9 +17,11 @@ class _Load(NamedTuple):
 
     @classmethod
     def of(cls, case: Case, tiling: Tiling, schedule: Schedule) -> "_Load":
-        chip = case.platform.vector_cores
-        core = np.arange(len(schedule.counts)) % chip
-        tiles, written = (np.bincount(core, each) for each in (schedule.counts, schedule.written_bytes_by_block()))
+        chip = case.platform.core_count(schedule.main.core)
+        core = np.arange(len(schedule.main.steps_by_block)) % chip
+        tiles, written = (
+            np.bincount(core, each) for each in (schedule.main.steps_by_block, schedule.main.written_bytes_by_block())
+        )
         return cls(int((tiles > 0).sum()), tiling.block_dim, int(tiles.max()), float(written.max()))
 
 

@@ -41,7 +41,7 @@ class Finalists:
         if tiling in self._schedules:
             return self._schedules[tiling]
         schedule = Schedule(unroll(self.case, tiling))
-        self.instructions += len(schedule.ops)
+        self.instructions += schedule.size
         if self.instructions > _KEPT_INSTRUCTIONS:
             self._schedules = {
                 kept: self._schedules[kept] for kept in (self.case.rule, self._best) if kept in self._schedules

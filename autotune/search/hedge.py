@@ -16,8 +16,7 @@ _SCREENED, _PARENTS = 300, 12
 def hedge(finalists: Finalists, chip: Variant, model: CostModel, same_key: bool) -> None:
     """Screen the space as if `chip` were the real one, and time the best of that on the nominal chip."""
     assert chip.work
-    model = replace(model, cycles={**model.cycles, chip.work: chip.platform.timing[chip.work]})
-    adverse, rng = Pool(finalists.case, model, same_key), np.random.default_rng(0)
+    adverse, rng = Pool(replace(finalists.case, platform=chip.platform), model, same_key), np.random.default_rng(0)
     for layout, sampler in enumerate(adverse.samplers):
         if sampler.layout.variant_of is None and not finalists.out_of_time():
             adverse.add(layout, sampler.draw(rng, _SCREENED))

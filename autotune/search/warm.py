@@ -2,9 +2,11 @@
 
 import random
 
+import numpy as np
+
 from ...costmodel.model import CostModel
 from ...kernels.check import harm
-from ...kernels.program import warm_up_kinds
+from ...kernels.entries import number_kinds
 from ...kernels.timing import time_us
 from ...tiling.case import Case, resolve_on
 
@@ -17,5 +19,5 @@ def warm_up(case: Case, model: CostModel) -> None:
         time_us(tiny, tiny.rule)
         harm(tiny, tiny.rule, "data")
         model.explain(tiny, tiny.rule)
-        warm_up_kinds()
+        number_kinds(np.zeros(1, np.uint64))  # only long programs need it
         _warm.add(case.operator.kernel)

@@ -32,20 +32,20 @@ class Elementwise(Device[ElementwiseForm]):
         declaration, size, dims = self.operator.declaration, k.element_bytes, t.dims[: t.rank]
         k.require(t.tileElements * size % BLOCK_BYTES == 0, f"tile_bytes is not a multiple of {BLOCK_BYTES}")
         first = k.cores(k.block_dim) * t.blockElements
-        start, count = k.chunks(first, minimum(t.blockElements, t.totalElements - first), t.tileElements)
-        names = [tensor.name for tensor in k.inputs] + ["output"]
-        *inputs, out = (k.queue(name, t.tileElements * size, t.buffers).at() for name in names)
         k.reserve(declaration.temporaries * t.tileElements * declaration.compute_bytes(size))
-        spread = 0
-        for tensor, buffer in zip(k.inputs, inputs):
-            strides = getattr(t, f"input{tensor.number}Strides")[: t.rank]
-            if strides == row_major(dims) or dims == [1]:
-                k.copy(buffer, tensor.at(start), [count])
-            else:
-                k.copy(buffer, tensor.at(0, strides), dims, "expand", span=(start, count))
-                spread += 1
-        k.vector(self._work(count, spread), Apply(_mix, out, inputs, [count]))
-        k.copy(k.output.at(start), out, [count])
+        for start, count, _ in k.pieces(minimum(t.blockElements, t.totalElements - first), t.tileElements, first):
+            names = [tensor.name for tensor in k.inputs] + ["output"]
+            *inputs, out = (k.queue(name, t.tileElements * size, t.buffers).at() for name in names)
+            spread = 0
+            for tensor, buffer in zip(k.inputs, inputs):
+                strides = getattr(t, f"input{tensor.number}Strides")[: t.rank]
+                if strides == row_major(dims) or dims == [1]:
+                    k.copy(buffer, tensor.at(start), [count])
+                else:
+                    k.copy(buffer, tensor.at(0, strides), dims, "expand", span=(start, count))
+                    spread += 1
+            k.vector(self._work(count, spread), Apply(_mix, out, inputs, [count]))
+            k.copy(k.output.at(start), out, [count])
 
     def _work(self, count: Ints, spread: int) -> Work:
         declaration, size = self.operator.declaration, self.form.element_bytes

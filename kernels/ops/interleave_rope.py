@@ -1,6 +1,6 @@
 """InterleaveRope's four kernels. They share one vector sequence, and differ in their loops and buffers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -26,14 +26,26 @@ class Tile(NamedTuple):
     most_rows: Ints  # what the buffers are sized for
 
 
-def _fixed(k: Kernel, t: TilingData) -> Tile:
+class _Share(NamedTuple):
+    """A core's part under keys 2000 and 3000: some batches, each cut into `loops` tiles."""
+
+    core: Ints
+    batches: Ints
+    loops: Ints
+    full_rows: Ints
+    final_rows: Ints
+    most_rows: Ints
+
+
+def _fixed(k: Kernel, t: TilingData) -> Iterator[Tile]:
     each = t.batchsPerBlock
-    _, batch = k.steps(1, k.cores(k.block_dim) * each)
-    return Tile(batch * FIXED_ROWS, each * FIXED_ROWS, batch, each, True, each * FIXED_ROWS)
+    batch = k.cores(k.block_dim) * each
+    for _ in k.loop(1):
+        yield Tile(batch * FIXED_ROWS, each * FIXED_ROWS, batch, each, True, each * FIXED_ROWS)
 
 
-def _looped(k: Kernel, t: TilingData, heads: Ints) -> tuple[Ints, ...]:
-    """The loops of keys 2000 and 3000: batch, tile, head. The last core launched has fields of its own."""
+def _share(k: Kernel, t: TilingData) -> _Share:
+    """The last core launched has fields of its own."""
     core = k.cores(k.block_dim)
     last = core == k.block_dim - 1
     batches = where(last, t.batchsLastBlock, t.batchsPerBlock)
@@ -41,48 +53,49 @@ def _looped(k: Kernel, t: TilingData, heads: Ints) -> tuple[Ints, ...]:
     full = where(last, t.hiddenDimCountPerLoopLastBlock, t.hiddenDimCountPerLoopPerBlock)
     final = where(last, t.hiddenDimCountLastLoopLastBlock, t.hiddenDimCountLastLoopPerBlock)
     k.require(final <= full, "the final tile is larger than the buffers, which are sized for a full one")
-    k.require((batches >= 0) & (loops >= 0) & (heads >= 0), "a loop count is negative")
-    step, core, loops, full, final = k.steps(batches * loops * heads, core, loops, full, final)
+    k.require((batches >= 0) & (loops >= 0), "a loop count is negative")
     most = maximum(t.hiddenDimCountPerLoopLastBlock, where(k.block_dim > 1, t.hiddenDimCountPerLoopPerBlock, 0))
-    return step, core, loops, full, where(k.last_of(step, loops, heads), final, full), most
+    return _Share(core, batches * (loops > 0), maximum(loops, 1), full, final, most)
 
 
-def _per_batch(k: Kernel, t: TilingData) -> Tile:
-    step, core, loops, full, rows, most = _looped(k, t, 1)
-    batch, row = k.offsets(step, [None, loops], [1, 0], [0, full])
-    if t.splitAxis == 0:
-        batch = batch + core * t.batchsPerBlock
-    else:
-        row = row + core * t.hiddenDimCountPerBlock
-    return Tile(batch * (t.numHead * t.seqLength) + row, rows, batch, 1, k.first_of(step, loops), most)
+def _per_batch(k: Kernel, t: TilingData) -> Iterator[Tile]:
+    core, batches, loops, full, final, most = _share(k, t)
+    for step in k.loop(batches * loops, grid=[None, loops]):
+        batch, row = step.offsets([1, 0], [0, full])
+        if t.splitAxis == 0:
+            batch = batch + core * t.batchsPerBlock
+        else:
+            row = row + core * t.hiddenDimCountPerBlock
+        rows = where(step.last_of(loops), final, full)
+        yield Tile(batch * (t.numHead * t.seqLength) + row, rows, batch, 1, step.first_of(loops), most)
 
 
-def _positions(k: Kernel, t: TilingData, step: Ints, loops: Ints, full: Ints) -> list[Ints]:
-    return k.offsets(
-        step, [None, loops, t.numHead], [t.numHead * t.seqLength, full, t.seqLength], [t.seqLength, full, 0]
-    )
+def _positions(k: Kernel, t: TilingData, share: _Share, first_row: Ints, first_table_row: Ints) -> Iterator[Tile]:
+    """The loops of keys 3000 and 4000: batch, tile of positions, head."""
+    _, batches, loops, full, final, most = share
+    k.require((batches >= 0) & (t.numHead >= 0), "a loop count is negative")
+    for step in k.loop(batches * loops * t.numHead, grid=[None, loops, t.numHead]):
+        row, table_row = step.offsets([t.numHead * t.seqLength, full, t.seqLength], [t.seqLength, full, 0])
+        rows = where(step.last_of(loops, t.numHead), final, full)
+        yield Tile(first_row + row, rows, first_table_row + table_row, rows, step.first_of(t.numHead), most)
 
 
-def _per_position(k: Kernel, t: TilingData) -> Tile:
-    step, core, loops, full, rows, most = _looped(k, t, t.numHead)
-    (row, table_row), ahead = _positions(k, t, step, loops, full), core * (t.batchsPerBlock * t.seqLength)
-    return Tile(row + ahead * t.numHead, rows, table_row + ahead, rows, k.first_of(step, t.numHead), most)
+def _per_position(k: Kernel, t: TilingData) -> Iterator[Tile]:
+    share = _share(k, t)
+    ahead = share.core * (t.batchsPerBlock * t.seqLength)
+    return _positions(k, t, share, ahead * t.numHead, ahead)
 
 
-def _sequence(k: Kernel, t: TilingData) -> Tile:
+def _sequence(k: Kernel, t: TilingData) -> Iterator[Tile]:
     core, each = k.cores(k.block_dim), cdiv(t.seqLength, t.numBlocks)
     count = where(core == t.numBlocks - 1, t.seqLength - core * each, each)
     k.require(count > 0, "the core count leaves the last core no positions: the others write into the next head")
-    k.require((t.batchSize >= 0) & (t.numHead >= 0), "a loop count is negative")
     loops = cdiv(count, FIXED_ROWS)
-    final = count - (loops - 1) * FIXED_ROWS
-    step, first, loops, final = k.steps(t.batchSize * loops * t.numHead, core * each, loops, final)
-    rows = where(k.last_of(step, loops, t.numHead), final, FIXED_ROWS)
-    row, table_row = _positions(k, t, step, loops, FIXED_ROWS)
-    return Tile(row + first, rows, table_row + first, rows, k.first_of(step, t.numHead), FIXED_ROWS)
+    share = _Share(core, t.batchSize, loops, FIXED_ROWS, count - (loops - 1) * FIXED_ROWS, FIXED_ROWS)
+    return _positions(k, t, share, core * each, core * each)
 
 
-_LOOPS: dict[int, Callable[[Kernel, TilingData], Tile]] = {
+_LOOPS: dict[int, Callable[[Kernel, TilingData], Iterator[Tile]]] = {
     1000: _fixed,
     2000: _per_batch,
     3000: _per_position,
@@ -92,7 +105,10 @@ _LOOPS: dict[int, Callable[[Kernel, TilingData], Tile]] = {
 
 class InterleaveRope(Device[RopeForm]):
     def run(self, k: Kernel, t: TilingData) -> None:
-        tile = _LOOPS[k.key](k, t)
+        for tile in _LOOPS[k.key](k, t):
+            self._rotate_tile(k, tile)
+
+    def _rotate_tile(self, k: Kernel, tile: Tile) -> None:
         most, rows, shared_rows = tile.most_rows, tile.rows, k.key in (1000, 2000)
         # Buffer sizes are the bytes touched. Keys 1000 and 2000 run each Mul for twice the repeats that they need,
         # which overruns the scratch buffer as declared; key 1000 touches only part of its own.

@@ -10,6 +10,7 @@ from ..device import Device, TilingData
 from ..isa import ZEROS, Array, Copy
 from ..kernel import Kernel
 from ..mechanisms import indexed_access
+from .plain_copy import plain_copy
 
 
 def _fill(k: Kernel, elements: Ints) -> dict[str, Ints]:
@@ -19,7 +20,7 @@ def _fill(k: Kernel, elements: Ints) -> dict[str, Ints]:
 def _copy(k: Kernel, t: TilingData) -> None:
     k.require(t.mainBlockFactor < 2**32, "wrong output: a core's share does not fit in 32 bits")
     first, count = k.balanced(t.realCoreNum, t.mainBlockCount, t.mainBlockFactor, t.tailBlockFactor)
-    k.stream(first, count, t.ubSize // 2 // k.element_bytes, t.ubSize // 2)
+    plain_copy(k, first, count, t.ubSize // 2 // k.element_bytes, t.ubSize // 2)
 
 
 def _simt(k: Kernel, t: TilingData) -> None:
@@ -28,14 +29,13 @@ def _simt(k: Kernel, t: TilingData) -> None:
     rows = t.mainBlockCount * t.mainBlockFactor + (t.realCoreNum - t.mainBlockCount) * t.tailBlockFactor
     k.require((rows * n <= 2**32) & (t.mainBlockFactor * n < 2**32), "wrong output: offsets wrap at 32 bits")
     first, count = k.balanced(t.realCoreNum, t.mainBlockCount, t.mainBlockFactor, t.tailBlockFactor)
-    start, length, first, count = k.chunks(first * n, count * n, size, first, count)
-    zeros = k.queue("zeros", t.ubSize // 2, depth=2).at()
-    k.vector(_fill(k, length), Copy(zeros, ZEROS.at(), [length]))
-    k.copy(k.output.at(start), zeros, [length])
+    for start, length, _ in k.pieces(count * n, size, first * n):
+        zeros = k.queue("zeros", t.ubSize // 2, depth=2).at()
+        k.vector(_fill(k, length), Copy(zeros, ZEROS.at(), [length]))
+        k.copy(k.output.at(start), zeros, [length])
     diagonal, shape = k.output.at(0, [n * n, n + 1]), [cdiv(rows, n), n]
-    k.copy(
-        diagonal, k.inputs[0].at(first), shape, "simt", span=(first, count), once="last", barrier=True, overwrites=True
-    )
+    how = {"span": (first, count), "when": count > 0, "barrier": True, "overwrites": True}
+    k.copy(diagonal, k.inputs[0].at(first), shape, "simt", **how)
 
 
 def _scatter(k: Kernel, t: TilingData) -> None:
@@ -44,28 +44,33 @@ def _scatter(k: Kernel, t: TilingData) -> None:
     k.require(1 <= n <= widest, f"wrong output: key {k.key} takes matrices of 1 to {widest} rows, not {n}")
     k.require((most * n * n <= INDEX_RANGE) | (size > 2), "wrong output: the 16-bit scatter indices wrap")
     first, count = k.balanced(t.realCoreNum, t.blockMainCount, t.blockFactor, t.blockTailFactor)
-    tile = k.tiles(first, count)
     # The short tile is the last one of core realCoreNum - 1, whether or not that core has any.
     others = t.realCoreNum - t.blockMainCount
     tiles = t.blockMainCount * t.blockFactor + others * t.blockTailFactor
     k.require(others >= 0, "blockMainCount is above realCoreNum")
-    short = k.last_of(tile, tiles) & ((others == 0) | (t.blockTailFactor > 0))
-    matrices = where(short, t.batchUbTailFactor, most)
-    x, y = k.queue("input", most * n * size, depth=2), k.queue("output", most * n * n * size, depth=2)
     k.reserve(REGISTER_BYTES)
-    k.vector({"vector_call": 1, "integer": 9, "div": 1}, once="first")
-    k.copy(x.at(), k.inputs[0].at(tile * (most * n)), [matrices * n])
-    fill, clear = _fill(k, matrices * n * n), Copy(y.at(), ZEROS.at(), [matrices * n * n])
-    turns, halves = cdiv(matrices, lanes // n) if k.key == LOW else matrices, 1 + (size == 1 and k.key == HIGH)
-    work = indexed_access(turns * halves, (n + 1) * size, n, lanes)
-    work |= {"vector_call": 1, "register_move": 2 * turns, "integer": turns * halves, "copy": 2 * turns * (size == 1)}
-    place = Copy(y.at(0, [n * n, n + 1]), x.at(), [matrices, n])
-    if k.key == LOW:  # the fill waits for the load
-        k.vector(work | {name: units + work[name] for name, units in fill.items()}, clear, place)
-    else:
-        k.vector(fill, clear)
-        k.vector(work, place)
-    k.copy(k.output.at(tile * (most * n * n)), y.at(), [matrices * n * n])
+    k.vector({"vector_call": 1, "integer": 9, "div": 1})
+    for step in k.loop(count, first):
+        tile, short = step.index, step.last_of(tiles) & ((others == 0) | (t.blockTailFactor > 0))
+        matrices = where(short, t.batchUbTailFactor, most)
+        x, y = k.queue("input", most * n * size, depth=2), k.queue("output", most * n * n * size, depth=2)
+        k.copy(x.at(), k.inputs[0].at(tile * (most * n)), [matrices * n])
+        fill, clear = _fill(k, matrices * n * n), Copy(y.at(), ZEROS.at(), [matrices * n * n])
+        turns, halves = cdiv(matrices, lanes // n) if k.key == LOW else matrices, 1 + (size == 1 and k.key == HIGH)
+        work = indexed_access(turns * halves, (n + 1) * size, n, lanes)
+        work |= {
+            "vector_call": 1,
+            "register_move": 2 * turns,
+            "integer": turns * halves,
+            "copy": 2 * turns * (size == 1),
+        }
+        place = Copy(y.at(0, [n * n, n + 1]), x.at(), [matrices, n])
+        if k.key == LOW:  # the fill waits for the load
+            k.vector(work | {name: units + work[name] for name, units in fill.items()}, clear, place)
+        else:
+            k.vector(fill, clear)
+            k.vector(work, place)
+        k.copy(k.output.at(tile * (most * n * n)), y.at(), [matrices * n * n])
 
 
 def _squares(k: Kernel, t: TilingData) -> None:
@@ -75,21 +80,22 @@ def _squares(k: Kernel, t: TilingData) -> None:
         side * size % BLOCK_BYTES == 0, "wrong output: the scatter and the store disagree on rows off the 32 B grid"
     )
     k.require(t.nUbTailFactor == n % side, "wrong output: nUbTailFactor is not what nUbFactor leaves of nSize")
-    unit = k.tiles(*k.balanced(t.realCoreNum, t.blockMainCount, t.blockFactor, t.blockTailFactor), divisions=3)
-    source, target, apart = k.offsets(unit, [None, count, count], [n, side, 0], [n * n, side * n, side], [0, 1, -1])
-    edge = where(t.nUbTailFactor, t.nUbTailFactor, side)
-    height, width = where(k.last_of(unit, count, count), edge, side), where(k.last_of(unit, count), edge, side)
-    diagonal, pitch = k.sometimes(apart == 0, 1 / count), up(width, BLOCK_BYTES // size)
-    x, y = k.queue("input", side * size, depth=2, turn=diagonal), k.queue("output", side * side * size, depth=2)
+    first, units = k.balanced(t.realCoreNum, t.blockMainCount, t.blockFactor, t.blockTailFactor)
     k.reserve(2 * REGISTER_BYTES)
-    k.vector({"vector_call": 1, "integer": 20}, once="first")
-    k.copy(x.at(), k.inputs[0].at(source), [side], when=diagonal, overruns=True)  # a whole side, even at the edge
-    cleared = where(diagonal, maximum(pitch, height), height) * pitch
-    k.vector(_fill(k, cleared), Copy(y.at(), ZEROS.at(), [cleared]))
-    work = indexed_access(1 + (size == 1), (pitch + 1) * size, width, scatter_lanes(size))
-    place = Copy(y.at(0, [pitch + 1]), x.at(), [minimum(width, height)])
-    k.vector(work | {"vector_call": 1, "register_move": 2}, place, when=diagonal)
-    k.copy(k.output.at(target, [n, 1]), y.at(0, [pitch, 1]), [height, width])
+    k.vector({"vector_call": 1, "integer": 20})
+    for step in k.loop(units, first, [None, count, count], divisions=3):
+        source, target, apart = step.offsets([n, side, 0], [n * n, side * n, side], [0, 1, -1])
+        edge = where(t.nUbTailFactor, t.nUbTailFactor, side)
+        height, width = where(step.last_of(count, count), edge, side), where(step.last_of(count), edge, side)
+        diagonal, pitch = step.sometimes(apart == 0, 1 / count), up(width, BLOCK_BYTES // size)
+        x, y = k.queue("input", side * size, depth=2, turn=diagonal), k.queue("output", side * side * size, depth=2)
+        k.copy(x.at(), k.inputs[0].at(source), [side], when=diagonal, overruns=True)  # a whole side, even at the edge
+        cleared = where(diagonal, maximum(pitch, height), height) * pitch
+        k.vector(_fill(k, cleared), Copy(y.at(), ZEROS.at(), [cleared]))
+        work = indexed_access(1 + (size == 1), (pitch + 1) * size, width, scatter_lanes(size))
+        place = Copy(y.at(0, [pitch + 1]), x.at(), [minimum(width, height)])
+        k.vector(work | {"vector_call": 1, "register_move": 2}, place, when=diagonal)
+        k.copy(k.output.at(target, [n, 1]), y.at(0, [pitch, 1]), [height, width])
 
 
 class MatrixDiag(Device[Form]):

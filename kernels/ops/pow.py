@@ -8,7 +8,7 @@ from ...tiling.dtypes import FLOATS
 from ...tiling.ops.pow import GENERAL, MAX_AXES, NDDMA_AXES, SCRATCH_BYTES, PowForm, broadcast_key, scalar_key
 from ...tiling.splits import Ints, cdiv, maximum, minimum, product, row_major, up, where
 from ..device import Device, TilingData
-from ..isa import Apply, Array, Copy, Fault, Work
+from ..isa import Apply, Array, Copy, Fault, View, Work
 from ..kernel import Kernel
 from ..values import from_bits, random_bits, random_floats, to_bits
 
@@ -77,8 +77,7 @@ class Pow(Device[PowForm]):
 
     def _scalar(self, k: Kernel, t: TilingData) -> None:
         first = k.cores(k.block_dim) * t.blockFactor
-        tile = k.tiles(first, minimum(t.blockFactor, t.ubOuter - first))
-        count, start = where(k.last_of(tile, t.ubOuter), t.ubTail, t.ubFactor), tile * t.ubFactor
+        tiles = minimum(t.blockFactor, t.ubOuter - first)
         largest = maximum(t.ubFactor, t.ubTail)
         k.require(largest * self.form.compute_bytes <= t.ubSize, "wrong output: a tile is larger than ubSize holds")
         k.require(t.ubSize % 32 == 0, "ubSize is not a multiple of 32 B")
@@ -93,19 +92,25 @@ class Pow(Device[PowForm]):
         if self.form.path == "0":  # nothing is loaded, and the output buffer is filled once
             k.require(t.ubTail <= t.ubFactor, "wrong output: the last tile is longer than the part that is filled")
             ones = Apply(self._power, out.at(), [exponent, exponent], [t.ubFactor])
-            k.vector(self._work(t.ubFactor), ones, once="first")
+            k.vector(self._work(t.ubFactor), ones, when=tiles > 0)
+        for step in k.loop(tiles, first):
+            count, start = where(step.last_of(maximum(t.ubOuter, 1)), t.ubTail, t.ubFactor), step.index * t.ubFactor
+            k.turn(base)
+            if self.form.path != "0":
+                k.copy(base.at(), k.inputs[0].at(start), [count])
+                self._raise(k, out.at(), temporary.at(), [base.at(), exponent], count)
+            k.copy(k.output.at(start), out.at(), [count])
+
+    def _raise(self, k: Kernel, out: View, temporary: View, operands: list[View], count: Ints) -> None:
+        work = self._work(count)
+        if self.form.path == GENERAL and self.floating and self.form.element_bytes == 2:
+            # Only the final cast touches the output buffer, so the routine overlaps the previous store.
+            final = {"vector_call": 1, "cast": work["cast"] // 2, "register_move": work["register_move"] // 2}
+            rest = {name: units - final.get(name, 0) for name, units in work.items()}
+            k.vector(rest, Apply(self._power, temporary, operands, [count]))
+            k.vector(final, Copy(out, temporary, [count]))
         else:
-            k.copy(base.at(), k.inputs[0].at(start), [count])
-            work = self._work(count)
-            if self.form.path == GENERAL and self.floating and self.form.element_bytes == 2:
-                # Only the final cast touches the output buffer, so the routine overlaps the previous store.
-                final = {"vector_call": 1, "cast": work["cast"] // 2, "register_move": work["register_move"] // 2}
-                rest = {name: units - final.get(name, 0) for name, units in work.items()}
-                k.vector(rest, Apply(self._power, temporary.at(), [base.at(), exponent], [count]))
-                k.vector(final, Copy(out.at(), temporary.at(), [count]))
-            else:
-                k.vector(work, Apply(self._power, out.at(), [base.at(), exponent], [count]))
-        k.copy(k.output.at(start), out.at(), [count])
+            k.vector(work, Apply(self._power, out, operands, [count]))
 
     def _broadcast(self, k: Kernel, t: TilingData, loops: bool) -> None:
         rank, axis = t.shapeLen, t.ubSplitAxis
@@ -123,27 +128,28 @@ class Pow(Device[PowForm]):
         )
         k.require(t.ubTail <= t.ubFormer, "wrong output: a skipped load leaves the long last tile short of data")
         first, count = k.tail_last(k.block_dim, t.blockFormer, t.blockTail)
-        step, first, count = k.steps(count, first, count)
-        tile = first + step
-        extent = where(k.last_of(tile, t.ubOuter), t.ubTail, t.ubFormer)
-        elements, operands = extent * inner, (t.input0Strides[:rank], t.input1Strides[:rank])
-        weights = [[*strides[:axis], strides[axis] * t.ubFormer] for strides in (*operands, t.outputStrides)]
-        *starts, target = k.offsets(tile, [*dims[:axis], t.ubOuter], *weights)
-        queues = [k.queue(name, t.elemNum * k.element_bytes, depth=2) for name in ("base", "exponent", "output")]
         self._scratch(k, where(t.ubOuter > 1, t.ubFormer, t.ubTail) * inner)
-        needed: Ints = True
-        if any(strides[axis] == 0 for strides in operands):  # the buffer still holds the same data from two tiles ago
-            needed = k.between(tile, t.ubOuter, 0, minimum(2, t.ubOuter)) | k.between(step, count, 0, minimum(2, count))
-        for tensor, queue, start, strides in zip(k.inputs, queues, starts, operands):
-            when, shape = needed if strides[axis] == 0 else True, [extent, *dims[axis + 1 :]]
-            if strides[axis] == inner:
-                k.copy(queue.at(), tensor.at(start), [elements], when=when)
-            else:
-                source, issues = tensor.at(start, strides[axis:]), product(shape[:-NDDMA_AXES])
-                k.copy(queue.at(0, t.outputStrides[axis:rank]), source, shape, "nddma", when=when, issues=issues)
-        base, exponent, out = (queue.at() for queue in queues)
-        k.vector(self._work(elements), Apply(self._power, out, [base, exponent], [elements]))
-        k.copy(k.output.at(target), out, [elements])
+        for step in k.loop(count, first, [*dims[:axis], t.ubOuter]):
+            extent = where(step.last_of(t.ubOuter), t.ubTail, t.ubFormer)
+            elements, operands = extent * inner, (t.input0Strides[:rank], t.input1Strides[:rank])
+            weights = [[*strides[:axis], strides[axis] * t.ubFormer] for strides in (*operands, t.outputStrides)]
+            *starts, target = step.offsets(*weights)
+            queues = [k.queue(name, t.elemNum * k.element_bytes, depth=2) for name in ("base", "exponent", "output")]
+            needed: Ints = True
+            if any(
+                strides[axis] == 0 for strides in operands
+            ):  # the buffer still holds the same data from two tiles ago
+                needed = step.between(t.ubOuter, 0, minimum(2, t.ubOuter)) | step.among_first(2)
+            for tensor, queue, start, strides in zip(k.inputs, queues, starts, operands):
+                when, shape = needed if strides[axis] == 0 else True, [extent, *dims[axis + 1 :]]
+                if strides[axis] == inner:
+                    k.copy(queue.at(), tensor.at(start), [elements], when=when)
+                else:
+                    source, issues = tensor.at(start, strides[axis:]), product(shape[:-NDDMA_AXES])
+                    k.copy(queue.at(0, t.outputStrides[axis:rank]), source, shape, "nddma", when=when, issues=issues)
+            base, exponent, out = (queue.at() for queue in queues)
+            k.vector(self._work(elements), Apply(self._power, out, [base, exponent], [elements]))
+            k.copy(k.output.at(target), out, [elements])
 
     def _power(self, base: Array, exponent: Array) -> Array:
         dtype = self.form.dtype

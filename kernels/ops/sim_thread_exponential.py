@@ -36,13 +36,6 @@ class SimThreadExponential(Device[ExponentialForm]):
         first = k.cores(k.block_dim) * t.batchNumPerCore
         handles = t.handleNumLoop + (t.handleNumTail > 0)
         passes = maximum(1, cdiv(t.roundedSizeBlock - first, t.stepBlock))  # of the first handle; others may skip one
-        step, first, passes = k.steps(handles * passes, first, passes)
-        handle, turn = k.offsets(step, [None, passes], [1, 0], [0, 1])
-        last_handle = k.last_of(step, handles, passes)
-        block = first + HANDLE * where(last_handle, handles - 1, handle)
-        blocks = where(last_handle & (t.handleNumTail > 0), t.handleNumTail, HANDLE)
-        turn = where(k.last_of(step, passes), passes - 1, turn)
-        running, width = block + turn * t.stepBlock < t.roundedSizeBlock, blocks * THREADS
 
         def draw(threads: Array, numbers: Array) -> Array:
             counter = np.uint64(t.offset_t_high << 32 | t.offset_t_low)
@@ -51,15 +44,21 @@ class SimThreadExponential(Device[ExponentialForm]):
 
         out = k.queue("output", OUTPUT_BYTES)
         k.reserve(UB_BYTES - OUTPUT_BYTES)
-        k.vector(_work(blocks, _PHILOX, _SET_UP), when=k.first_of(step, passes), barrier=True)
-        sources = INDEX.at(block * THREADS, [0, 1]), INDEX.at(turn * LANES, [1, 0])
         narrowing = {"vector_call": 1, "cast": LANES} if k.element_bytes == 2 else {}
-        values = Apply(draw, out.at(), sources, [LANES, width])
-        k.vector(_work(blocks, _PHILOX, _TRANSFORM, narrowing), values, when=running, barrier=True)
-        for lane in range(LANES):  # a store that starts inside the tensor, or at its very end, is never clipped
-            start = (block + turn * t.stepBlock + lane * t.batchNumTotal) * THREADS
-            stored = running & (start <= t.numel)
-            k.copy(k.output.at(start), out.at(lane * width), [width], when=stored, barrier=True, overruns=True)
+        for handle in k.loop(handles):
+            block = first + HANDLE * where(handle.last, handles - 1, handle.index)
+            blocks = where(handle.last & (t.handleNumTail > 0), t.handleNumTail, HANDLE)
+            k.vector(_work(blocks, _PHILOX, _SET_UP), barrier=True)
+            for step in k.loop(passes):
+                turn, width = where(step.last, passes - 1, step.index), blocks * THREADS
+                running = block + turn * t.stepBlock < t.roundedSizeBlock
+                sources = INDEX.at(block * THREADS, [0, 1]), INDEX.at(turn * LANES, [1, 0])
+                values = Apply(draw, out.at(), sources, [LANES, width])
+                k.vector(_work(blocks, _PHILOX, _TRANSFORM, narrowing), values, when=running, barrier=True)
+                for lane in range(LANES):  # a store that starts inside the tensor, or at its very end, is never clipped
+                    start = (block + turn * t.stepBlock + lane * t.batchNumTotal) * THREADS
+                    stored = running & (start <= t.numel)
+                    k.copy(k.output.at(start), out.at(lane * width), [width], when=stored, barrier=True, overruns=True)
 
     def reference(self, inputs: list[Array]) -> Array:
         attrs = self.problem.attrs

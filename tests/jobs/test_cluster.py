@@ -14,8 +14,6 @@ import pytest
 from tiletune.autotune.jobs import cluster, run_job
 from tiletune.autotune.options import Options
 from tiletune.autotune.results import Result
-from tiletune.costmodel import library
-from tiletune.tiling.chips import find_platform
 from tiletune.tiling.errors import InputError
 
 dask = pytest.mark.skipif(find_spec("distributed") is None, reason="needs the cluster extra")
@@ -66,8 +64,6 @@ def test_a_job_with_users_files_outlives_a_worker(case, sweep, trapped, tmp_path
     cases = [*sweep(8), case(0, op=str(kernel), shapes=[[300_000]], platform=str(chip))]
     kernel.unlink()
     chip.unlink()
-    model = library.model_for(find_platform("Ascend910B2"))  # a fit of its own would take seconds
-    monkeypatch.setitem(library._models, cases[-1].platform.calibration, model)
     serial = list(run_job(cases, Options(), tmp_path / "serial.db", jobs=1))
     assert all(isinstance(result, Result) for result in serial)
 

@@ -33,7 +33,7 @@ def test_verdicts_agree_with_the_vendors_kernels(op):
         ({"ubTail": 993}, "1 element(s) past the end"),
         ({"ubSize": 65536}, "overruns UB"),
         ({"ubOuter": 0}, "never written"),
-        ({"blockFactor": 2**40, "ubOuter": 2**50}, "steps"),
+        ({"blockFactor": 2**45, "ubOuter": 2**55}, "steps"),
         ({"block_dim": 73}, "73 blocks on a chip of 72"),
         ({"block_dim": 2**40}, "block_dim"),
     ],

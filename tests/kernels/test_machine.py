@@ -9,9 +9,8 @@ import tiletune
 from tiletune.autotune.calibration.agreement import agreement
 from tiletune.autotune.calibration.timings import read_timings
 from tiletune.kernels.isa import Copy
-from tiletune.kernels.program import Unrolled
+from tiletune.kernels.program import unroll
 from tiletune.kernels.timing import Schedule
-from tiletune.tiling.operator import Form
 from tiletune.tiling.platform import Platform, architecture
 
 KIB = 1024
@@ -19,41 +18,52 @@ QUIET = dict.fromkeys(architecture("c220").constants, 0.0) | {"contention_expone
 QUIET |= {"l2_gbps": 1e12, "hbm_read_share": 1.0, "hbm_write_share": 1.0, "add": 1.0}
 
 
-def nanoseconds(steps=1, blocks=1, depth=1, hbm_gbps=1e12, dirty_l2=False, work=0, **timing):
+@pytest.fixture
+def nanoseconds(sketch):
     """Each step loads 1 KiB, works on it and stores it, on a chip of four cores whose cycle is a nanosecond."""
-    chip = Platform("ideal", "c220", 4, 1000, 196608, 64, hbm_gbps, QUIET | timing)
-    size = steps * blocks * KIB
-    k = Unrolled(Form("", (), 1, (size,), size), chip, 0, blocks)
-    at = k.tiles(k.cores(blocks) * steps, steps) * KIB
-    x, y = (k.queue(name, KIB, depth).at() for name in "xy")
-    k.copy(x, k.inputs[0].at(at), [KIB])
-    k.vector({"add": work}, Copy(y, x, [KIB]))
-    k.copy(k.output.at(at), y, [KIB])
-    k.finish()
-    return pytest.approx(Schedule(k).run(chip, dirty_l2).time_us * 1000, rel=1e-4)
+
+    def simulate(steps=1, blocks=1, depth=1, hbm_gbps=1e12, dirty_l2=False, work=0, read=None, **timing):
+        def run(k, t):
+            for step in k.loop(steps, k.cores(blocks) * steps):
+                x, y = (k.queue(name, KIB, depth).at() for name in "xy")
+                k.copy(x, k.inputs[0].at(step.index * KIB), [KIB])
+                k.vector({"add": work}, Copy(y, x, [KIB]))
+                if read is not None:
+                    k.scalar({"add": read}, after=("vector",))
+                k.copy(k.output.at(step.index * KIB), y, [KIB])
+
+        chip, size = Platform("ideal", "c220", 4, 1000, 196608, 64, hbm_gbps, QUIET | timing), steps * blocks * KIB
+        case, tiling = sketch(run, [("x", size, "uint8"), ("y", size, "uint8", "output")], blocks, chip)
+        return pytest.approx(Schedule(unroll(case, tiling)).run(chip, dirty_l2).time_us * 1000, rel=1e-4)
+
+    return simulate
 
 
-def test_one_tile_takes_the_sum_of_its_stages():
+def test_one_tile_takes_the_sum_of_its_stages(nanoseconds):
     costs = {"launch_ns": 400, "dispatch_ns": 40, "block_start_ns": 300, "load_latency_ns": 200, "store_latency_ns": 70}
     assert nanoseconds(work=50, load_kib=10, store_kib=12, **costs) == 400 + 40 + 300 + 210 + 50 + 82
 
 
-@pytest.mark.parametrize("steps", [10, 1000])
-def test_a_second_buffer_hides_the_load(steps):
+@pytest.mark.parametrize("steps", [10, 1000, 10**7])
+def test_a_second_buffer_hides_the_load(nanoseconds, steps):
     costs = {"steps": steps, "work": 100, "load_kib": 60, "store_kib": 5}
     assert nanoseconds(depth=1, **costs) == steps * 160 + 5
     assert nanoseconds(depth=2, **costs) == 60 + steps * 100 + 5
 
 
-def test_blocks_beyond_the_cores_wait_for_a_free_one():
+def test_a_scalar_read_holds_back_the_next_load(nanoseconds):
+    assert nanoseconds(steps=10, depth=2, work=100, read=7, load_kib=60, store_kib=5) == 10 * (60 + 100 + 7) + 5
+
+
+def test_blocks_beyond_the_cores_wait_for_a_free_one(nanoseconds):
     assert nanoseconds(blocks=5, work=1000, dispatch_ns=10, block_start_ns=100) == 2 * (10 + 100 + 1000)
 
 
-def test_loads_in_flight_share_hbm():
+def test_loads_in_flight_share_hbm(nanoseconds):
     assert nanoseconds(blocks=4, hbm_gbps=KIB / 100, load_latency_ns=300) == 500  # (300² + 400²)^½
 
 
-def test_writes_reach_hbm_only_once_l2_is_full():
+def test_writes_reach_hbm_only_once_l2_is_full(nanoseconds):
     assert nanoseconds(hbm_gbps=KIB / 100) == 100
     assert nanoseconds(hbm_gbps=KIB / 100, dirty_l2=True) == 200
 
@@ -76,7 +86,7 @@ def test_a_trace_has_a_track_per_core_and_pipe_and_ends_with_the_run(tmp_path):
     for event in json.loads((tmp_path / "trace.json").read_text())["traceEvents"]:
         if event["ph"] == "X":
             tracks.setdefault((event["pid"], event["tid"]), []).append(event)
-    assert len(tracks) == 37 * 3
+    assert len(tracks) == 37 * 4
     assert all(a["ts"] + a["dur"] <= b["ts"] for track in tracks.values() for a, b in pairwise(track))
     assert max(track[-1]["args"]["done_us"] for track in tracks.values()) == pytest.approx(run.time_us, abs=0.002)
     assert (run.breakdown["busy_cores"], run.breakdown["steps"]) == (37, 2)

@@ -9,6 +9,7 @@ from ....tiling.splits import Ints, cdiv, product, row_major, up, where
 from ...device import TilingData
 from ...isa import Fault
 from ...kernel import Kernel
+from ..plain_copy import plain_copy
 
 MOST_BURSTS = 4095  # the documented limit of a DMA's burst count
 
@@ -47,7 +48,7 @@ def _output_shape(k: Kernel, t: TilingData, shape: list[int], perm: Sequence[int
 
 
 def move(k: Kernel, t: TilingData) -> None:
-    k.stream(*deal(k, t), t.inUbFactor, t.ubSize // 2)
+    plain_copy(k, *deal(k, t), t.inUbFactor, t.ubSize // 2)
 
 
 def small(k: Kernel, t: TilingData) -> None:
@@ -57,9 +58,9 @@ def small(k: Kernel, t: TilingData) -> None:
     k.require(list(perm) != [0, 1], "wrong output: at rank 2 the kernel swaps the axes whatever perm says")
     k.require(product(shape) < 2**31, "wrong output: indices do not fit in 31 bits")
     first, count = k.tail_last(t.realCoreNum, t.blkFactor, where(t.blkTailFactor, t.blkTailFactor, t.blkFactor))
-    _, first, count = k.steps(1, first, count)
     source = k.inputs[0].at(0, [strides[axis] for axis in perm])
-    k.copy(k.output.at(first), source, output, "simt", span=(first, count))
+    for _ in k.loop(1):
+        k.copy(k.output.at(first), source, output, "simt", span=(first, count))
 
 
 def n_last(k: Kernel, t: TilingData) -> None:
@@ -70,17 +71,18 @@ def n_last(k: Kernel, t: TilingData) -> None:
     k.require(
         t.inTailFactor == shape[axis] % piece, "wrong output: inTailFactor is not what inUbFactor leaves of its axis"
     )
-    pieces, tile = cdiv(shape[axis], piece), k.tiles(*deal(k, t), divisions=axis + 1)
-    box = [where(k.last_of(tile, pieces) & (t.inTailFactor != 0), t.inTailFactor, piece), *shape[axis + 1 :]]
-    strides = row_major(shape), output_strides(shape, perm)
-    source, target = k.offsets(tile, [*shape[:axis], pieces], *([*each[:axis], each[axis] * piece] for each in strides))
-    pair = k.queue("tile", t.ubSize // 2, depth=2)
-    padded = pair.at(0, row_major([*box[:-1], pad(k, box[-1])]))
-    if len(box) == 1 or pad(k, shape[-1]) == shape[-1]:
-        k.copy(pair.at(), k.inputs[0].at(source), [product(box)])
-    else:
-        k.copy(padded, k.inputs[0].at(source, strides[0][axis:]), box)
-    k.copy(k.output.at(target, strides[1][axis:]), padded, box, issues=product(box[:-4]))
+    pieces, (first, count) = cdiv(shape[axis], piece), deal(k, t)
+    for step in k.loop(count, first, [*shape[:axis], pieces], divisions=axis + 1):
+        box = [where(step.last_of(pieces) & (t.inTailFactor != 0), t.inTailFactor, piece), *shape[axis + 1 :]]
+        strides = row_major(shape), output_strides(shape, perm)
+        source, target = step.offsets(*([*each[:axis], each[axis] * piece] for each in strides))
+        pair = k.queue("tile", t.ubSize // 2, depth=2)
+        padded = pair.at(0, row_major([*box[:-1], pad(k, box[-1])]))
+        if len(box) == 1 or pad(k, shape[-1]) == shape[-1]:
+            k.copy(pair.at(), k.inputs[0].at(source), [product(box)])
+        else:
+            k.copy(padded, k.inputs[0].at(source, strides[0][axis:]), box)
+        k.copy(k.output.at(target, strides[1][axis:]), padded, box, issues=product(box[:-4]))
 
 
 def big_dim(k: Kernel, t: TilingData) -> None:
@@ -97,13 +99,14 @@ def big_dim(k: Kernel, t: TilingData) -> None:
     for place, stride in zip(places, t.baseNddmaShape):
         dense = inner[place] if place >= position else t.totalNddmaNum
         k.require(stride == dense, "wrong output: baseNddmaShape does not lay the tile out in output order")
-    pieces, tile = cdiv(output[position], piece), k.tiles(*deal(k, t), divisions=position + 1)
-    extent = where(k.last_of(tile, pieces) & (t.outTailFactor != 0), t.outTailFactor, piece)
-    strides = [t.baseInShape[axis] for axis in perm], inner
-    weights = ([*each[:position], each[position] * piece] for each in strides)
-    source, target = k.offsets(tile, [*output[:position], pieces], *weights)
-    box = [1 if place < position else extent if place == position else output[place] for place in places]
-    buffer = k.queue("tile", t.ubSize)
-    gathered = k.inputs[0].at(source, [t.baseInShape[axis] for axis in t.nddmaIdx])
-    k.copy(buffer.at(0, t.baseNddmaShape), gathered, box, "nddma")
-    k.copy(k.output.at(target), buffer.at(), [extent * inner[position]])
+    pieces, (first, count) = cdiv(output[position], piece), deal(k, t)
+    for step in k.loop(count, first, [*output[:position], pieces], divisions=position + 1):
+        extent = where(step.last_of(pieces) & (t.outTailFactor != 0), t.outTailFactor, piece)
+        strides = [t.baseInShape[axis] for axis in perm], inner
+        weights = ([*each[:position], each[position] * piece] for each in strides)
+        source, target = step.offsets(*weights)
+        box = [1 if place < position else extent if place == position else output[place] for place in places]
+        buffer = k.queue("tile", t.ubSize)
+        gathered = k.inputs[0].at(source, [t.baseInShape[axis] for axis in t.nddmaIdx])
+        k.copy(buffer.at(0, t.baseNddmaShape), gathered, box, "nddma")
+        k.copy(k.output.at(target), buffer.at(), [extent * inner[position]])

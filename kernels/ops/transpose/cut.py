@@ -6,10 +6,11 @@ There is one buffer, so on a core nothing overlaps.
 from collections.abc import Sequence
 
 from ....tiling.ops.transpose.boxes import BOXES, NDDMA_AXES
-from ....tiling.splits import Ints, cdiv, product, row_major, where
+from ....tiling.splits import Ints, cdiv, maximum, minimum, product, row_major, where
 from ...device import TilingData
 from ...isa import Fault
 from ...kernel import Kernel
+from ...step import PAST_THE_LAST_TILE
 from .boxes import MOST_BURSTS, checked, deal, output_strides, pad
 
 
@@ -20,7 +21,7 @@ class _Box:
         spare, self.position = NDDMA_AXES - t.permSize, t.outCutIndex
         if not (0 <= spare <= NDDMA_AXES - 2 and 0 <= self.position < t.permSize):
             raise Fault(f"outCutIndex {self.position} and permSize {t.permSize} name no axis of a rank from 2 to 5")
-        self.k, self.t, self.spare = k, t, spare
+        self.k, self.t, self.spare, self.buffer = k, t, spare, k.queue("tile", t.ubSize)
         self.perm = checked([axis - spare for axis in checked(t.expandedPerm)[spare:]])
         self.shape, self.main = t.expandedInputShape[spare:], t.inUbMainSrcShape[spare:]
         self.axis = self.perm[self.position]
@@ -53,11 +54,10 @@ class _Box:
         rows, row = extents[: self.position], product(extents[self.position :])
         row_strides = row_major([*rows, pad(k, row)])
         by_position = row_strides[:-1] + row_major(extents[self.position :])
-        buffer = k.queue("tile", self.t.ubSize)
-        laid_out = buffer.at(0, [by_position[self.perm.index(axis)] for axis in range(len(box))])
+        laid_out = self.buffer.at(0, [by_position[self.perm.index(axis)] for axis in range(len(box))])
         k.copy(laid_out, k.inputs[0].at(source, row_major(self.shape)), box, "nddma")
         strides = row_major([self.shape[axis] for axis in self.perm])[: self.position]
-        k.copy(k.output.at(target, [*strides, 1]), buffer.at(0, row_strides), [*rows, row], issues=issues)
+        k.copy(k.output.at(target, [*strides, 1]), self.buffer.at(0, row_strides), [*rows, row], issues=issues)
 
     def weights(self) -> list[list[Ints]]:
         """How far one box moves along each axis, in the input and in the output."""
@@ -76,15 +76,20 @@ def once(k: Kernel, t: TilingData) -> None:
         )
     box.stored("Tail", {box.axis: t.outTailFactor})
     counts = [cdiv(box.shape[axis], main[axis]) for axis in box.perm]
-    tile = k.tiles(*deal(k, t), divisions=box.position + 1)
-    source, target = k.offsets(tile, counts, *([each[axis] for axis in box.perm] for each in box.weights()))
-    extents = list(main)
-    extents[box.axis] = where(
-        k.last_of(tile, counts[box.position]) & (t.outTailFactor != 0), t.outTailFactor, main[box.axis]
-    )
-    box.move(
-        extents, source, target, product(main[axis] for axis in outer[-1:]), product(main[axis] for axis in outer[:-3])
-    )
+    first, count = deal(k, t)
+    for step in k.loop(count, first, counts, divisions=box.position + 1):
+        source, target = step.offsets(*([each[axis] for axis in box.perm] for each in box.weights()))
+        extents = list(main)
+        extents[box.axis] = where(
+            step.last_of(counts[box.position]) & (t.outTailFactor != 0), t.outTailFactor, main[box.axis]
+        )
+        box.move(
+            extents,
+            source,
+            target,
+            product(main[axis] for axis in outer[-1:]),
+            product(main[axis] for axis in outer[:-3]),
+        )
 
 
 def twice(k: Kernel, t: TilingData) -> None:
@@ -96,31 +101,30 @@ def twice(k: Kernel, t: TilingData) -> None:
     k.require(main[ragged] <= shape[ragged], "the input factor is above its axis: writes outside the output")
     k.require(t.inTailFactor == shape[ragged] % main[ragged], "wrong output: inTailFactor is not what the box leaves")
     tails, full = {ragged: t.inTailFactor, box.axis: t.outTailFactor}, [size // each for size, each in zip(shape, main)]
-    tile = k.tiles(*deal(k, t), divisions=2 * len(shape))
-    end, total = t.rangeMainEnd + 1, product(map(cdiv, shape, main))
-    k.require(end == product(full), "rangeMainEnd is not the last full tile: output is left unwritten or written twice")
-    in_tail: dict[int, Ints] = dict.fromkeys(tails, False)
-    number = tile
-    for name, axes in zip(BOXES[1:], ([ragged], [box.axis], [ragged, box.axis])):
-        box.stored(name, {axis: tails[axis] for axis in axes})
-        count = product(tails[axis] != 0 if axis in axes else whole for axis, whole in enumerate(full)) * 1
-        start, stop = getattr(t, f"range{name}Start"), getattr(t, f"range{name}End") + 1
-        k.require(
-            where(count, (start == end) & (stop == end + count), (start == 0) & (stop == 1)), f"range{name} is wrong"
-        )
-        inside = k.between(tile, total, end, end + count)
-        number, end = where(inside, tile - start, number), end + count
-        in_tail |= {axis: in_tail[axis] | inside for axis in axes}
-    weights = box.weights()
-    radices = [where(in_tail.get(axis, False), 1, count) for axis, count in enumerate(full)]
-    source, target = (
-        offset + sum(in_tail[axis] * (full[axis] * each[axis]) for axis in tails)
-        for offset, each in zip(k.offsets(number, radices, *weights), weights)
-    )
-    extents = [where(in_tail[axis], tails[axis], each) if axis in tails else each for axis, each in enumerate(main)]
     # A level of the store is a run of whole axes and the first cut axis outside them. The fourth is a scalar loop.
     bursts, issues, level = 1, 1, 0
     for axis in reversed(outer):
         bursts, issues = where(level == 0, bursts * main[axis], bursts), where(level == 3, main[axis], issues)
         level = level + (main[axis] != shape[axis])
-    box.move(extents, source, target, bursts, issues)
+    (first, count), weights, start = deal(k, t), box.weights(), 0
+    for name, axes in zip(BOXES, ([], [ragged], [box.axis], [ragged, box.axis])):
+        tiles = product(tails[axis] != 0 if axis in axes else whole for axis, whole in enumerate(full)) * 1
+        if axes:
+            box.stored(name, {axis: tails[axis] for axis in axes})
+            stated = getattr(t, f"range{name}Start"), getattr(t, f"range{name}End") + 1
+            agrees = (stated[0] == where(tiles, start, 0)) & (stated[1] == where(tiles, start + tiles, 1))
+            k.require(agrees, f"range{name} is wrong")
+        else:
+            harm = "rangeMainEnd is not the last full tile: output is left unwritten or written twice"
+            k.require(t.rangeMainEnd + 1 == tiles, harm)
+        low, high = maximum(first - start, 0), minimum(first + count - start, tiles)
+        grid = [1 if axis in axes else whole for axis, whole in enumerate(full)]
+        extents = [tails[axis] if axis in axes else each for axis, each in enumerate(main)]
+        for step in k.loop(high - low, low, grid, divisions=2 * len(shape)):
+            source, target = (
+                offset + sum(full[axis] * each[axis] for axis in axes)
+                for offset, each in zip(step.offsets(*weights), weights)
+            )
+            box.move(extents, source, target, bursts, issues)
+        start = start + tiles
+    k.require((first + count <= start) | (count <= 0), PAST_THE_LAST_TILE)

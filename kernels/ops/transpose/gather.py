@@ -8,6 +8,7 @@ from ...device import TilingData
 from ...isa import Copy, Fault
 from ...kernel import Kernel
 from ...mechanisms import indexed_access
+from ...step import Step
 from .boxes import MOST_BURSTS, checked, pad
 
 _TABLE_INSTRUCTIONS = (2, 10, 18)  # for 256 B of an index table, by the axes in an output row
@@ -48,7 +49,7 @@ def _index_tables(k: Kernel, t: TilingData) -> None:
     tables = (1 + in_tail) * (1 + out_tail)
     registers = tables * cdiv(table, REGISTER_BYTES)
     work = {"vector_call": tables, "integer": registers * _TABLE_INSTRUCTIONS[len(row) - 1], "register_move": registers}
-    k.vector(work, once="first")
+    k.vector(work)
 
 
 def gather(k: Kernel, t: TilingData) -> None:
@@ -57,21 +58,25 @@ def gather(k: Kernel, t: TilingData) -> None:
     radices = [where(axis < t.blkAxesCnt, count, 1) for axis, count in enumerate(t.blkAxes)]
     k.require(product(radices) < 2**31, "wrong output: tile numbers do not fit in 31 bits")
     first, count = k.tail_last(t.usedCoreCnt, t.blkFactor, t.blkTailFactor)
-    tile = k.tiles(first, count, divisions=2 * t.blkAxesCnt)
-    source, target = k.offsets(tile, radices, t.blkAxesInAOffset, t.blkAxesOutAOffset)
+    _index_tables(k, t)
+    for step in k.loop(count, first, radices, divisions=2 * t.blkAxesCnt):
+        _move_tile(k, t, step)
+
+
+def _move_tile(k: Kernel, t: TilingData, step: Step) -> None:
+    source, target = step.offsets(t.blkAxesInAOffset, t.blkAxesOutAOffset)
     box, a, perm = t.inUbAxes[: t.ubAxesCnt], t.inUbInCutPos, t.ubPerm[: t.ubAxesCnt]
     k.require(product(box[:a][-1:]) <= MOST_BURSTS, f"a load has more than {MOST_BURSTS} bursts")
     cuts = (a, t.blkInUbCutPos, t.inUbCutAxisSize), (t.inUbOutCutPos, t.blkOutUbCutPos, t.outUbCutAxisSize)
     for axis, place, size in cuts[: 1 + (a != t.inUbOutCutPos)]:
         radix, inner = 1, 1
-        for digit, base in enumerate(radices):
+        for digit, base in enumerate(step.grid):
             if not (isinstance(base, int) and base == 1):
                 radix, inner = where(digit == place, base, radix), where(digit > place, inner * base, inner)
         agrees = where(place == -1, size % box[axis] == 0, radix == cdiv(size, box[axis]))
         k.require(agrees, "wrong output: a cut axis's size, factor and tail position disagree")
-        box[axis] = where(k.last_of(tile, radix, inner) & (place != -1), size % box[axis], box[axis])
+        box[axis] = where(step.last_of(radix, inner) & (place != -1), size % box[axis], box[axis])
     loaded, stored = (k.queue(name, t.dataTensorSize, depth=2) for name in ("input", "output"))
-    _index_tables(k, t)
 
     # Rows of the innermost level follow each other unpadded; the slab that they form is padded.
     in_row, counts = product(box[a:]), box[:a]

@@ -4,11 +4,11 @@ Nothing here loads numba. `tiletune.plugin.contract` has the tests that every op
 """
 
 from ..kernels.device import Device, TilingData
-from ..kernels.isa import INDEX, ZEROS, Apply, Copy
+from ..kernels.isa import INDEX, ZEROS, Accumulate, Apply, Copy, Count
 from ..kernels.kernel import Kernel
-from ..kernels.values import from_bits, random_floats, to_bits
+from ..kernels.values import calculate, from_bits, random_floats, to_bits
 from ..tiling.dtypes import ELEMENT_BYTES
-from ..tiling.operator import Form, Launch, Operator, Template
+from ..tiling.operator import Form, Launch, Operator, Template, Tensor
 from ..tiling.platform import Platform
 from ..tiling.space import Knob, Knobs, Layout, cores, factor
 from ..tiling.splits import cdiv, cut, maximum, minimum, share, up, where
@@ -18,8 +18,10 @@ __all__ = [
     "ELEMENT_BYTES",
     "INDEX",
     "ZEROS",
+    "Accumulate",
     "Apply",
     "Copy",
+    "Count",
     "Device",
     "Form",
     "Kernel",
@@ -31,7 +33,9 @@ __all__ = [
     "Platform",
     "Struct",
     "Template",
+    "Tensor",
     "TilingData",
+    "calculate",
     "cdiv",
     "cores",
     "cut",

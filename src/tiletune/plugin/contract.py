@@ -22,7 +22,7 @@ from ..tiling.operator import Operator, Tiling
 from ..tiling.sampling import Points, Sampler
 from ..tiling.splits import is_column
 
-_MOST_STEPS = 20_000
+_MOST_STEPS = 3000
 
 
 class _Draw(NamedTuple):
@@ -55,6 +55,7 @@ def _draws(operator: Operator[Any], problems: int) -> list[_Draw]:
 class OperatorContract:
     operator: ClassVar[Operator[Any]]
     problems: ClassVar[int] = 40  # random problems to draw from `operator.example`; enough to reach every key
+    most_p90_error: ClassVar[float] = 0.15  # of the cost model against the machine
 
     def _tilings(self) -> Iterator[tuple[Case, Tiling]]:
         return ((draw.case, tiling) for draw in _draws(self.operator, self.problems) for tiling in draw.tilings())
@@ -93,7 +94,17 @@ class OperatorContract:
             simulated = time_us(case, tiling)
             assert simulated >= bound_us(case), f"{case.problem} {tiling}"
             errors.append(abs(sum(model_for(case.platform).explain(case, tiling).values()) / simulated - 1))
-        assert np.median(errors) < 0.05, "mark what makes steps differ with `between`, `first_of` or `last_of`"
+        advice = "mark what makes steps differ with the masks of a step"
+        assert np.median(errors) < 0.05, advice
+        assert np.quantile(errors, 0.9) < self.most_p90_error, advice
+
+    def test_the_cost_models_favourite_is_nearly_the_fastest(self) -> None:
+        by_problem: dict[int, list[tuple[float, float]]] = {}
+        for case, tiling in self._tilings():
+            predicted = sum(model_for(case.platform).explain(case, tiling).values())
+            by_problem.setdefault(id(case), []).append((predicted, time_us(case, tiling)))
+        regrets = [min(pairs)[1] / min(simulated for _, simulated in pairs) - 1 for pairs in by_problem.values()]
+        assert np.quantile(regrets, 0.9) < self.most_p90_error / 3
 
 
 def _pick(value: Any, place: int) -> Any:
