@@ -135,8 +135,9 @@ def resolve(problem: Problem) -> Case:
         raise ProblemError(f"{platform.name} lacks this {operator.name} kernel. Chips that have it: {chips}")
     if problem.dtype not in operator.dtypes:
         raise ProblemError(f"{operator.name} takes {', '.join(operator.dtypes)}, not {problem.dtype}")
-    if len(problem.shapes) != operator.input_count:
-        raise ProblemError(f"{operator.name} takes {operator.input_count} shape(s), not {len(problem.shapes)}")
+    counts = range(operator.input_count, operator.input_count + operator.optional_inputs + 1)
+    if len(problem.shapes) not in counts:
+        raise ProblemError(f"{operator.name} takes {' or '.join(map(str, counts))} shape(s), not {len(problem.shapes)}")
     if operator.attrs is not None:
         for name in problem.attrs:
             if name not in operator.attrs:

@@ -128,6 +128,7 @@ class Operator(ABC, Generic[F]):
     archs: tuple[str, ...]
     dtypes: tuple[str, ...]
     input_count: int
+    optional_inputs: int = 0  # how many more shapes a problem may give, such as a bias
     templates: tuple[Template[F], ...]
     kernel: str  # "module:Class" of its `Device`, imported only when something is simulated
     attrs: tuple[str, ...] | None = ()  # the attributes it takes; None takes any
@@ -161,6 +162,10 @@ class Operator(ABC, Generic[F]):
     def unconfirmed(self, form: F, tiling: Tiling, rule: Tiling) -> Iterable[str]:
         """The choices in `tiling` that no chip is known to have run."""
         return ()
+
+    def bit_change(self, form: F, tiling: Tiling, rule: Tiling) -> str | None:
+        """Why the output of `tiling` can differ from the rule's, and by how much. None if no bit can."""
+        return None
 
     def workspace_bytes(self, form: F) -> int:
         return VENDOR_WORKSPACE_BYTES

@@ -6,13 +6,15 @@ from dataclasses import dataclass, field
 from numbers import Integral, Real
 from os import PathLike, fspath
 from reprlib import repr as brief
-from typing import Any
+from typing import Any, Literal, get_args
 
 from .dtypes import dtype_name
 from .errors import ProblemError
 
 Shape = tuple[int, ...]
 MAX_RANK = 32
+Context = Literal["isolated", "in model", "back to back"]
+CONTEXTS: tuple[Context, ...] = get_args(Context)
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Problem:
 
     `op` and `platform` are names, or paths of a kernel declaration and of a platform file. `calls` and
     `profile_us` (the mean measured time of a call) come from profiles. `notes` flag what a reader had to guess.
+    `context` is what runs around the call: nothing, the other kernels of a model, or the same launch again.
     """
 
     op: str
@@ -32,10 +35,11 @@ class Problem:
     calls: int | None = None
     profile_us: float | None = None
     notes: tuple[str, ...] = ()
+    context: Context = "isolated"
 
     @classmethod
-    def parse(cls, row: Mapping[str, Any], platform: str | None = None) -> "Problem":
-        """Check the types of a JSON-like row. `platform` fills in where the row names none."""
+    def parse(cls, row: Mapping[str, Any], platform: str | None = None, context: str | None = None) -> "Problem":
+        """Check the types of a JSON-like row. `platform` and `context` fill in where the row names none."""
         attrs = row.get("attrs") or {}
         if not isinstance(attrs, Mapping):
             raise ProblemError(f"attrs must be an object of names and values, not {brief(attrs)}")
@@ -52,6 +56,7 @@ class Problem:
             calls=None if calls is None else whole(calls, "calls", least=0),
             profile_us=None if time_us is None else float(time_us),
             notes=tuple(map(str, notes)) if isinstance(notes, list | tuple) else (),
+            context=context_named(row.get("context") or context or "isolated"),
         )
 
     @classmethod
@@ -70,6 +75,7 @@ class Problem:
             "dtype": self.dtype,
             "attrs": dict(self.attrs),
             "platform": self.platform,
+            "context": self.context,
             **{key: value for key, value in optional.items() if value is not None},
             **({"notes": list(self.notes)} if self.notes else {}),
         }
@@ -91,6 +97,15 @@ def whole(value: object, what: str, least: int | None = None) -> int:
     if least is not None and number < least:
         raise ProblemError(f"{what} must be at least {least}, not {brief(number)}")
     return number
+
+
+def context_named(given: object) -> Context:
+    """Letter case, and `_` or `-` for a space, do not matter."""
+    name = " ".join(str(given).lower().replace("_", " ").replace("-", " ").split())
+    for context in CONTEXTS:
+        if name == context:
+            return context
+    raise ProblemError(f"context must be {', '.join(CONTEXTS[:-1])} or {CONTEXTS[-1]}, not {brief(given)}")
 
 
 def _plain(value: Any) -> Any:
