@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ...tiling.errors import InputError
+from ...tiling.writing import writing
 from ..results import Failure
-from .files import writing
 from .folder import earlier_files, write_folder
 from .outcome import Exported
 from .selection import Pick

@@ -4,15 +4,15 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ...tiling.case import Case
 from ...tiling.errors import InputError
+from ...tiling.writing import Content, drafts_in, fill, write_file, writing
 from ..results import Failure
-from .files import Content, draft, replace_file, writing
 from .outcome import NOTICE, Exported
 from .selection import Pick
 
@@ -69,11 +69,10 @@ def _swap(out: Path, earlier: set[str], files: Mapping[str, Content], body: Mapp
         path = out / name
         if (name not in earlier and os.path.lexists(path)) or (path.parent != out and path.parent.is_symlink()):
             raise InputError(f"{path} is not from an earlier export; remove it or choose another --out")
-    out.mkdir(parents=True, exist_ok=True)
-    with ExitStack() as stack:
-        drafts = {name: stack.enter_context(draft(out, content)) for name, content in files.items()}
-        final = stack.enter_context(draft(out, _manifest(files, {"complete": True, **body})))
-        replace_file(out / MANIFEST, _manifest(earlier | set(files), {"complete": False}))
+    with drafts_in(out) as folder:
+        drafts = {name: fill(folder / str(number), content) for number, (name, content) in enumerate(files.items())}
+        final = fill(folder / MANIFEST, _manifest(files, {"complete": True, **body}))
+        write_file(out / MANIFEST, _manifest(earlier | set(files), {"complete": False}))
         for path in (out / name for name in earlier):
             path.unlink(missing_ok=True)
             if path.parent != out:

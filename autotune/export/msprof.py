@@ -13,8 +13,8 @@ from typing import Any
 from ...tiling.case import Case
 from ...tiling.dtypes import ELEMENT_BYTES
 from ...tiling.operator import Tiling
+from ...tiling.writing import Content, write_file
 from ..results import Failure
-from .files import Content, replace_file
 from .folder import write_folder
 from .ops import host_of
 from .outcome import Exported
@@ -49,7 +49,7 @@ def write_case(
 ) -> Path:
     """Write one case into `folder`, and return the path of its configuration. The tiling is not checked here."""
     for name, content in _case_files(case, tiling, "none is stated", kernel_name, kernel_path).items():
-        replace_file(Path(folder, name), content)
+        write_file(Path(folder, name), content)
     return Path(folder, CONFIG)
 
 

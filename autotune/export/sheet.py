@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ...tiling.writing import claim, write_file
 from ..results import Failure
-from ..spreadsheet import csv_bytes
-from .files import claim, replace_file
+from ..spreadsheet import EXPORT_OPENING, csv_text
 from .outcome import Exported
 from .selection import Pick
 
@@ -21,9 +21,9 @@ COLUMNS = (
 
 
 def write(picks: Iterable[Pick | Failure], out: Path) -> list[Exported | Failure]:
-    claim(out, csv_bytes([], COLUMNS))
+    claim(out, EXPORT_OPENING)
     outcomes = [pick if isinstance(pick, Failure) else replace(pick.outcome, path=out) for pick in picks]
-    replace_file(out, csv_bytes([_row(outcome) for outcome in outcomes], COLUMNS))
+    write_file(out, csv_text([_row(outcome) for outcome in outcomes], COLUMNS))
     return outcomes
 
 

@@ -5,12 +5,12 @@ import re
 
 import pytest
 
-from tiletune.autotune.spreadsheet import write_csv
-from tiletune.tiling.errors import InputError
+from tiletune.autotune.spreadsheet import csv_text
+from tiletune.tiling.writing import write_file
 
 
 def written(folder, value):
-    write_csv(folder / "t.csv", [{"a": value, "unlisted": 1}], ["a", "missing"])
+    write_file(folder / "t.csv", csv_text([{"a": value, "unlisted": 1}], ["a", "missing"]))
     with (folder / "t.csv").open(encoding="utf-8-sig", newline="") as file:
         (row,) = csv.DictReader(file)
     assert list(row) == ["a", "missing"] and row["missing"] == ""
@@ -36,10 +36,3 @@ def test_long_keys_and_text_that_looks_like_a_number_stay_text(tmp_path, value):
 def test_ordinary_values_are_left_alone(tmp_path, value, cell):
     assert written(tmp_path, value) == cell
     assert (tmp_path / "t.csv").read_bytes().startswith(b"\xef\xbb\xbf")
-
-
-@pytest.mark.parametrize("name", ["missing/t.csv", "."])
-def test_an_unwritable_file_is_named(tmp_path, name):
-    with pytest.raises(InputError, match=re.escape(f"cannot write {tmp_path / name}")):
-        write_csv(tmp_path / name, [], ["a"])
-    assert not list(tmp_path.iterdir())
