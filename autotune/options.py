@@ -1,44 +1,168 @@
-"""What a search is asked for."""
+"""What a search and a job are asked for.
+
+This is the one list of the options of `tune`. The command line makes its flags from these fields, and the Python
+functions their keyword arguments.
+"""
+
+# ruff: noqa: RUF009 (`_option` makes a `field`)
 
 import math
-from dataclasses import dataclass
-from typing import Literal, get_args
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, get_args
 
 from ..db.record import Verified
+from ..tiling.case import Case
+from ..tiling.digest import digest
 from ..tiling.errors import InputError
-from ..tiling.operator import Form
+from ..tiling.operator import Form, Tiling
 
+if TYPE_CHECKING:
+    from optuna import Study
+    from optuna.samplers import BaseSampler
+    from optuna.storages import BaseStorage
+    from optuna.trial import FrozenTrial
+
+T = TypeVar("T")
 SamplerName = Literal["screen", "tpe", "random", "exhaustive"]
 DEFAULT_MIN_GAIN = 3.0
-REPLAY_BYTES = 64 * 2**20  # winners with outputs up to this size are replayed on data unless asked otherwise
+NEIGHBOURS = 3  # the stored shapes that a search or a lookup takes hints from
+
+# The largest outputs that are replayed on data unless `verify` says otherwise.
+REPLAY_BYTES = 64 * 2**20  # of a winner
+CHECK_REPLAY_BYTES = 256 * 2**20  # of a tiling given to `check`
+LOOKUP_REPLAY_BYTES = 2**20  # of a tiling that a lookup adapts
+
+
+def _option(default: T, group: str, text: str) -> T:
+    """`group` and `text` are shown by `--help` and by `help()`."""
+    return field(default_factory=lambda: default, metadata={"default": default, "group": group, "help": text})
 
 
 @dataclass(frozen=True)
 class Options:
-    seed: int = 0
-    trials: int | None = None  # the sampler's own default if None
-    timeout: float | None = None  # seconds for each problem
-    sampler: SamplerName = "screen"
-    verify: Verified | None = None
-    same_key: bool = False
-    min_gain: float = DEFAULT_MIN_GAIN  # percent; 0 also turns off the test on perturbed chips
-    force: bool = False
+    """What the search of one problem is asked for."""
+
+    seed: int = _option(0, "Search", "Makes the search repeatable.")
+    trials: int | None = _option(None, "Search", "The most trials. Default: the sampler's own.")
+    timeout: float | None = _option(None, "Search", "Seconds for each problem; gives the best so far.")
+    sampler: "SamplerName | BaseSampler" = _option(
+        "screen", "Search", "What proposes the trials. From Python, also any Optuna sampler."
+    )
+    verify: Verified | None = _option(None, "Search", "How winners are checked. Default: data up to 64 MiB.")
+    same_key: bool = _option(False, "Steering", "Only tilings with the key that the vendor would choose.")
+    min_gain: float = _option(
+        DEFAULT_MIN_GAIN, "Search", "The percent that a gain must pass. 0 gives the simulated best, with no margin."
+    )
+    force: bool = _option(False, "Job", "Tune stored problems again.")
+    same_bits: bool = _option(False, "Steering", "Only tilings whose output cannot differ from the vendor's by a bit.")
+    max_cores: int | None = _option(None, "Steering", "Only tilings that launch at most this many blocks.")
+    pins: Mapping[str, int] = _option({}, "Steering", "Only tilings whose knobs have these values.")
+    offers: Sequence[Mapping[str, Any]] = _option((), "Steering", "Tilings of your own, to try as candidates.")
+    storage: "str | BaseStorage | None" = _option(
+        None, "Search", "An Optuna storage that keeps each problem's study, such as sqlite:///studies.db."
+    )
+    callbacks: "Sequence[Callable[[Study, FrozenTrial], None]]" = _option(
+        (), "Search", "Optuna callbacks, called after each trial."
+    )
+
+    withdrawn: frozenset[str] = frozenset()  # set by the job: digests of this problem's tilings that a device refuted
 
     def __post_init__(self) -> None:
+        named = self.sampler in get_args(SamplerName)
         for holds, complaint in (
-            (0 <= self.seed < 2**32, f"seed must be from 0 to {2**32 - 1}"),
-            (self.trials is None or self.trials >= 1, "trials must be at least 1"),
-            (self.timeout is None or self.timeout > 0, "timeout must be above 0"),
-            (self.sampler in get_args(SamplerName), f"sampler must be one of {', '.join(get_args(SamplerName))}"),
+            (_whole(self.seed, 0) and self.seed < 2**32, f"seed must be from 0 to {2**32 - 1}"),
+            (self.trials is None or _whole(self.trials, 1), "trials must be at least 1"),
+            (self.timeout is None or (_number(self.timeout) and self.timeout > 0), "timeout must be above 0"),
+            (
+                named or hasattr(self.sampler, "sample_relative"),
+                f"sampler must be one of {', '.join(get_args(SamplerName))}, or an Optuna sampler",
+            ),
             (self.verify in (None, *get_args(Verified)), "verify must be addresses or data"),
-            (0 <= self.min_gain < math.inf, "min-gain must be a percentage of 0 or more"),
+            (_number(self.min_gain) and 0 <= self.min_gain < math.inf, "min-gain must be a percentage of 0 or more"),
+            (self.max_cores is None or _whole(self.max_cores, 1), "max-cores must be at least 1"),
+            (
+                isinstance(self.pins, Mapping) and all(_whole(value, 0) for value in self.pins.values()),
+                "pins must give each knob's name a whole number",
+            ),
+            (_list_of(self.offers, lambda row: isinstance(row, Mapping)), "offers must be a list of tilings"),
+            (_list_of(self.callbacks, callable), "callbacks must be a list of functions"),
         ):
             if not holds:
                 raise InputError(complaint)
+        object.__setattr__(self, "pins", {str(name): int(value) for name, value in sorted(self.pins.items())})
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> Self:
+        """From keyword arguments."""
+        names = [option.name for option in fields(cls) if option.metadata]
+        if unknown := sorted(set(given) - set(names)):
+            raise TypeError(f"unexpected keyword argument {unknown[0]!r}; the options are {', '.join(names)}")
+        return cls(**given)
+
+    @property
+    def needs_this_process(self) -> bool:
+        """Whether it holds objects of the caller's, which a worker would only get copies of."""
+        return bool(self.callbacks) or not (isinstance(self.sampler, str) and isinstance(self.storage, str | None))
+
+    def admits(self, case: Case, tiling: Tiling) -> bool:
+        """Whether a tiling may win. The baseline is held to this too, and stays the baseline if it fails."""
+        return self.objection(case, tiling) is None
+
+    def objection(self, case: Case, tiling: Tiling) -> str | None:
+        """Why a tiling may not win."""
+        if self.same_key and tiling.key != case.rule.key:
+            return "has another key (--same-key)"
+        if self.max_cores is not None and tiling.block_dim > self.max_cores:
+            return f"launches {tiling.block_dim} blocks (--max-cores {self.max_cores})"
+        for name, value in self.pins.items():
+            if tiling.knobs.get(name) != value:
+                return f"does not have {name}={value} (--pin)"
+        if self.same_bits and tiling != case.rule and case.operator.bit_change(case.form, tiling, case.rule):
+            return "can change the output's bits (--same-bits)"
+        if self.withdrawn and digest([tiling.key, tiling.block_dim, case.storable(tiling).hex()]) in self.withdrawn:
+            return "has failed on a device"
+        return None
 
     def verification(self, form: Form) -> Verified:
         return self.verify or default_verification(form)
 
 
+@dataclass(frozen=True)
+class JobOptions(Options):
+    """What a job is asked for: the options of each search, where searches run, and the device that judges them."""
+
+    jobs: int | None = _option(None, "Job", "Worker processes. Default: one for each core.")
+    cluster: str | None = _option(None, "Job", "The address of a Dask scheduler.")
+    measure: str | None = _option(None, "Device", "A command that times a tiling on your chip.")
+    repeats: int = _option(5, "Device", "Runs of that command for each tiling.")
+    measure_timeout: float = _option(120, "Device", "Seconds after which a run is ended.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not (self.jobs is None or _whole(self.jobs, 1)):
+            raise InputError("jobs must be at least 1")
+        if not _whole(self.repeats, 1):
+            raise InputError("repeats must be at least 1")
+        if self.needs_this_process and (self.cluster or (self.jobs or 1) > 1):
+            raise InputError(
+                "a sampler object, a storage object and callbacks work in this process only: "
+                "leave out jobs and cluster, or give the sampler by name and the storage by URL"
+            )
+
+
 def default_verification(form: Form) -> Verified:
     return "data" if form.output_bytes <= REPLAY_BYTES else "addresses"
+
+
+def _number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def _whole(value: object, least: int) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
+
+
+def _list_of(values: object, fits: Callable[[object], bool]) -> bool:
+    return isinstance(values, list | tuple) and all(map(fits, values))

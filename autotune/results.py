@@ -72,6 +72,8 @@ class Result:
     cached: bool
     simulations: int  # tilings simulated by this call
     timed_out: bool
+    bit_change: str | None = None  # why the output of `best` can differ from the rule's, and by how much
+    baseline: str = "the vendor's tiling"  # what to call `rule`: the baseline of a user's own kernel is theirs
 
     @property
     def speedup(self) -> float:
@@ -98,18 +100,20 @@ class Result:
             "cached": self.cached,
             "simulations": self.simulations,
             "timed_out": self.timed_out,
+            "bit_change": self.bit_change,
+            "baseline": self.baseline,
         }
 
 
 def result_of(case: Case, record: Record, simulations: int | None = None) -> Result:
     """`simulations` is None for a record that was already stored."""
-    details = record.details
+    details, best = record.details, tiling_of(case, record)
     return Result(
         problem=case.problem,
         rule=case.rule,
         rule_time_us=record.rule_time_us,
         rule_harm=details["rule_harm"],
-        best=tiling_of(case, record),
+        best=best,
         time_us=record.time_us,
         speedup_range=tuple(details["speedup_range"]),
         bound_us=details["bound_us"],
@@ -120,6 +124,8 @@ def result_of(case: Case, record: Record, simulations: int | None = None) -> Res
         cached=simulations is None,
         simulations=simulations or 0,
         timed_out=details.get("timed_out", False),
+        bit_change=None if best == case.rule else case.operator.bit_change(case.form, best, case.rule),
+        baseline="the vendor's tiling" if case.operator.vendor else "your baseline",
     )
 
 

@@ -1,6 +1,5 @@
 """The command line. Exit status: 0 if every problem was served, 1 if one was not, 2 for a wrong call or file."""
 
-import gc
 import io
 import os
 import sys
@@ -9,16 +8,29 @@ import sys
 def main() -> None:
     # Our matrices are tiny, and idle BLAS threads would only take cores from the workers.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(50_000)  # imports make many objects and no garbage: collecting less often speeds up the start
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        _run()
+    except KeyboardInterrupt:  # while the commands load; after that, Typer exits in the same way
+        print("stopped", file=sys.stderr)
+        sys.exit(130)
 
+
+def _run() -> None:
     from ...tiling.errors import TiletuneError
     from .app import app
     from .output import say
 
     try:
-        app(prog_name="tiletune")
+        try:
+            app(prog_name="tiletune")
+        finally:
+            sys.stdout.flush()
     except TiletuneError as error:
         say(f"error: {error}")
+        sys.exit(2)
+    except OSError as error:  # such as a full disk under standard output
+        say(f"error: {error.filename or 'cannot write the output'}: {error.strerror or error}")
+        sys.stdout = io.StringIO()  # or Python would fail to flush it once more, on exit
         sys.exit(2)

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from .. import api
 from ..api import catalogue
 from .inputs import Json, Kernels, declare_kernels
 from .output import console, emit, printable, table
@@ -59,10 +60,10 @@ def calibrate(
     json: Json = False,
 ) -> None:
     """Fit the cost model to the simulator; or with --timings, the simulator to a device."""
-    from ..calibration import calibrate as fit
-
     declare_kernels(kernel)
-    emit([fit(platform, timings, out, fresh)], json, lambda done: _show_calibration(done[0]))
+    emit(
+        [api.calibrate(platform, timings=timings, out=out, fresh=fresh)], json, lambda done: _show_calibration(done[0])
+    )
 
 
 def _show_calibration(done: "Calibration") -> None:

@@ -13,6 +13,7 @@ from ...tiling.problem import Problem
 from ..results import Simulation, Verdict
 from ..workload import Entry
 from .inputs import Given, Json, takes_problems
+from .options import assignments
 from .output import console, emit, microseconds, problem_cell, table, tiling_cell
 
 
@@ -60,7 +61,7 @@ def check(
     json: Json = False,
 ) -> None:
     """Run the tiling_key, block_dim and tiling_data of each input line, and say whether they are safe."""
-    from ..api.check import check_row
+    from ..api.tilings import check_row
 
     def show(verdicts: list[Verdict]) -> None:
         rows = ((problem_cell(v.problem), "safe" if v.ok else "UNSAFE", v.reason) for v in verdicts)
@@ -78,14 +79,12 @@ def simulate(
     json: Json = False,
 ) -> None:
     """Time the tiling or the knobs of each input line, or else the vendor's tiling."""
-    from ..api.check import simulate_tiling
+    from ..api.tilings import simulate_tiling
 
     if trace and len(given.required()) != 1:
         raise InputError(f"--trace takes one problem, not {len(given.required())}")
-    knobs = {name: value for name, _, value in (text.partition("=") for text in knob or ())}
-    if not all(value.isdecimal() for value in knobs.values()):
-        raise InputError("--knob takes NAME=NUMBER, as in --knob cores=32")
-    flags = {"knobs": {name: int(value) for name, value in knobs.items()}, "template": template}
+    knobs = assignments("--knob", knob)
+    flags = {"knobs": knobs, "template": template}
 
     def serve(case: Case, entry: Entry) -> Simulation:
         return simulate_tiling(case, case.tiling_in(flags if knobs or template else entry.row), trace)

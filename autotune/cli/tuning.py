@@ -3,82 +3,62 @@
 import sys
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ...db.record import Verified
-from ..options import DEFAULT_MIN_GAIN, Options, SamplerName
+from ...db.location import locate
+from ..api.tuning import stream, write_reports
+from ..options import JobOptions
+from ..report import claim_reports
 from ..results import Comparison, Failure, Result
-from .inputs import Db, Given, Json, SameKey, takes_problems
+from .inputs import Db, Given, Json, takes_problems
+from .options import takes_options
 from .output import console, emit, microseconds, problem_cell, say, table, tiling_cell
 
 if TYPE_CHECKING:
     from ..jobs import Progress
 
 
-def _flag(panel: str, text: str, *names: str, **more: Any) -> Any:
-    return typer.Option(*names, help=text, rich_help_panel=panel, **more)
-
-
 @takes_problems
+@takes_options()
 def tune(
-    context: typer.Context,
+    invoked: typer.Context,
     given: Given,
+    options: JobOptions,
     db: Db = None,
-    seed: Annotated[int, _flag("Search", "Makes the search repeatable.")] = 0,
-    trials: Annotated[int | None, _flag("Search", "The most trials. Default: the sampler's own.")] = None,
-    timeout: Annotated[float | None, _flag("Search", "Seconds for each problem; gives the best so far.")] = None,
-    sampler: Annotated[SamplerName, _flag("Search", "What proposes the trials.")] = "screen",
-    verify: Annotated[Verified | None, _flag("Search", "How winners are checked. Default: data up to 64 MiB.")] = None,
-    min_gain: Annotated[
-        float,
-        _flag("Search", "The percent that a gain must pass. 0 returns the simulated best, with no safety margin."),
-    ] = DEFAULT_MIN_GAIN,
-    same_key: SameKey = False,
-    force: Annotated[bool, _flag("Job", "Tune stored problems again.", "--force")] = False,
-    jobs: Annotated[int | None, _flag("Job", "Worker processes. Default: one for each core.", min=1)] = None,
-    cluster: Annotated[str | None, _flag("Job", "The address of a Dask scheduler.")] = None,
-    measure: Annotated[str | None, _flag("Device", "A command that times a tiling on your chip.")] = None,
-    repeats: Annotated[int, _flag("Device", "Runs of that command for each tiling.", min=1)] = 5,
-    measure_timeout: Annotated[float, _flag("Device", "Seconds after which a run is ended.")] = 120,
-    html: Annotated[str | None, _flag("Report", "Write a self-contained page.")] = None,
-    csv: Annotated[str | None, _flag("Report", "Write a table for a spreadsheet.")] = None,
+    html: Annotated[str | None, typer.Option(help="Write a self-contained page.", rich_help_panel="Report")] = None,
+    csv: Annotated[str | None, typer.Option(help="Write a table for a spreadsheet.", rich_help_panel="Report")] = None,
     json: Json = False,
 ) -> None:
-    from ..jobs import run_job
-    from ..measure import device_tuner
-    from ..report import write_csv, write_html
-
-    options, items = Options(seed, trials, timeout, sampler, verify, same_key, min_gain, force), given.items()
-    tuner = None if measure is None else device_tuner(measure, repeats=repeats, run_timeout=measure_timeout, warn=say)
+    items = given.items()
+    claim_reports(html, csv, [locate(db).path])
 
     def outcomes() -> Generator[Result | Failure, None, None]:
         kept = []
         with (
-            _progress_bar(len(items), sys.stderr.isatty() and not (json and sys.stdout.isatty())) as progress,
-            closing(run_job(items, options, db, jobs=jobs, cluster=cluster, tuner=tuner, progress=progress)) as job,
+            progress_bar(len(items), sys.stderr.isatty() and not (json and sys.stdout.isatty())) as progress,
+            closing(stream(items, db, options, progress, say)) as job,
         ):
             for outcome, entry, item in zip(job, given.required(), items):
                 if isinstance(outcome, Failure) and outcome is not item:
                     outcome = Failure(outcome.problem, f"{entry.where}: {outcome.error}")
                 kept += [outcome] if html or csv else []
                 yield outcome
-        for write, path in ((write_html, html), (write_csv, csv)):
-            if path:
-                write(Comparison.of(kept), path)
-                say(f"wrote {path}")
+        write_reports(Comparison.of(kept), html, csv)
+        for path in filter(None, (html, csv)):
+            say(f"wrote {path}")
 
     try:
         with closing(outcomes()) as each:
-            emit(each, json, _show_comparison if context.info_name == "compare" else _show_job)
+            emit(each, json, _show_comparison if invoked.info_name == "compare" else _show_job)
     except KeyboardInterrupt:
         say("stopped. What was tuned is stored: run the same command to go on")
         raise typer.Exit(130) from None
 
 
 @contextmanager
-def _progress_bar(total: int, shown: bool) -> Iterator["Callable[[Progress], None] | None"]:
+def progress_bar(total: int, shown: bool) -> Iterator["Callable[[Progress], None] | None"]:
     if not shown:
         yield None
         return

@@ -12,8 +12,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .autotune.api import calibrate, check, compare, declare, export, problems, rule, simulate, tune
+    from .autotune.api import calibrate, check, declare, export, problems, rule, simulate
     from .autotune.api.catalogue import ops, platforms
+    from .autotune.api.tuning import compare, tune
     from .autotune.lookup import lookup
     from .autotune.results import Comparison, Failure, Found, Result, Simulation, Verdict
     from .tiling.errors import InputError, ProblemError, StoreError, TiletuneError
@@ -46,23 +47,23 @@ __all__ = [
     "simulate",
     "tune",
 ]
-# Searched in order, cheapest first; none of them loads numba, Optuna or SQLAlchemy.
-_HOMES = (
-    "tiling.errors",
-    "tiling.problem",
-    "tiling.operator",
-    "autotune.results",
-    "autotune.lookup",
-    "autotune.api.catalogue",
-    "autotune.api",
-)
+_HOMES = {
+    "autotune.api": ("calibrate", "check", "declare", "export", "problems", "rule", "simulate"),
+    "autotune.api.catalogue": ("ops", "platforms"),
+    "autotune.api.tuning": ("compare", "tune"),
+    "autotune.lookup": ("lookup",),
+    "autotune.results": ("Comparison", "Failure", "Found", "Result", "Simulation", "Verdict"),
+    "tiling.errors": ("InputError", "ProblemError", "StoreError", "TiletuneError"),
+    "tiling.operator": ("Tiling",),
+    "tiling.problem": ("Problem",),
+}
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        for home in _HOMES if name in __all__ else ():
-            if hasattr(module := import_module(f".{home}", __name__), name):
-                return globals().setdefault(name, getattr(module, name))
+        for home, names in _HOMES.items():
+            if name in names:
+                return globals().setdefault(name, getattr(import_module(f".{home}", __name__), name))
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__() -> list[str]:

@@ -15,11 +15,12 @@ from ...kernels.timeline import Timeline
 from ...kernels.timing import Schedule, bound_us
 from ...tiling.case import Case, UnknownKey
 from ...tiling.errors import ProblemError
-from ...tiling.files import write_text
 from ...tiling.operator import Tiling
+from ...tiling.writing import claim, write_file
+from ..options import CHECK_REPLAY_BYTES
 from ..results import Simulation, Verdict
 
-CHECK_REPLAY_BYTES = 256 * 2**20  # `check` replays up to this output size unless asked otherwise
+_TRACE_OPENING = '{"traceEvents": [{"ph": "M", "name": "process_name", "pid": 1, "args": {"name": "'
 
 
 def check_row(case: Case, row: Mapping[str, Any], verify: Verified | None = None) -> Verdict:
@@ -34,6 +35,8 @@ def check_row(case: Case, row: Mapping[str, Any], verify: Verified | None = None
 
 def simulate_tiling(case: Case, tiling: Tiling, trace: str | PathLike[str] | None = None) -> Simulation:
     refuse_oversized(case)
+    if trace is not None:
+        claim(trace, _TRACE_OPENING)
     try:
         program = unroll(case, tiling)
         timeline = Timeline(Schedule(program), case.platform)
@@ -44,6 +47,6 @@ def simulate_tiling(case: Case, tiling: Tiling, trace: str | PathLike[str] | Non
     if not math.isfinite(sum(terms.values())):
         raise ProblemError(f"the tiling cannot be simulated: {fault_found}")
     if trace is not None:
-        write_text(trace, json.dumps(timeline.trace(f"{case.operator.name} {case.problem.describe()}")))
+        write_file(trace, json.dumps(timeline.trace(f"{case.operator.name} {case.problem.describe()}")))
     times = timeline.run.time_us, sum(terms.values()), bound_us(case)
     return Simulation(case.problem, tiling, *times, not fault_found, fault_found, timeline.breakdown(), terms)

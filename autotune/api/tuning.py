@@ -1,0 +1,90 @@
+"""`tune` and `compare`. The commands of these names call `stream` and `write_reports`, as the functions do."""
+
+from collections.abc import Callable, Generator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, overload
+
+from ...db.location import Db, locate
+from ...tiling.case import Case
+from ...tiling.errors import ProblemError
+from ...tiling.problem import Problem
+from ..lookup import forget
+from ..options import JobOptions
+from ..report import claim_reports, write_csv, write_html
+from ..results import Comparison, Failure, Result
+from .given import AnyProblem, File, Problems, cases, one_case
+from .keywords import takes_options
+
+if TYPE_CHECKING:
+    from ..jobs import Progress
+
+
+@overload
+def tune(problems: AnyProblem, db: Db = None, *, context: str | None = None, **options: Any) -> Result: ...
+@overload
+def tune(
+    problems: Problems, db: Db = None, *, context: str | None = None, **options: Any
+) -> list[Result | Failure]: ...
+@takes_options()
+def tune(
+    problems: AnyProblem | Problems, db: Db = None, *, context: str | None = None, **options: Any
+) -> Result | list[Result | Failure]:
+    """Tune what the store lacks, and store it.
+
+    One problem gives its `Result` or raises `ProblemError`. Several give a `Result` or a `Failure` each, in order.
+    `context` fills in for problems that name none: "isolated", "in model" or "back to back".
+    """
+    job = JobOptions.of(options)
+    if not isinstance(problems, Problem | Mapping):
+        return list(stream(cases(problems, context), db, job))
+    (outcome,) = stream([one_case(problems, context)], db, job)
+    if isinstance(outcome, Failure):
+        raise ProblemError(outcome.error)
+    return outcome
+
+
+@takes_options()
+def compare(
+    problems: AnyProblem | Problems,
+    db: Db = None,
+    *,
+    context: str | None = None,
+    html: File | None = None,
+    csv: File | None = None,
+    **options: Any,
+) -> Comparison:
+    """Tune what the store lacks, and rank the problems by the time that tuning saves.
+
+    `html` is a self-contained page to write, and `csv` a table for a spreadsheet.
+    """
+    job = JobOptions.of(options)
+    claim_reports(html, csv, [locate(db).path])
+    comparison = Comparison.of(list(stream(cases(problems, context), db, job)))
+    write_reports(comparison, html, csv)
+    return comparison
+
+
+def stream(
+    items: Sequence[Case | Failure],
+    db: Db,
+    options: JobOptions,
+    progress: "Callable[[Progress], None] | None" = None,
+    warn: Callable[[str], None] | None = None,
+) -> Generator[Result | Failure, None, None]:
+    """Run a job: an outcome for each item, in order, as soon as it is stored. `warn` hears what a device dropped."""
+    from ..jobs import run_job
+    from ..measure import device_tuner
+
+    tuner = None
+    if options.measure is not None:
+        tuner = device_tuner(options.measure, repeats=options.repeats, run_timeout=options.measure_timeout, warn=warn)
+    jobs = 1 if options.needs_this_process else options.jobs
+    try:
+        yield from run_job(items, options, db, jobs=jobs, cluster=options.cluster, tuner=tuner, progress=progress)
+    finally:
+        forget()
+
+
+def write_reports(comparison: Comparison, html: File | None, csv: File | None) -> None:
+    for write, path in ((write_html, html), (write_csv, csv)):
+        if path is not None:
+            write(comparison, path)

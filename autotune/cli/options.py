@@ -1,0 +1,81 @@
+"""The flags of `tune`, made from the fields of `JobOptions`, for every command that searches."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, NamedTuple
+
+import typer
+
+from ...tiling.errors import InputError
+from ..api.keywords import option_fields
+from ..options import JobOptions, SamplerName
+
+Command = Callable[..., None]
+
+
+def assignments(flag: str, texts: list[str] | None) -> dict[str, int]:
+    """Read the values of a repeatable flag, each of which is NAME=NUMBER, or several of these with commas between."""
+    found: dict[str, int] = {}
+    for part in ",".join(texts or ()).replace(" =", "=").replace("= ", "=").replace(",", " ").split():
+        name, _, value = part.partition("=")
+        if not (name and value.isdecimal() and len(value) < 20):
+            raise InputError(f"{flag} takes NAME=NUMBER, as in {flag} cores=32, not {part[:40]!r}")
+        if found.setdefault(name, int(value)) != int(value):
+            raise InputError(f"{flag} gives {name} two values")
+    return found
+
+
+class _Spelling(NamedTuple):
+    """How an option that is not a plain value is typed."""
+
+    flag: str
+    annotation: Any
+    help: str | None = None
+    read: Callable[[Any], Any] = lambda value: value
+
+
+_SPELLINGS = {
+    "sampler": _Spelling("--sampler", SamplerName, "What proposes the trials."),
+    "storage": _Spelling("--storage", str | None),
+    "pins": _Spelling(
+        "--pin",
+        list[str] | None,
+        "KNOB=VALUE: only tilings whose knob has this value. Repeatable.",
+        functools.partial(assignments, "--pin"),
+    ),
+}
+_PYTHON_ONLY = ("callbacks", "offers")
+
+
+def takes_options(*names: str) -> Callable[[Command], Command]:
+    """Give a command the flags of the named options, or else of all. It receives them as its parameter `options`."""
+    spellings, added = {}, []
+    for option in option_fields(*names):
+        if option.name not in _PYTHON_ONLY:
+            plain = _Spelling(f"--{option.name.replace('_', '-')}", option.type)
+            spellings[option.name] = spelling = _SPELLINGS.get(option.name, plain)
+            about, default = option.metadata, option.metadata["default"]
+            flag = typer.Option(spelling.flag, help=spelling.help or about["help"], rich_help_panel=about["group"])
+            added.append(
+                inspect.Parameter(
+                    option.name,
+                    inspect.Parameter.KEYWORD_ONLY,
+                    default=default if isinstance(default, int | float | str) else None,
+                    annotation=Annotated[spelling.annotation, flag],
+                )
+            )
+
+    def add_flags(command: Command) -> Command:
+        @functools.wraps(command)
+        def wrapped(**flags: Any) -> None:
+            options = JobOptions(**{name: spelling.read(flags.pop(name)) for name, spelling in spellings.items()})
+            command(options=options, **flags)
+
+        own = inspect.signature(command).parameters.values()
+        parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in own if each.name != "options"] + added
+        wrapped.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        wrapped.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return wrapped
+
+    return add_flags
