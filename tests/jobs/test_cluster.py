@@ -42,6 +42,7 @@ class Dask:
     def _start(self, program, *arguments):
         command = [sys.executable, "-m", f"distributed.cli.{program}", *arguments, *LOOPBACK]
         env = os.environ | {"TILETUNE_CACHE": str(self.folder / "cache"), "DASK_TEMPORARY_DIRECTORY": str(self.folder)}
+        env["DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES"] = "1"
         process = self._stack.enter_context(
             subprocess.Popen(command, cwd=self.folder, env=env, stderr=subprocess.DEVNULL)
         )

@@ -6,8 +6,9 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
-from pathlib import Path
+from functools import partial
 
+import psutil
 import pytest
 
 from tiletune.autotune.jobs import processes, run_job
@@ -15,8 +16,6 @@ from tiletune.autotune.options import Options
 from tiletune.autotune.results import Result
 from tiletune.db.reader import Reader
 from tiletune.tiling.errors import InputError
-
-linux = pytest.mark.skipif(sys.platform != "linux", reason="finds the workers in /proc")
 
 # A user's script, with no __main__ guard.
 SCRIPT = """
@@ -54,14 +53,8 @@ def script(folder, count):
 
 
 def children(pid):
-    found = set()
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        try:
-            if int(stat.read_text().rpartition(")")[2].split()[1]) == pid:
-                found.add(int(stat.parent.name))
-        except OSError:
-            continue
-    return found
+    """The workers, without the processes that track their semaphores."""
+    return {child.pid for child in psutil.Process(pid).children() if "--process-name" in child.cmdline()}
 
 
 def test_two_workers_match_one_and_survive_bad_problems(sweep, trapped, tmp_path):
@@ -70,11 +63,10 @@ def test_two_workers_match_one_and_survive_bad_problems(sweep, trapped, tmp_path
     harmful = [trapped(1000), trapped(2000, int, "x")]
     *results, killed, raised = run_job(cases + harmful, Options(), tmp_path / "2.db", jobs=2)
     assert results == serial and all(isinstance(result, Result) for result in results)
-    assert "worker process died (signal 9" in killed.error
+    assert "worker process died: SIGKILL" in killed.error
     assert raised.error.startswith("ValueError: invalid literal")
 
 
-@linux
 def test_workers_that_die_before_their_task_cost_nothing_and_closing_ends_busy_ones(case, trapped, db, monkeypatch):
     before, start = children(os.getpid()), processes.Processes.__init__
 
@@ -92,12 +84,11 @@ def test_workers_that_die_before_their_task_cost_nothing_and_closing_ends_busy_o
 
 
 def test_workers_that_cannot_start_end_the_job(sweep, db, monkeypatch):
-    monkeypatch.setattr(processes, "_BOOT", "raise SystemExit(3)")
-    with pytest.raises(InputError, match=r"die as they start \(exit status 3\)"):
+    monkeypatch.setattr(processes, "_get_ready", partial(os._exit, 3))
+    with pytest.raises(InputError, match=r"die as they start: EXIT\(3\)"):
         list(run_job(sweep(4), Options(), db, jobs=2))
 
 
-@linux
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)])
 def test_a_stopped_script_leaves_its_results_and_no_workers(tmp_path, db, stop, status):
     with script(tmp_path, 500) as client:
@@ -105,7 +96,8 @@ def test_a_stopped_script_leaves_its_results_and_no_workers(tmp_path, db, stop, 
         assert len(children(client.pid)) == 2
         os.killpg(client.pid, stop)  # as a terminal does
         output, errors = client.communicate(timeout=60)  # workers hold its standard error open while they live
-    assert (client.returncode, errors) == (status, "")
+    assert client.returncode == status and "Traceback" not in errors
+    assert errors == "" or stop == signal.SIGKILL  # after a kill, loky says that it is freeing semaphores
     with Reader(db) as reader:
         assert 3 + len(output.split()) <= reader.count() < 500
 
