@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from .errors import ProblemError
 
 Fields = dict[str, Any]
-_CODES = {"int8": "b", "int32": "i", "uint32": "I", "int64": "q", "uint64": "Q", "float32": "f"}
+_CODES = {"int8": "b", "uint8": "B", "int32": "i", "uint32": "I", "int64": "q", "uint64": "Q", "float32": "f"}
 
 
 class Field(NamedTuple):
