@@ -5,11 +5,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any, Generic, Literal, NamedTuple, Self, TypeVar
 
+from .call import Call
 from .dtypes import ELEMENT_BYTES
+from .host import Argument, HostFunction
 from .platform import Platform
-from .problem import Problem
+from .problem import Context, Problem
 from .space import Knobs, Layout
 from .splits import Ints
 from .struct import Fields, Struct
@@ -64,6 +67,11 @@ class Form:
     @property
     def output_bytes(self) -> int:
         return sum(tensor.size_bytes for tensor in self.tensors if tensor.role == "output")
+
+    @property
+    def replay_bytes(self) -> int:
+        """What a replay on data costs, as the output size of an elementwise problem that takes as long."""
+        return self.output_bytes
 
     @property
     def moved_bytes(self) -> int:
@@ -135,6 +143,16 @@ class Operator(ABC, Generic[F]):
     vendor: bool = True  # whether the tiling data is a struct of the vendor's
     timing_groups: tuple[str, ...] = ()  # the groups of timing constants that its kernel uses beyond the common ones
     most_blocks: int | None = None  # None allows one block per core
+    least_gain: float = 0  # percent; raises the margin of `--min-gain`, where devices do not confirm smaller gains
+    gain_contexts: tuple[Context, ...] = ()  # the margin must hold in each of these, besides the problem's own
+    list_attrs: tuple[str, ...] = ()  # attributes that are lists, even when a user types one entry
+    # Attributes that change the best tiling, but that only the kernel can read. Without them a problem is general.
+    unseen_attrs: tuple[str, ...] = ()
+    other_names: tuple[str, ...] = ()  # under which profiles and test lists record this operator
+    # Kernels that a user may take for this one, each with the reason why it cannot be tuned, or "" for no more words.
+    near_misses: Mapping[str, str] = MappingProxyType({})
+    host_function: HostFunction | None = None  # without one, a host asks the header by canonical kind and sizes
+    header_refusal: str | None = None  # why the C++ header is no way to deploy this operator, and what is
 
     @abstractmethod
     def canonical(self, problem: Problem) -> F:
@@ -151,6 +169,18 @@ class Operator(ABC, Generic[F]):
         The contract tests and the cost model's calibration draw their problems from here.
         """
 
+    def read_call(self, call: Call) -> Call:
+        """A row of a profile or a test list in this operator's terms: drop inputs that are no data, recover attrs."""
+        return call
+
+    def kernel_inputs(self, problem: Problem, form: F) -> list[Argument]:
+        """What the real kernel is given, in order, when it is launched on a device."""
+        return [Argument(problem.dtype, shape) for shape in problem.shapes]
+
+    def overrun_elements(self, form: F) -> int:
+        """How far the real kernel may write past the end of its output, which a launch must leave room for."""
+        return 0
+
     def call_fields(self, problem: Problem) -> Fields:
         """Fields that change from call to call and play no part in tuning."""
         return {}
@@ -166,6 +196,14 @@ class Operator(ABC, Generic[F]):
     def bit_change(self, form: F, tiling: Tiling, rule: Tiling) -> str | None:
         """Why the output of `tiling` can differ from the rule's, and by how much. None if no bit can."""
         return None
+
+    def baseline_name(self, form: F) -> str:
+        """What results call the tiling of `rule`."""
+        return "the vendor's tiling" if self.vendor else "your baseline"
+
+    def code_name(self, form: F) -> str:
+        """The device code that runs this form. A platform may hold its size, as the constant `code_<name>`."""
+        return self.name
 
     def workspace_bytes(self, form: F) -> int:
         return VENDOR_WORKSPACE_BYTES

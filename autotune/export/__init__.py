@@ -1,6 +1,6 @@
 """Turn stored records into files that can be deployed or shared. Start at `export`.
 
-`selection` picks and checks a record for each problem, a module per format renders them, and `files` writes.
+`selection` picks and checks a record for each problem, and a module per format renders them.
 """
 
 import os
@@ -12,6 +12,7 @@ from ...db.location import Db
 from ...db.reader import open_reader
 from ...tiling.case import Case
 from ...tiling.errors import InputError, StoreError
+from ...tiling.writing import spare
 from ..results import Failure
 from .outcome import Exported
 
@@ -35,20 +36,20 @@ def export(
     `out` is a folder for `bin` and `msprof`, and a file otherwise. `variants` gives, for `cpp`, the values of
     attributes that a host function cannot see. The store is only read.
     """
-    from . import binary, cpp, document, files, msprof, selection, sheet, table  # these load the simulator
+    from . import binary, cpp, document, msprof, selection, sheet  # these load the simulator
 
     if format not in FORMATS:
         raise InputError(f"the format must be one of {', '.join(FORMATS)}, not {format!r}")
     if variants and format != "cpp":
         raise InputError(f"--variant is for the format cpp; {format} holds every variant")
-    table.check_variants(variants)
+    cpp.check_variants(variants)
     if not os.fspath(out) or "\0" in os.fspath(out):
         raise InputError("--out must name a file or a folder")
     path = Path(out)
     with open_reader(db) as reader:
         if not reader.exists:
             raise StoreError(f"there is no store at {reader.location}; `tiletune tune` makes one")
-        files.spare_store(path, reader.location.path)
+        spare(path, [reader.location.path])
         stored = selection.whole_store(reader) if items is None else selection.of_items(reader, items)
 
     picks = selection.picks(stored, same_key)  # lazy, so that a wrong `out` is refused before the checks run

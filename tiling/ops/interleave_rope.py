@@ -7,10 +7,12 @@ import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from ..broadcast import random_shape
 from ..errors import ProblemError
+from ..host import HostFunction
 from ..operator import Form, Launch, Operator, Template, Tiling
 from ..platform import Platform
 from ..problem import Problem
@@ -126,6 +128,12 @@ class InterleaveRope(Operator[RopeForm]):
     archs = ("c220",)
     dtypes = ("float16", "bfloat16")
     input_count = 3
+    near_misses = dict.fromkeys(("KvRmsNormRopeCache", "RotaryPositionEmbedding"), "")
+    host_function = HostFunction(
+        Path(__file__).with_suffix(".h"),
+        "tiletune::Apply(context, tiletune::LookupInterleaveRope(chip, shape(0), shape(1), shape(2)));",
+        releases=("ops-transformer c29bc106",),
+    )
     kernel = "tiletune.kernels.ops.interleave_rope:InterleaveRope"
     templates = (
         Template("fixed", (1000,), STRUCT, _tile_fixed, _fixed_layouts),

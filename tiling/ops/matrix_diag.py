@@ -7,11 +7,13 @@ import math
 import random
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from ..broadcast import random_shape
 from ..dtypes import ELEMENT_BYTES
 from ..errors import ProblemError
+from ..host import OPS_MATH, HostFunction
 from ..operator import Form, Launch, Operator, Template, Tiling
 from ..platform import BLOCK_BYTES, REGISTER_BYTES, Platform
 from ..problem import Problem
@@ -120,6 +122,12 @@ class MatrixDiag(Operator[Form]):
     archs = ("c310",)
     dtypes = tuple(dtype for dtype in ELEMENT_BYTES if dtype != "float64")
     input_count = 1
+    near_misses = dict.fromkeys(("MatrixDiagV2", "MatrixDiagV3", "MatrixDiagPart"), "")
+    host_function = HostFunction(
+        Path(__file__).with_suffix(".h"),
+        "tiletune::Apply(context, tiletune::LookupMatrixDiag(chip, shape(0), ge::GetSizeByDataType(dtype)));",
+        releases=OPS_MATH,
+    )
     kernel = "tiletune.kernels.ops.matrix_diag:MatrixDiag"
     templates = (
         _template("scatter_low", LOW, SCATTER, _tile_scatter, _scatter_layouts),

@@ -7,12 +7,15 @@ import math
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from reprlib import repr as brief
 from typing import Any
 
 from ..broadcast import Broadcast, merge_axes, random_shape
+from ..call import Call
 from ..dtypes import ELEMENT_BYTES, FLOATS
 from ..errors import ProblemError
+from ..host import OPS_MATH, Argument, HostFunction
 from ..operator import Form, Launch, Operator, Template
 from ..platform import REGISTER_BYTES, Platform
 from ..problem import Problem
@@ -25,6 +28,7 @@ MAX_AXES, NDDMA_AXES = 8, 5
 GENERAL = "general"
 INTEGER_SHORTCUTS = (0, 1, 2, 3)
 FLOAT_SHORTCUTS = (*INTEGER_SHORTCUTS, 0.5, -0.5, -1, -2)
+GENERAL_EXPONENT = 5  # no dtype has a shortcut for it
 SCRATCH_BYTES = 12  # per element, for the general float routine
 
 SCALAR = Struct("int64 blockNum blockFactor blockTail ubOuter ubFactor ubTail totalSize ubSize")
@@ -153,12 +157,30 @@ def _path(problem: Problem) -> str:
     return f"{exponent + 0.0:g}" if exponent in shortcuts else GENERAL
 
 
+def _packed(value: float, dtype: str) -> bytes:
+    import numpy as np  # a lookup does without it
+
+    kind = np.dtype("float32" if dtype == "bfloat16" else dtype).newbyteorder("<")
+    if dtype not in FLOATS:
+        return (int(value) % (1 << 8 * kind.itemsize)).to_bytes(kind.itemsize, "little")
+    with np.errstate(over="ignore"):
+        data = np.array(min(max(value, -1e300), 1e300), kind).tobytes()
+    return data[2:] if dtype == "bfloat16" else data
+
+
 class Pow(Operator[PowForm]):
     name = "Pow"
     archs = ("c310",)
     dtypes = DTYPES
     input_count = 2
     attrs = ("exponent",)
+    unseen_attrs = ("exponent",)  # it is a tensor on the device, whose value picks the kernel's path
+    near_misses = dict.fromkeys(("Pows", "Power", "Square"), "")
+    host_function = HostFunction(
+        Path(__file__).with_suffix(".h"),
+        "tiletune::Apply(context, tiletune::LookupPow(chip, shape(0), shape(1), tiletune::DtypeName(dtype)));",
+        releases=OPS_MATH,
+    )
     kernel = "tiletune.kernels.ops.pow:Pow"
     templates = (
         Template("scalar", tuple(map(scalar_key, DTYPES)), SCALAR, _tile_scalar, _scalar_layouts),
@@ -181,6 +203,22 @@ class Pow(Operator[PowForm]):
             raise ProblemError(f"the shapes merge to {len(axes.output)} axes; the kernel takes {MAX_AXES}")
         kind = f"{dtype} broadcast {axes.pattern()}"
         return PowForm(kind, axes.output, size, counts, math.prod(axes.output), dtype, GENERAL, axes)
+
+    def read_call(self, call: Call) -> Call:
+        """In a test list, the range of the second input may fix the exponent."""
+        scalar = len(call.shapes) == len(call.ranges) == 2 and math.prod(call.shapes[1]) == 1
+        bounds = call.ranges[1] if scalar else None
+        if not (isinstance(bounds, list | tuple) and bounds and type(bounds[0]) in (int, float)):
+            return call
+        fixed = all(bound == bounds[0] for bound in bounds) and abs(bounds[0]) < math.inf
+        return call._replace(attrs={"exponent": bounds[0], **call.attrs}) if fixed else call
+
+    def kernel_inputs(self, problem: Problem, form: PowForm) -> list[Argument]:
+        base, exponent = super().kernel_inputs(problem, form)
+        if form.axes is None:  # a zero here would time the shortcut that only fills in ones
+            value = problem.attrs.get("exponent")
+            exponent = exponent._replace(data=_packed(GENERAL_EXPONENT if value is None else value, form.dtype))
+        return [base, exponent]
 
     def rule(self, form: PowForm, platform: Platform) -> tuple[str, Knobs]:
         if form.axes is not None:

@@ -8,11 +8,13 @@ import random
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from reprlib import repr as brief
 from typing import Any
 
 from ..dtypes import ELEMENT_BYTES, FLOATS
 from ..errors import ProblemError
+from ..host import OPS_MATH, HostFunction
 from ..operator import VENDOR_WORKSPACE_BYTES, Form, Launch, Operator, Template
 from ..platform import Platform
 from ..problem import Problem, whole
@@ -29,6 +31,11 @@ MAX_COUNT = 4_294_557_696  # above it a 32-bit intermediate of the rule wraps
 STRUCT = Struct("""uint32 key0 key1 offset_t_low offset_t_high useCoreNum batchNumPerCore batchNumTailCore batchNumTotal
     int64 numel uint32 stepBlock roundedSizeBlock float32 range uint32 handleNumLoop handleNumTail
     uint64 state float32 start end lambda""")
+_HOST_LINES = """\
+const auto* given = context->GetAttrs();  // count, lambd, seed and offset
+tiletune::Apply(context, tiletune::LookupSimThreadExponential(
+    chip, shape(0), tiletune::DtypeName(dtype), *given->GetAttrPointer<float>(1),
+    *given->GetAttrPointer<int64_t>(2), *given->GetAttrPointer<int64_t>(3)));"""
 
 
 def grid_blocks(count: int, sm_count: int = SM_COUNT) -> int:
@@ -87,6 +94,7 @@ class SimThreadExponential(Operator[ExponentialForm]):
     dtypes = FLOATS  # in the order of the keys
     input_count = 1
     attrs = ("count", "lambd", "seed", "offset")
+    host_function = HostFunction(Path(__file__).with_suffix(".h"), _HOST_LINES, releases=OPS_MATH)
     kernel = "tiletune.kernels.ops.sim_thread_exponential:SimThreadExponential"
     templates = (Template("philox", (1, 2, 3), STRUCT, _tile, _layouts),)
 
@@ -118,6 +126,9 @@ class SimThreadExponential(Operator[ExponentialForm]):
         attrs = {"lambd": rng.choice([1.0, 0.5, 3.7]), "seed": rng.getrandbits(63), "offset": rng.getrandbits(40)}
         count = rng.choice([elements, elements, cdiv(elements, THREADS) * THREADS])
         return {"shapes": [[count]], "dtype": rng.choice(self.dtypes), "attrs": attrs}
+
+    def overrun_elements(self, form: ExponentialForm) -> int:
+        return HANDLE * THREADS
 
     def workspace_bytes(self, form: ExponentialForm) -> int:
         return int(VENDOR_WORKSPACE_BYTES + 4 * cdiv(form.output_elements, HANDLE * THREADS))

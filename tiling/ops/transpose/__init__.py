@@ -1,18 +1,31 @@
 """Transpose on the 950. Follows hicann/ops-math@c4193324, conversion/transpose, without the vconv keys."""
 
 import random
+import struct
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from ...broadcast import random_shape
+from ...call import Call
 from ...dtypes import ELEMENT_BYTES
+from ...host import OPS_MATH, Argument, HostFunction
 from ...operator import Operator, Tiling
 from ...platform import Platform
 from ...problem import Problem
 from ...space import Knobs
 from . import boxes, gather
-from .form import TransposeForm, canonical
+from .form import TransposeForm, canonical, checked_perm
+from .recorded import read_call
 from .rule import rule
+
+_HOST_LINES = """\
+const auto* given = context->GetInputTensor(1);
+tiletune::Shape perm(shape(0).size());
+for (size_t i = 0; i < perm.size(); ++i) {
+    perm[i] = given->GetDataType() == ge::DT_INT32 ? given->GetData<int32_t>()[i] : given->GetData<int64_t>()[i];
+}
+tiletune::Apply(context, tiletune::LookupTranspose(chip, shape(0), perm, ge::GetSizeByDataType(dtype)));"""
 
 
 class Transpose(Operator[TransposeForm]):
@@ -23,9 +36,20 @@ class Transpose(Operator[TransposeForm]):
     attrs = ("perm",)
     kernel = "tiletune.kernels.ops.transpose:Transpose"
     templates = (*boxes.TEMPLATES, gather.TEMPLATE)
+    list_attrs = ("perm",)
+    near_misses = dict.fromkeys(("TransData", "TransposeD", "ConfusionTransposeD", "TransposeBatchMatMul"), "")
+    host_function = HostFunction(Path(__file__).with_name("lookup.h"), _HOST_LINES, releases=OPS_MATH)
 
     def canonical(self, problem: Problem) -> TransposeForm:
         return canonical(problem)
+
+    def read_call(self, call: Call) -> Call:
+        return read_call(call)
+
+    def kernel_inputs(self, problem: Problem, form: TransposeForm) -> list[Argument]:
+        perm = checked_perm(problem)
+        second = Argument("int64", (len(perm),), struct.pack(f"<{len(perm)}q", *perm))
+        return [*super().kernel_inputs(problem, form), second]
 
     def rule(self, form: TransposeForm, platform: Platform) -> tuple[str, Knobs]:
         return rule(form, platform)

@@ -8,13 +8,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ...kernels.check import harm
-from ...tiling.case import Case
-from ...tiling.errors import InputError
-from ..results import Failure
-from .ops import HOSTS, host_of
-from .outcome import Exported
-from .selection import Pick
+from ....kernels.check import harm
+from ....tiling.case import Case
+from ....tiling.errors import InputError, ProblemError
+from ....tiling.registry import operators
+from ...results import Failure
+from ..outcome import Exported
+from ..selection import Pick
+
+GENERAL = "general"  # as the value of a variant: the problem without that attribute
 
 
 class Slot(NamedTuple):
@@ -24,11 +26,31 @@ class Slot(NamedTuple):
 
 
 def check_variants(variants: Mapping[str, str]) -> None:
-    known = {name: host for host in HOSTS.values() for name in host.unseen}
+    known = [name for operator in operators() for name in operator.unseen_attrs] if variants else []
     for name, value in variants.items():
         if name not in known:
             raise InputError(f"--variant takes {', '.join(known)}, not {name!r}")
-        known[name].check_variant(name, value)
+        try:
+            if value != GENERAL:
+                float(value)
+        except (TypeError, ValueError):
+            raise InputError(f"--variant {name} must be a number or {GENERAL}, not {value!r}") from None
+
+
+def variant(case: Case, values: Mapping[str, str]) -> Case:
+    """The same call with its unseen attributes set to `values`. It is general where the operator refuses those."""
+    unseen = case.operator.unseen_attrs
+    if not unseen:
+        return case
+    attrs = {name: value for name, value in case.problem.attrs.items() if name not in unseen}
+    given = {name: float(values[name]) for name in unseen if values.get(name, GENERAL) != GENERAL}
+    problem = replace(case.problem, attrs=attrs | given)
+    try:
+        return replace(case, problem=problem, form=case.operator.canonical(problem))
+    except ProblemError:
+        if not given:
+            raise
+        return variant(case, {})
 
 
 def arrange(
@@ -38,7 +60,11 @@ def arrange(
     picks = [pick if isinstance(pick, Failure) else _safe_for_any_call(pick) for pick in picks]
     rivals: dict[Slot, list[Pick]] = {}
     for pick in picks:
-        if isinstance(pick, Pick) and _standing(pick.case, variants) is not None:
+        if (
+            isinstance(pick, Pick)
+            and not pick.case.operator.header_refusal
+            and _standing(pick.case, variants) is not None
+        ):
             rivals.setdefault(_slot(pick.case), []).append(pick)
     for group in rivals.values():
         group.sort(key=lambda pick: _precedence(pick, variants))
@@ -54,13 +80,13 @@ def arrange(
 
 
 def _slot(case: Case) -> Slot:
-    problem = f"{case.operator.name}|{host_of(case.operator).kind(case)}|{'x'.join(map(str, case.form.sizes))}"
+    problem = f"{case.operator.name}|{variant(case, {}).form.kind}|{'x'.join(map(str, case.form.sizes))}"
     return Slot(problem, case.platform.vector_cores, case.platform.ub_bytes)
 
 
 def _safe_for_any_call(pick: Pick) -> Pick | Failure:
     """An entry also serves calls whose unseen attributes differ, so it must hold on the general path too."""
-    general = host_of(pick.case.operator).variant(pick.case, {})
+    general = variant(pick.case, {})
     if general.form != pick.case.form and (fault := harm(general, pick.outcome.tiling, "addresses")):
         return Failure(pick.case.problem.to_json(), f"the stored tiling fails the check on the general path: {fault}")
     return pick
@@ -68,7 +94,7 @@ def _safe_for_any_call(pick: Pick) -> Pick | Failure:
 
 def _standing(case: Case, variants: Mapping[str, str]) -> int | None:
     """0 for the variant that was asked for, 1 for the general one in its stead, and None for any other."""
-    wanted = [host_of(case.operator).variant(case, values).form for values in (variants, {})]
+    wanted = [variant(case, values).form for values in (variants, {})]
     return wanted.index(case.form) if case.form in wanted else None
 
 
@@ -86,7 +112,7 @@ def _launch(pick: Pick) -> tuple[int, int, bytes]:
 def _judge(pick: Pick, rivals: Sequence[Pick], variants: Mapping[str, str]) -> Exported:
     """`rivals` are the candidates for the pick's slot, its holder first."""
     case, standing = pick.case, _standing(pick.case, variants)
-    unseen = host_of(case.operator).unseen
+    unseen = case.operator.unseen_attrs
     hidden = f"the host cannot see {' or '.join(unseen)}"
     own = " ".join(f"--variant {name}={case.problem.attrs.get(name)}" for name in unseen)
     asked = " ".join(f"--variant {name}={variants[name]}" for name in unseen if name in variants)
@@ -94,6 +120,8 @@ def _judge(pick: Pick, rivals: Sequence[Pick], variants: Mapping[str, str]) -> E
     def left_out(why: str) -> Exported:
         return replace(pick.outcome, included=False).noting(why)
 
+    if case.operator.header_refusal:
+        return left_out(case.operator.header_refusal)
     kept = "the vendor's tiling won, so it needs no entry"
     if standing is None:
         advice = f"pass {own} to export this record, or tune and export the shape without {' or '.join(unseen)}"
@@ -109,7 +137,7 @@ def _judge(pick: Pick, rivals: Sequence[Pick], variants: Mapping[str, str]) -> E
     outcome = pick.outcome
     if standing:
         outcome = outcome.noting(f"no exported record of this shape fits {asked}, so the general one stands in")
-    elif host_of(case.operator).variant(case, {}).form != case.form:
+    elif variant(case, {}).form != case.form:
         outcome = outcome.noting(f"{hidden}, so every call of this shape gets the tiling tuned for {asked}")
     losers = (rival for rival in rivals if _launch(rival) != _launch(pick))
     for clash in sorted({_lookalike(pick, rival) for rival in losers if _standing(rival.case, variants) == standing}):

@@ -1,5 +1,6 @@
 // Takes the shape and perm as given or already reduced. Entries of `perm` may be negative.
 inline std::optional<Tiling> LookupTranspose(Chip chip, const Shape& x, const Shape& perm, std::int64_t element_bytes) {
+    const Query query(chip, "Transpose", {x}, DtypeOfSize(element_bytes), {{"perm", perm}});
     const auto rank = static_cast<std::int64_t>(x.size());
     if (rank < 1 || rank > 8 || perm.size() != x.size() || detail::Count(x) == 0) return std::nullopt;
     std::array<bool, 8> seen{};
@@ -32,5 +33,5 @@ inline std::optional<Tiling> LookupTranspose(Chip chip, const Shape& x, const Sh
     }
     std::string kind = std::to_string(element_bytes) + " B perm ";
     for (const std::size_t first : firsts) kind += std::to_string(number[first]);
-    return Lookup(chip, "Transpose", kind, sizes);
+    return query.Find(kind, sizes);
 }

@@ -1,0 +1,52 @@
+"""The header's constant arrays: its entries, and the chips, knobs, fields and vendor tilings that they refer to."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from ....tiling.case import Case
+from ....tiling.struct import Struct
+from ..selection import Pick
+from .text import Array, braced, literal
+
+_HEX_PER_LINE = 96
+_MOST_CHARACTERS = 1000  # of a user's description; compilers limit the length of a literal
+
+
+class Arrays:
+    def __init__(self) -> None:
+        self.chips, self.knobs = Array("TunedChip", "kChips"), Array("Knob", "kKnobs")
+        self.fields, self.vendor = Array("Field", "kPerCallFields"), Array("VendorTiling", "kVendorTilings")
+        self.entries = Array("Entry", "kTable")
+
+    def __str__(self) -> str:
+        return "\n\n".join(map(str, (self.chips, self.knobs, self.fields, self.vendor, self.entries)))
+
+    def chip(self, case: Case) -> int:
+        chip = case.platform
+        return self.chips.place(braced(literal(chip.name), chip.vector_cores, chip.ub_bytes, chip.usable_ub_bytes))
+
+    def per_call(self, case: Case, struct: Struct) -> str:
+        fields = [struct.fields[name] for name in case.operator.call_fields(case.problem)]
+        return self.fields.span([braced(literal(field.name), field.offset, field.size) for field in fields])
+
+    def replaced(self, case: Case, keys: Iterable[int]) -> str:
+        """The vendor's keys with the sizes of their structs. A declared kernel has no vendor's tiling."""
+        sizes = {key: template.struct.size for template in case.operator.templates for key in template.keys}
+        return self.vendor.span([braced(f"{key}u", sizes[key]) for key in sorted(keys) if case.operator.vendor])
+
+    def add_entry(self, name: str, pick: Pick) -> None:
+        """Entries must come in the order of their names."""
+        case, outcome, tiling = pick.case, pick.outcome, pick.outcome.tiling
+        problem = replace(case.problem, attrs={}) if case.operator.call_fields(case.problem) else case.problem
+        about = " ".join(filter(None, (problem.name, problem.describe())))[:_MOST_CHARACTERS]
+        knobs = self.knobs.span([braced(literal(knob), value) for knob, value in sorted(tiling.knobs.items())])
+        data = case.storable(tiling).hex()
+        lines = [
+            f"{{{literal(name)},",
+            f"{{{self.chip(case)}, {literal(f'tuned for {about} on {case.platform.name}: ')}",
+            " " + literal("; ".join(filter(None, (outcome.statement, outcome.note)))) + ",",
+            f" {self.per_call(case, tiling.struct)}, {self.replaced(case, [case.rule.key])}}},",
+            f"{tiling.key}u, {tiling.block_dim}, {outcome.workspace_bytes}, {knobs},",
+            *(literal(data[at : at + _HEX_PER_LINE]) for at in range(0, len(data) or 1, _HEX_PER_LINE)),
+        ]
+        self.entries.items.append("\n     ".join(lines) + "}")

@@ -1,0 +1,32 @@
+"""What the exports must know about an operator's real host code and kernel."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from .problem import Shape
+
+OPS_MATH = ("ops-math 8.5.0", "9.0.0", "9.1.0", "9.2.0-beta.2", "c4193324")  # they share the structs that we model
+
+
+@dataclass(frozen=True)
+class HostFunction:
+    """The function that computes an operator's tiling before each launch, and how it asks an exported header.
+
+    `lookup` is a C++ file with one function, `Lookup<operator>`, whose first statement declares a `Query query`.
+    The rest reduces the call as `Operator.canonical` does, and is left out of a header that has nothing for it.
+    """
+
+    lookup: Path
+    # C++ statements that call that function and `Apply`. They may use `context`, `chip`, `shape(i)` and `dtype`.
+    lines: str = ""
+    node_types: tuple[str, ...] = ()  # if the function serves other operators too: the types that `lines` are for
+    releases: tuple[str, ...] = ()  # of the vendor's source, whose structs and keys the templates follow
+
+
+class Argument(NamedTuple):
+    """A tensor that the device kernel is launched with."""
+
+    dtype: str
+    shape: Shape
+    data: bytes | None = None  # None where the problem states no values
