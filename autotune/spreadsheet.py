@@ -16,7 +16,7 @@ EXPORT_OPENING = "name,op,shapes,dtype,attrs,platform,calls,evidence,rule_time_u
 
 _LONG = 10**11  # from here on a spreadsheet shows 1E+11, and saves what it shows
 # Where the list separator is a semicolon or a tab, a cell may also start in the middle of ours.
-_FORMULA = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[\s"]*[-=+@\uff0d\uff1d\uff0b\uff20])|^(?=[\t\r\n])""")
+_FORMULA = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=(?:[^\S\t\r\n]|")*[-=+@\uff0d\uff1d\uff0b\uff20])|^(?=[\t\r\n])""")
 _NUMBER_LIKE = re.compile(r"\s*\.?\d[\d\s.,:/%eE+-]*")
 
 

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
@@ -12,15 +12,15 @@ from ...tiling import registry
 from ...tiling.case import Case
 from ...tiling.errors import InputError, ProblemError
 from ..results import Failure
-from ..workload import Entry, from_flags, read
+from ..workload import Entry, Summary, from_flags, read
 from ..workload.items import failure_of, item_of
 from .output import say
 
 T = TypeVar("T")
 
 
-def _flag(text: str) -> Any:
-    return typer.Option(help=text, rich_help_panel="Problems", show_default=False)
+def _flag(text: str, *names: str) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel="Problems", show_default=False)
 
 
 Db = Annotated[
@@ -36,6 +36,7 @@ class Given:
     """The problems of one call. `entries` is None if it named none."""
 
     entries: list[Entry] | None
+    summaries: Sequence[Summary] = ()
 
     def required(self) -> list[Entry]:
         if self.entries is None:
@@ -61,6 +62,7 @@ def declare_kernels(files: list[str] | None) -> None:
 
 
 def _gather(
+    expand: bool,
     files: Annotated[
         list[str] | None, typer.Argument(help="Workloads, profiles, test lists or folders; - is standard input.")
     ] = None,
@@ -70,36 +72,48 @@ def _gather(
     ] = None,
     dtype: Annotated[str | None, _flag("Such as float16.")] = None,
     attr: Annotated[list[str] | None, _flag("NAME=VALUE, such as perm=1,0. Repeatable.")] = None,
-    platform: Annotated[str | None, _flag("A chip, or its .ini or .toml file. Fills in where files name none.")] = None,
+    platform: Annotated[
+        list[str] | None, _flag("A chip, or its .ini or .toml file, for problems that name none. Repeatable.")
+    ] = None,
+    run_context: Annotated[
+        str | None,
+        _flag("isolated, 'in model' or 'back to back'. Default: in model for profiles, else isolated.", "--context"),
+    ] = None,
     kernel: Kernels = None,
 ) -> Given:
     declare_kernels(kernel)
     if files and (op or shape or dtype or attr):
         raise InputError("give problems in files, or by --op, --shape, --dtype and --attr, but not both")
     if files:
-        workload = read(files, platform)
+        workload = read(files, platform, run_context, expand)
         for summary in workload.summaries:
             for line in summary.lines():
                 say(line)
-        return Given(workload.entries)
+        return Given(workload.entries, workload.summaries)
     if not (op or shape or dtype or attr):
         return Given(None)
-    entries = from_flags(op, shape or [], dtype, attr or [], platform)
+    entries = from_flags(op, shape or [], dtype, attr or [], platform, run_context, expand)
     if entries[0].error:
         raise InputError(entries[0].error)
     return Given(entries)
 
 
-def takes_problems(command: Callable[..., None]) -> Callable[..., None]:
+def takes_problems(command: Callable[..., None], expand: bool = True) -> Callable[..., None]:
     """Give a command the flags of `_gather`. It receives what they name as its parameter `given`."""
-    shared, own = inspect.signature(_gather).parameters, inspect.signature(command).parameters
+    gather = functools.partial(_gather, expand)
+    shared, own = inspect.signature(gather).parameters, inspect.signature(command).parameters
 
     @functools.wraps(command)
     def wrapped(**flags: Any) -> None:
-        command(given=_gather(**{name: flags.pop(name) for name in shared}), **flags)
+        command(given=gather(**{name: flags.pop(name) for name in shared}), **flags)
 
     parameters = [*shared.values(), *(parameter for name, parameter in own.items() if name != "given")]
     keywords = [parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in parameters]
     wrapped.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
     wrapped.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return wrapped
+
+
+def takes_families(command: Callable[..., None]) -> Callable[..., None]:
+    """As `takes_problems`, but each entry's row keeps its sweeps."""
+    return takes_problems(command, expand=False)

@@ -12,39 +12,46 @@ from .cells import from_flags
 from .json_rows import read_json
 from .sources import Kind
 from .survey import survey
-from .sweeps import expand
+from .sweeps import Platforms, Reading, expand
 from .workload import Entry, Summary, Workload
 
 if TYPE_CHECKING:
-    from .profiles import Launches
+    from .profiles import Launches, Profiles
 
 __all__ = ["Entry", "Summary", "Workload", "expand", "from_flags", "read"]
 
 
-def read(paths: Sequence[str | os.PathLike[str]], platform: str | None = None) -> Workload:
+def read(
+    paths: Sequence[str | os.PathLike[str]], platform: Platforms = None, context: str | None = None, expand: bool = True
+) -> Workload:
     """Read files and folders, recognised by content; `-` is standard input.
 
-    `platform` fills in where a file names none. A bad line becomes an entry with an error; a file that cannot be
+    `platform` and `context` fill in where a file names none; with several platforms, such a problem comes once for
+    each. With `expand` off, a row keeps its sweeps. A bad line becomes an entry with an error; a file that cannot be
     read at all raises `InputError`.
     """
+    reading = Reading.of(platform, context, expand)
     found: list[Entry | Launches] = []
-    profiles = None
+    by_chip: list[Profiles] = []
     with ExitStack() as cleanup:
         sources, summaries = survey(paths, cleanup)
         for source in sources:
             if source.kind is Kind.JSON:
-                found += read_json(source, platform)
+                entries, summary = read_json(source, reading)
+                found += entries
+                summaries += [summary] if summary.notes else []
             elif source.kind.is_profile:
-                from .profiles import Profiles
+                from . import profiles
 
-                if profiles is None:
-                    profiles = Profiles(source.named_chip(platform))
-                    summaries.append(profiles.summary)
-                found += profiles.add(source)
+                source.require_chip(reading.platforms)
+                if not by_chip:
+                    by_chip = [profiles.Profiles(chip, reading.context or "in model") for chip in reading.platforms]
+                    summaries += [each.summary for each in by_chip]
+                found += [launches for each in by_chip for launches in each.add(source)]
             else:
                 from .lists import read_list
 
-                entries, summary = read_list(source, platform)
+                entries, summary = read_list(source, reading)
                 found += entries
                 summaries.append(summary)
     return Workload([item if isinstance(item, Entry) else item.entry() for item in found], summaries)

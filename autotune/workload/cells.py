@@ -1,15 +1,15 @@
 """Shapes, attributes and numbers as people type them, in the cells of a table and in flags."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from reprlib import repr as brief
 from typing import Any
 
 from ...tiling.dtypes import dtype_name
 from ...tiling.errors import ProblemError
+from .columns import plain
 from .ops import LIST_ATTRS
-from .sweeps import expand
+from .sweeps import Platforms, Reading
 from .workload import Entry
 
 FLAGS = "command line"
@@ -21,7 +21,13 @@ _TIMES = r"(?<=\d)\s*[xX]\s*(?=\w)|(?<=\w)\s*[xX]\s*(?=\d)|\s[xX]\s"
 
 
 def from_flags(
-    op: str | None, shapes: Sequence[str], dtype: str | None, attrs: Sequence[str], platform: str | None
+    op: str | None,
+    shapes: Sequence[str],
+    dtype: str | None,
+    attrs: Sequence[str],
+    platform: Platforms,
+    context: str | None = None,
+    expand: bool = True,
 ) -> list[Entry]:
     """The problems of `--op`, each `--shape`, `--dtype` and each `--attr`."""
     try:
@@ -33,21 +39,16 @@ def from_flags(
         }
     except ProblemError as error:
         return [Entry(FLAGS, {}, error=str(error))]
-    return expand(row, FLAGS, platform)
-
-
-def plain(text: str) -> str:
-    """Replace the full-width signs of a Chinese keyboard, and no-break spaces, by their ASCII twins."""
-    return unicodedata.normalize("NFKC", text)
+    return Reading.of(platform, context, expand).entries(row, FLAGS)
 
 
 def parse_shapes(text: str) -> list[list[int | str]]:
     """Read `4096,768;768`, `4096x768` or `[[4096,768],[768]]`. An empty shape is a scalar; sweeps stay text."""
     shapes = []
-    for piece in plain(text).translate(_SHAPE_SIGNS).split(";"):
+    for piece in " ".join(plain(text).split()).translate(_SHAPE_SIGNS).split(";"):
         if "[" not in piece and "]" not in piece:
             shapes.append(_axes(piece))
-        elif re.fullmatch(r"\s*(\[[\s,]*\]|[\s,]*)\s*", re.sub(_GROUP, "", piece)):
+        elif re.fullmatch(r"\[[ ,]*\]|[ ,]*", re.sub(_GROUP, "", piece).strip()):
             shapes += [_axes(group.strip().removesuffix(",")) for group in re.findall(_GROUP, piece)]
         else:
             raise ProblemError(f"cannot read the shapes {brief(text)}; write 4096,768;768 or [[4096,768],[768]]")

@@ -10,7 +10,7 @@ from ...tiling.problem import Problem
 from ..results import Failure
 from . import Entry, expand
 
-_PROBLEM_KEYS = ("op", "shapes", "dtype", "attrs", "platform", "name", "calls")
+_PROBLEM_KEYS = ("op", "shapes", "dtype", "attrs", "platform", "context", "name", "calls")
 
 
 def failure_of(entry: Entry, cause: object) -> Failure:

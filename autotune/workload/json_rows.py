@@ -2,19 +2,25 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import lru_cache
 from reprlib import repr as brief
 from typing import Any
 
-from ...tiling.errors import InputError
-from .sources import Source
-from .sweeps import expand
-from .workload import Entry
+from ...tiling.errors import InputError, ProblemError
+from ...tiling.registry import find_operator
+from .cells import attr_value, parse_attrs, parse_shapes, scalar, shared_dtype
+from .columns import Columns, missing, squeeze
+from .sources import Source, json_keys
+from .sweeps import Reading
+from .workload import MOST_NAMED, Entry, Summary
 
 MOST_DIGITS = 40
-_KEYS = ("op", "shapes", "dtype", "attrs", "platform", "name", "calls")
-_PROBLEM_KEY = re.compile(r'"\s*(op|shapes|dtype)\s*"\s*:', re.IGNORECASE)
-_GAP = re.compile(r"[\s,\ufeff]*")  # files that were joined keep their byte-order marks
+MOST_CHARACTERS = 2**28
+_ALSO_READ = {"notes", "bytes", "time_us"}  # have no column in a table
+_IN_OUR_OUTPUT = {"bytes", "best", "verified", "error"}  # a line with one of these has results, which are no mistake
+_SPACE = re.compile(r"[\s\ufeff]*")  # files that were joined keep their byte-order marks
 
 
 class _TooLong(float):
@@ -27,77 +33,123 @@ class _TooLong(float):
 _DECODER = json.JSONDecoder(parse_int=lambda digits: _TooLong("inf") if len(digits) > MOST_DIGITS else int(digits))
 
 
-def read_json(source: Source, platform: str | None) -> list[Entry]:
+def read_json(source: Source, reading: Reading) -> tuple[list[Entry], Summary]:
     with source.open() as file:
-        text = file.read()
-    entries = []
-    for line, value in _values(source.name, text):
-        where = f"{source.name}:{line}"
-        if isinstance(value, Exception):
-            entries.append(Entry(where, {}, error=_cause(value)))
-        elif isinstance(value, dict):
-            row = {key.strip().lower() if key.strip().lower() in _KEYS else key: item for key, item in value.items()}
-            entries += expand(row, where, platform)
-        else:
-            entries.append(Entry(where, {}, error=f"a problem must be a JSON object, not {brief(value)}"))
-    return entries
+        text = file.read(MOST_CHARACTERS + 1)
+    if len(text) > MOST_CHARACTERS:
+        raise InputError(f"{source.name}: JSON of over {MOST_CHARACTERS // 2**20} MiB is too large for a workload")
+    entries: list[Entry] = []
+    summary, unused = Summary(source.name), dict[str, None]()
+    for where, value in _values(source.name, text):
+        summary.used += 1
+        try:
+            row, strange = _row(value)
+        except ProblemError as error:
+            entries.append(Entry(where, value if isinstance(value, dict) else {}, error=str(error)))
+            continue
+        entries += reading.entries(row, where)
+        unused |= dict.fromkeys(strange)
+    summary.problems = sum(entry.problem is not None for entry in entries)
+    if unused:
+        named = ", ".join(key[:40] for key in list(unused)[: 2 * MOST_NAMED])
+        summary.notes.append(f"keys not used: {named}{', ...' * (len(unused) > 2 * MOST_NAMED)}")
+    return entries, summary
 
 
-def _values(name: str, text: str) -> list[tuple[int, Any]]:
-    """Each row with its line. An exception stands for a line that is not JSON."""
+def _values(name: str, text: str) -> list[tuple[str, Any]]:
+    """Each row with its place. An exception stands for a line that is not JSON."""
     try:
-        values = _whole(text)
+        values = [(f"{name}:{line}", value) for line, value in _documents(text)]
     except (ValueError, RecursionError) as error:
-        lines = text.split("\n")
+        values = [(f"{name}:{line}", value) for line, value in _lines(text)]
         # Only a file with one problem to a line can be picked up again after a fault.
-        if not any(map(_holds_a_problem, lines)) and not (_PROBLEM_KEY.search(text) and "\n" not in text.strip()):
+        if not any(_is_problem(value) for _, value in values) and not (len(values) == 1 and "op" in json_keys(text)):
             raise InputError(f"{name}:{getattr(error, 'lineno', 1)}: {_cause(error)}") from None
-        return list(_by_line(lines))
-    if not _PROBLEM_KEY.search(text):
+        return values
+    if len(values) == 1:
+        whole = values[0][1]
+        listed = whole.get("problems") if isinstance(whole, dict) else whole
+        if isinstance(listed, list):
+            values = [(f"{name}: problem {number}", value) for number, value in enumerate(listed, 1)]
+    if not any(_is_problem(value) for _, value in values):
         raise InputError(f'{name}:1: this JSON holds no problems; each needs "op", "shapes" and "dtype"')
     return values
 
 
-def _whole(text: str) -> list[tuple[int, Any]]:
-    found = list(_sequence(text, 0))
-    if len(found) == 1:
-        start, value = found[0]
-        if isinstance(value, list):
-            found = list(_sequence(text, start + 1, "]"))
-        elif isinstance(value, dict) and isinstance(value.get("problems"), list):
-            opening = re.search(r'"problems"\s*:\s*\[', text)
-            found = list(_sequence(text, opening.end(), "]")) if opening else found
-    line, previous, values = 1, 0, []
-    for start, value in found:
-        line, previous = line + text.count("\n", previous, start), start
-        values.append((line, value))
-    return values
+def _documents(text: str) -> Iterator[tuple[int, Any]]:
+    """The values that follow one another, on a line each or spread out as `jq` prints them, with their lines."""
+    line, counted, end = 1, 0, 0
+    while (space := _SPACE.match(text, end)) and (start := space.end()) < len(text):
+        value, end = _DECODER.raw_decode(text, start)
+        line, counted = line + text.count("\n", counted, start), start
+        yield line, value
 
 
-def _sequence(text: str, start: int, closing: str = "") -> Iterator[tuple[int, Any]]:
-    """The values that follow one another from `start`, each with its offset."""
-    while (gap := _GAP.match(text, start)) and text[gap.end() : gap.end() + 1] != closing:
-        value, start = _DECODER.raw_decode(text, gap.end())
-        yield gap.end(), value
+def _lines(text: str) -> Iterator[tuple[int, Any]]:
+    for number, line in enumerate(text.split("\n"), 1):
+        line = line.strip().removeprefix("\ufeff").removesuffix(",")
+        if "".join(line.split()) not in ("", "[", "]", '{"problems":[', "]}"):
+            try:
+                yield number, _DECODER.decode(line)
+            except (ValueError, RecursionError) as error:
+                yield number, error
 
 
-def _holds_a_problem(line: str) -> bool:
-    line = line.strip().removesuffix(",")
-    return line.startswith("{") and line.endswith("}") and bool(_PROBLEM_KEY.search(line))
-
-
-def _by_line(lines: list[str]) -> Iterator[tuple[int, Any]]:
-    filled = [(number, line.rstrip()) for number, line in enumerate(lines, 1) if line.strip()]
-    if re.fullmatch(r'\s*(\{\s*"problems"\s*:\s*)?\[', filled[0][1]) and re.fullmatch(r"\s*\]\s*\}?", filled[-1][1]):
-        filled = filled[1:-1]
-    for number, line in filled:
-        try:
-            yield number, _DECODER.decode(line.removeprefix("\ufeff").removesuffix(","))
-        except (ValueError, RecursionError) as error:
-            yield number, error
+def _is_problem(value: object) -> bool:
+    return isinstance(value, dict) and len(missing(list(map(squeeze, value)))) < 3
 
 
 def _cause(error: Exception) -> str:
     if isinstance(error, json.JSONDecodeError):
         return f"not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}"
     return "not valid JSON: the brackets are nested too deeply"
+
+
+_columns = lru_cache(maxsize=64)(Columns)
+
+
+def _row(value: object) -> tuple[dict[str, Any], list[str]]:
+    """The object with our own names for its keys, and the keys that mean nothing here. Those stay in the row."""
+    if isinstance(value, Exception):
+        raise ProblemError(_cause(value))
+    if not isinstance(value, dict):
+        raise ProblemError(f"a problem must be a JSON object, not {brief(value)}")
+    titles, items = tuple(value), list(value.values())
+    columns = _columns(titles, ())
+    if set(columns.unused) - _ALSO_READ and "op" in columns.fields:
+        columns = _columns(titles, _attrs_of(items[columns.fields["op"]]))
+    row = {title: value[title] for title in columns.unused}
+    row |= {field: items[place] for field, place in columns.fields.items()}
+    if columns.shapes:
+        row["shapes"] = _shapes([items[place] for place in columns.shapes if items[place] is not None])
+    if isinstance(row.get("dtype"), list):
+        row["dtype"] = shared_dtype(map(str, row["dtype"]))
+    if isinstance(row.get("attrs"), str):
+        row["attrs"] = parse_attrs(row["attrs"])
+    for field in ("calls", "profile_us"):
+        if isinstance(row.get(field), str):
+            row[field] = scalar(row[field].strip()) if row[field].strip() else None
+    own = {attr: items[place] for attr, place in columns.attrs.items() if items[place] not in (None, "")}
+    if own and isinstance(row.get("attrs") or {}, Mapping):
+        typed = {attr: attr_value(attr, item) if isinstance(item, str) else item for attr, item in own.items()}
+        row["attrs"] = {**(row.get("attrs") or {}), **typed}
+    return row, [title for title in columns.unused if title not in _ALSO_READ and _IN_OUR_OUTPUT.isdisjoint(value)]
+
+
+def _attrs_of(op: object) -> tuple[str, ...]:
+    with suppress(ProblemError):  # the problem will be refused when it is resolved
+        return find_operator(str(op).strip()).attrs or ()
+    return ()
+
+
+def _shapes(items: list[Any]) -> Any:
+    """Each item is a list of shapes, the sizes of one shape, or text as in a table's cell."""
+    shapes: list[Any] = []
+    for item in items:
+        if isinstance(item, str):
+            shapes += parse_shapes(item)
+        elif not isinstance(item, list):
+            return item  # `Problem.parse` says what is wrong with it
+        else:
+            shapes += item if any(isinstance(entry, list) for entry in item) else [item]
+    return shapes

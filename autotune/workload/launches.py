@@ -3,21 +3,28 @@
 import re
 from functools import lru_cache
 from reprlib import repr as brief
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+from ...tiling.call import Call
 from ...tiling.case import resolve
 from ...tiling.chips import find_platform
 from ...tiling.errors import InputError, ProblemError
-from ...tiling.problem import MAX_RANK, Problem, Shape
+from ...tiling.problem import MAX_RANK, Context, Problem, Shape
 from ...tiling.registry import operators
-from .cells import QUOTES, shared_dtype
-from .ops import NEAR_MISSES, adapt
-from .ops.call import BLOCKED, Call, is_blocked
-from .tables import squeeze
+from ..baselines import Author, author_of
+from .calls import Blocked, MixedDtypes, problem_row
+from .cells import QUOTES
+from .columns import squeeze
+from .ops import NEAR_MISSES
+from .workload import COMMUNICATION, LACKING
 
 NO_SHAPES = "no shapes were recorded; profile again at level 1"
 _UNRECORDED = ("", "na")  # as `squeeze` leaves them
+_SPELLINGS = {"RealDiv": "Div"}  # of our operators, in profiles
 _REMEMBERED = 8192  # distinct rows; a model with dynamic shapes has no end of them
+
+
+T = TypeVar("T")
 
 
 class Skip(NamedTuple):
@@ -28,18 +35,21 @@ class Skip(NamedTuple):
 
 class Tunable(NamedTuple):
     problem: Problem
-    vendor: bool
+    author: Author
     key: str  # equal for the rows of one problem
 
 
 class Judge:
-    def __init__(self, platform: str) -> None:
+    def __init__(self, platform: str, context: Context) -> None:
         try:
             self.platform = find_platform(platform)
         except ProblemError as error:
             raise InputError(str(error)) from None
-        self.chip = platform
+        self.chip, self.context = platform, context
         self.operators = {squeeze(operator.name): operator for operator in operators()}
+        self.operators = {
+            squeeze(other): self.operators[squeeze(op)] for other, op in _SPELLINGS.items()
+        } | self.operators
         self.near_misses = {squeeze(other): f"{other} is not {op}" for other, op in NEAR_MISSES.items()}
         self.by_type = lru_cache(_REMEMBERED)(self._by_type)
         self.by_name = lru_cache(_REMEMBERED)(self._by_name)
@@ -49,15 +59,15 @@ class Judge:
         """Most rows are settled by their type alone."""
         key, core, op = squeeze(op), squeeze(core), op.strip()
         if core in ("hccl", "communication"):
-            return Skip("communication")
+            return Skip(COMMUNICATION)
         if key in _UNRECORDED:
             return Skip(NO_SHAPES)
         if core == "aicpu":
             return Skip("ran on AI_CPU, which has no tiling", op)
         if key in self.near_misses and key not in self.operators:
-            return Skip(self.near_misses[key])
+            return Skip(self.near_misses[key], op)
         if key not in self.operators:
-            return Skip("an operator that tiletune lacks", op)
+            return Skip(LACKING, op)
         if self.platform.arch not in self.operators[key].archs:
             return Skip(f"{self.platform.name} lacks the kernel that tiletune models", self.operators[key].name)
         return None
@@ -67,30 +77,45 @@ class Judge:
         operator = self.operators.get(squeeze(name.rpartition("_")[2]).rstrip("0123456789"))
         return Skip(NO_SHAPES, f"some are named after {operator.name}" if operator and operator.vendor else "")
 
-    def _by_tensors(self, op: str, shapes: str, dtypes: str, formats: str, outputs: str) -> Skip | Tunable:
+    def _by_tensors(self, op: str, *cells: str) -> Skip | Tunable:
+        """`cells` are the shapes, dtypes and formats of the inputs, and then those of the outputs."""
         operator = self.operators[squeeze(op)]
-        if squeeze(shapes) == "na" or squeeze(dtypes) in _UNRECORDED:
+        if squeeze(cells[0]) == "na" or squeeze(cells[1]) in _UNRECORDED:
             return Skip(NO_SHAPES, operator.name)
-        words, layouts = _pieces(dtypes), _pieces(formats)
-        present = [place for place, word in enumerate(words) if not word.upper().endswith("UNDEFINED")]
         reason = "unreadable shapes"
         try:
-            inputs = _shapes(shapes)
-            if len(inputs) != len(words):
-                raise ProblemError(f"{len(inputs)} shape(s) for {len(words)} dtype(s)")
-            call = Call([inputs[place] for place in present], [] if squeeze(outputs) == "na" else _shapes(outputs))
-            call = adapt(operator.name, call)
-            present = present[: len(call.shapes)]
-            if any(is_blocked(layouts[place]) for place in present if place < len(layouts)):
-                return Skip(BLOCKED, operator.name)
-            reason = "an unknown dtype, or mixed dtypes"
-            dtype = shared_dtype(words[place] for place in present)
+            shapes, dtypes, formats = _tensors(*cells[:3])
+            outputs, output_dtypes, output_formats = ([], [], []) if squeeze(cells[3]) == "na" else _tensors(*cells[3:])
+            call = Call(
+                shapes,
+                outputs,
+                dtypes=dtypes,
+                output_dtypes=output_dtypes,
+                formats=formats,
+                output_formats=output_formats,
+            )
             reason = "a problem that the operator refuses"
-            problem = Problem(operator.name, tuple(call.shapes), dtype, self.chip, call.attrs, notes=call.notes)
-            problem = resolve(problem).problem
+            problem = resolve(Problem.parse(problem_row(operator, call), self.chip, self.context)).problem
+        except Blocked as error:
+            return Skip(str(error), operator.name)
         except ProblemError as error:
+            reason = "an unknown dtype, or mixed dtypes" if isinstance(error, MixedDtypes) else reason
             return Skip(reason, operator.name, str(error).partition("; known:")[0])
-        return Tunable(problem, operator.vendor, f"{problem.op} {problem.describe()}")
+        return Tunable(problem, author_of(operator), f"{problem.op} {problem.describe()}")
+
+
+def _tensors(shapes: str, dtypes: str, formats: str) -> tuple[list[Shape], list[str], list[str]]:
+    """The shapes, dtypes and formats of the tensors that are present. An omitted one has an undefined dtype."""
+    sizes = _shapes(shapes)
+    words, layouts = ([] if squeeze(cell) in _UNRECORDED else _pieces(cell) for cell in (dtypes, formats))
+    if words and len(sizes) != len(words):
+        raise ProblemError(f"{len(sizes)} shape(s) for {len(words)} dtype(s)")
+    omitted = {place for place, word in enumerate(words) if word.upper().endswith("UNDEFINED")}
+
+    def present(items: list[T]) -> list[T]:
+        return [item for place, item in enumerate(items) if place not in omitted]
+
+    return present(sizes), present(words), present(layouts)
 
 
 def _pieces(cell: str) -> list[str]:

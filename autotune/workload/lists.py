@@ -3,18 +3,18 @@
 from ...tiling.errors import ProblemError
 from .sheets import Sheet
 from .sources import Kind, Source
-from .sweeps import expand
+from .sweeps import Reading
 from .tables import UNCLOSED, rows
 from .ttk import LeftOut, ttk_row
 from .workload import Entry, Summary
 
 
-def read_list(source: Source, platform: str | None) -> tuple[list[Entry], Summary]:
+def read_list(source: Source, reading: Reading) -> tuple[list[Entry], Summary]:
     header = source.header
     assert header
-    entries, summary, sheet = [], Summary(source.name), None
+    entries, summary, sheet, doubt = [], Summary(source.name), None, None
     if source.kind is Kind.TTK:
-        platform = source.named_chip(platform)
+        source.require_chip(reading.platforms)
     else:
         sheet = Sheet(source.name, header)
         summary.notes += [f"columns not used: {', '.join(sheet.unused)}"] if sheet.unused else []
@@ -23,7 +23,10 @@ def read_list(source: Source, platform: str | None) -> tuple[list[Entry], Summar
         try:
             filled = _fit(cells, len(header.keys))
             row = sheet.row(filled) if sheet else ttk_row(dict(zip(header.keys, filled)))
-            entries += expand(row, where, platform)
+            if sheet and (shape := sheet.split_shape(filled)):
+                row["notes"] = [f'{shape} was read as two cells; if it is one shape, write "{shape}" in quotes']
+                doubt = doubt or f"warning: {where}: {row['notes'][0]}"
+            entries += reading.entries(row, where)
         except ProblemError as error:
             entries.append(Entry(where, {}, error=str(error)))
         except LeftOut as reason:
@@ -31,6 +34,7 @@ def read_list(source: Source, platform: str | None) -> tuple[list[Entry], Summar
             continue
         summary.used += 1
     summary.problems = sum(entry.problem is not None for entry in entries)
+    summary.notes += [doubt] if doubt else []
     return entries, summary
 
 

@@ -3,26 +3,31 @@
 Memory grows with the number of distinct tunable problems, not with the number of rows.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+import random
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from operator import itemgetter
 from reprlib import repr as brief
+from statistics import median, median_low
 
-from ...tiling.problem import Problem
+from ...tiling.problem import Context, Problem
 from .cells import number
 from .launches import NO_SHAPES, Judge, Skip
 from .sources import Source
-from .tables import DURATION, UNCLOSED, rows
+from .tables import DURATION, UNCLOSED, Header, rows
 from .workload import Entry, Summary, counted
 
 RAGGED = "a ragged line"
+SAMPLED_LAUNCHES = 63  # of each problem, for its medians
 _COLUMNS = {  # as op_summary and kernel_details title them, squeezed
     "name": ("opname", "name"),
     "op": ("optype", "type"),
     "core": ("tasktype", "acceleratorcore"),
     "duration": DURATION,
 }
-_TENSORS = ("inputshapes", "inputdatatypes", "inputformats", "outputshapes")
+_TENSORS = tuple(side + part for side in ("input", "output") for part in ("shapes", "datatypes", "formats"))
+_COUNTER = re.compile(r"(\w+_time) ?\(us\)|(\w*icache_miss_rate|\w*total_cycles)")
 
 
 @dataclass(slots=True)
@@ -35,21 +40,31 @@ class Launches:
     calls: int = 0
     timed_calls: int = 0
     time_us: float = 0.0
+    sample: list[Mapping[str, float]] = field(default_factory=list)  # of the timed rows, each as likely as any other
 
     def entry(self) -> Entry:
+        """Its row also has medians: `time_us`, `block_dim`, and `counters` such as `aiv_mte2_time`, in microseconds."""
         mean_us = round(self.time_us / self.timed_calls, 6) if self.timed_calls else None
         problem = replace(
             self.problem, name=None if self.name in ("", "N/A") else self.name, calls=self.calls, profile_us=mean_us
         )
-        return Entry(self.where, problem.to_json(), problem)
+        names = dict.fromkeys(name for figures in self.sample for name in figures)
+        columns = {name: [figures[name] for figures in self.sample if name in figures] for name in names}
+        measured = {
+            "time_us": median(columns.pop("time_us")) if self.sample else None,
+            "block_dim": int(median_low(columns.pop("block_dim", [0]))) or None,
+            "counters": {name: median(column) for name, column in columns.items() if any(column)},
+        }
+        return Entry(self.where, problem.to_json() | measured, problem)
 
 
 class Profiles:
     """All the profiles of one `read`. They share a summary, as the ranks of one run should."""
 
-    def __init__(self, platform: str) -> None:
-        self.summary = Summary("")
-        self._judge = Judge(platform)
+    def __init__(self, platform: str, context: Context) -> None:
+        self._judge = Judge(platform, context)
+        self.summary = Summary("", platform=platform if "." in platform else self._judge.platform.name)
+        self._random = random.Random(0)
         self._launches: dict[str, Launches] = {}
         self._files = self._guessed = self._untimed = 0
         self._first_untimed = ""
@@ -76,6 +91,7 @@ class Profiles:
         places = [*(header.column(*keys) for keys in _COLUMNS.values()), *map(header.column, _TENSORS)]
         indices = [-1 if place is None else place for place in places]  # a missing column reads the N/A added below
         launch_cells, tensor_cells = itemgetter(*indices[: len(_COLUMNS)]), itemgetter(*indices[len(_COLUMNS) :])
+        figures = _figure_columns(header)
         for line, cells in rows(source):
             if cells is None or (len(cells) != titled and (len(cells) < titled or any(map(str.strip, cells[width:])))):
                 cause = UNCLOSED if cells is None else f"{len(cells)} cells where the header has {width}"
@@ -86,7 +102,7 @@ class Profiles:
             if not op.strip() and name.strip().lower() in ("", "total", "sum"):
                 summary.skip("not a launch, but a total or a remark", example=f"first at {source.name}:{line}")
                 continue
-            time_us = _time_us(duration, header.decimal_comma)
+            time_us = _figure(duration, header.decimal_comma)
             if time_us is None:
                 self._untimed += 1
                 self._first_untimed = (
@@ -108,15 +124,30 @@ class Profiles:
             if time_us is not None:
                 launches.timed_calls += 1
                 launches.time_us += time_us
-                if verdict.vendor:
-                    summary.vendor_us += time_us
-                else:
-                    summary.typical_us += time_us
+                summary.add_tunable(verdict.author, time_us)
+                place = int(self._random.random() * launches.timed_calls)  # reservoir sampling
+                if place < SAMPLED_LAUNCHES:
+                    if len(launches.sample) == SAMPLED_LAUNCHES:
+                        del launches.sample[place]
+                    launches.sample.append(_figures(cells, figures, header.decimal_comma))
 
 
-def _time_us(cell: str, decimal_comma: bool) -> float | None:
+def _figure_columns(header: Header) -> dict[str, int]:
+    """The places of the duration, the block count and the counters."""
+    matches = enumerate(_COUNTER.fullmatch(title.lower()) for title in header.titles)
+    counters = {match[1] or match[2]: place for place, match in matches if match}
+    named = {"time_us": header.column(*DURATION), "block_dim": header.column("blocknum", "blockdim")}
+    return {name: place for name, place in named.items() if place is not None} | counters
+
+
+def _figures(cells: list[str], columns: Mapping[str, int], decimal_comma: bool) -> dict[str, float]:
+    read = ((name, _figure(cells[place], decimal_comma)) for name, place in columns.items())
+    return {name: figure for name, figure in read if figure is not None}
+
+
+def _figure(cell: str, decimal_comma: bool) -> float | None:
     try:
-        time_us = number(cell, decimal_comma)
+        figure = number(cell, decimal_comma)
     except ValueError:
         return None
-    return time_us if 0 <= time_us < 1e15 else None
+    return figure if 0 <= figure < 1e15 else None

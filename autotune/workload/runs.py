@@ -13,6 +13,8 @@ from .workload import Summary
 
 TORCH_OUTPUT = "ASCEND_PROFILER_OUTPUT"  # holds kernel_details; the msprof files that it was made from lie beside it
 OPENING_ROWS = 32
+# An op_summary may come in slices, of which only the first opens as the other forms do. A database has no counters.
+_PREFERRED = (Kind.OP_SUMMARY, Kind.KERNEL_DETAILS, Kind.DATABASE)
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,12 @@ class _Profile:
     @property
     def export(self) -> Path:
         """Its path without the time of the export: msprof adds a new op_summary each time it is asked."""
-        return self.path.with_name(re.sub(r"_\d{14}", "", self.path.name))
+        return self.path.with_name(re.sub(r"_\d{14}", "", self.path.name.removesuffix(".gz")))
+
+    @property
+    def run(self) -> Path | None:
+        """The folder that a profiler made for it, if it is still there."""
+        return next((up for up in self.path.parents if up.name == TORCH_OUTPUT or up.name.startswith("PROF_")), None)
 
 
 def without_repeats(sources: list[Source]) -> tuple[list[Source], Summary]:
@@ -35,16 +42,11 @@ def without_repeats(sources: list[Source]) -> tuple[list[Source], Summary]:
         if source.kind.is_profile
     }
     torch_runs = {
-        profile.path.parent.parent
-        for profile in profiles.values()
-        if profile.kind is Kind.KERNEL_DETAILS and profile.path.parent.name == TORCH_OUTPUT
+        profile.path.parent.parent for profile in profiles.values() if profile.path.parent.name == TORCH_OUTPUT
     }
     kept: dict[int, _Profile] = {}
-    # An op_summary may come in slices, of which only the first opens as its kernel_details does. So it goes first.
-    for place, profile in sorted(profiles.items(), key=lambda item: item[1].kind is not Kind.OP_SUMMARY):
-        raw = profile.kind is Kind.OP_SUMMARY and any(
-            folder.name.startswith("PROF_") and folder.parent in torch_runs for folder in profile.path.parents
-        )
+    for place, profile in sorted(profiles.items(), key=lambda item: _PREFERRED.index(item[1].kind)):
+        raw = any(folder.name.startswith("PROF_") and folder.parent in torch_runs for folder in profile.path.parents)
         if not raw and not any(_repeats(profile, other) for other in kept.values()):
             kept[place] = profile
     summary = Summary("profiles", unit="file", used=len(kept))
@@ -54,6 +56,8 @@ def without_repeats(sources: list[Source]) -> tuple[list[Source], Summary]:
 
 
 def _repeats(profile: _Profile, other: _Profile) -> bool:
+    if profile.kind is Kind.DATABASE is not other.kind and profile.run and profile.run == other.run:
+        return True
     if profile.opening.isdisjoint(other.opening):
         return profile.path == other.path
     return profile.kind is not other.kind or profile.export == other.export

@@ -5,37 +5,28 @@ from typing import Any
 
 from ...tiling.errors import InputError, ProblemError
 from ...tiling.registry import operators
-from .cells import attr_value, literal, parse_attrs, parse_shapes, plain, scalar, shared_dtype
-from .tables import DTYPE, OP, SHAPE, Header, squeeze
+from .cells import attr_value, literal, parse_attrs, parse_shapes, scalar, shared_dtype
+from .columns import Columns, plain
+from .tables import Header
 
-_TITLES = {
-    "op": OP,
-    "dtype": DTYPE,
-    "attrs": ("attrs", "attr", "attributes"),
-    "platform": ("platform", "chip", "soc", "socversion"),
-    "name": ("name", "caseid"),
-    **{key: (squeeze(key),) for key in ("calls", "profile_us", "tiling_key", "block_dim", "tiling_data", "knobs")},
-}
 _MISSING = ("", "-", "n/a", "na", "#n/a", "null", "none")
 
 
-class Sheet:
+class Sheet(Columns):
     def __init__(self, name: str, header: Header) -> None:
+        super().__init__(header.titles, (attr for operator in operators() for attr in operator.attrs or ()))
+        if self.twice:
+            raise InputError(f"{name}:{header.line}: the header has the column {self.twice[0]} twice")
+        self.header = header
         self.decimal_comma = header.decimal_comma
-        attrs = {attr: (squeeze(attr),) for operator in operators() for attr in operator.attrs or ()}
-        self.fields, self.attrs = (
-            {field: place for field, keys in titles.items() if (place := header.column(*keys)) is not None}
-            for titles in (_TITLES, attrs)
-        )
-        numbered = {
-            place: int(match[1] or 0) for place, key in enumerate(header.keys) if (match := SHAPE.fullmatch(key))
-        }
-        self.shapes = sorted(numbered, key=numbered.__getitem__)
-        used = {*self.fields.values(), *self.attrs.values(), *self.shapes}
-        for place in sorted(used - set(self.shapes)):
-            if header.keys.count(header.keys[place]) > 1:
-                raise InputError(f"{name}:{header.line}: the header has the column {header.titles[place]} twice")
-        self.unused = [title for place, title in enumerate(header.titles) if title and place not in used]
+
+    def split_shape(self, cells: list[str]) -> str | None:
+        """The shape that the commas of a row seem to have cut: a lone size, and a number where words belong."""
+        wordy = {self.fields.get(field) for field in ("name", "platform", "context")}
+        for place in self.shapes if self.header.delimiter == "," else ():
+            if place + 1 in wordy and cells[place].isdecimal() and cells[place + 1].isdecimal():
+                return f"{cells[place]},{cells[place + 1]}"
+        return None
 
     def row(self, cells: list[str]) -> dict[str, Any]:
         """The JSON-like row of these cells."""

@@ -1,20 +1,30 @@
 """An input file: its text, and the format that its content shows."""
 
-import codecs
+import gzip
+import io
 import re
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, BinaryIO, TextIO, cast
+
+from charset_normalizer import from_bytes
 
 from ...tiling.errors import InputError
+from .columns import missing, squeeze
 
 if TYPE_CHECKING:
     from .tables import Header
 
-HEAD_BYTES = 1 << 16  # what is read of a file to tell its format
+SAMPLE_BYTES = 2**22  # the encoding is guessed from this much of a file
+HEAD_CHARACTERS = 2**16  # and the format is told from this much
+UTF_8 = "utf_8"
+ENCODINGS = {UTF_8: "UTF-8", "utf_16": "UTF-16", "gb18030": "GB18030 (GBK)", "cp1252": "Windows-1252"}
+_GZIP, _SQLITE = b"\x1f\x8b", b"SQLite format 3\0"
+_ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 class Kind(Enum):
@@ -23,15 +33,20 @@ class Kind(Enum):
     TTK = "ttk list"
     OP_SUMMARY = "op_summary profile"
     KERNEL_DETAILS = "kernel_details profile"
+    DATABASE = "profile"
     TIMING = "OpBasicInfo timing"
 
     @property
     def is_profile(self) -> bool:
-        return self in (Kind.OP_SUMMARY, Kind.KERNEL_DETAILS)
+        return self in (Kind.OP_SUMMARY, Kind.KERNEL_DETAILS, Kind.DATABASE)
 
 
 class NotAWorkload(InputError):
     """An error where the user named the file, and only a remark where it lies in a folder."""
+
+
+class OurOutput(NotAWorkload):
+    """A report or an export. Read as a workload, it would count each of its problems a second time."""
 
 
 @dataclass(frozen=True)
@@ -47,60 +62,77 @@ class Source:
 
     @contextmanager
     def open(self) -> Iterator[TextIO]:
-        """A damaged byte becomes U+FFFD, so that it costs at most its own line."""
-        try:
-            with self.path.open(encoding=self.encoding, errors="replace") as text:
-                yield text
-        except OSError as error:
-            raise InputError(f"{self.name}: {error.strerror}") from None
+        """Decoding is strict: a file that changes its encoding after the sample is refused, not garbled."""
+        with _unpacked(self.name, self.path) as raw:
+            try:
+                yield io.TextIOWrapper(raw, "utf_8_sig" if self.encoding == UTF_8 else self.encoding)
+            except UnicodeError:
+                raise InputError(
+                    f"{self.name}: the text starts as {ENCODINGS[self.encoding]}, but is not in that encoding "
+                    f"near byte {raw.tell():,}; save it as UTF-8"
+                ) from None
 
-    def named_chip(self, platform: str | None) -> str:
-        """The platform, which a file of this kind cannot do without."""
-        if not platform:
+    def require_chip(self, platforms: Sequence[str]) -> None:
+        if not platforms:
             raise InputError(
                 f"{self.name}: this {self.kind.value} does not say which chip it is for; "
                 "pass --platform (`tiletune platforms` lists the chips)"
             )
-        return platform
+
+
+@contextmanager
+def _unpacked(name: str, path: Path) -> Iterator[BinaryIO]:
+    try:
+        with path.open("rb") as file:
+            yield cast(BinaryIO, gzip.GzipFile(fileobj=file)) if file.peek(2).startswith(_GZIP) else file
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{name}: the gzip file is damaged or cut short: {error}") from None
+    except OSError as error:
+        raise InputError(f"{name}: {error.strerror}") from None
 
 
 def identify(name: str, path: Path, in_folder: bool = False) -> Source:
     """Tell a file's format from its start. In a folder, JSON must show a problem there: it may be a huge trace."""
-    try:
-        with path.open("rb") as file:
-            start = file.read(HEAD_BYTES)
-    except OSError as error:
-        raise InputError(f"{name}: {error.strerror}") from None
-    encoding = _encoding(start)
-    head = start.decode(encoding, errors="replace")
+    with _unpacked(name, path) as file:
+        sample, gzipped = file.read(SAMPLE_BYTES), isinstance(file, gzip.GzipFile)
+    if sample.startswith(_SQLITE) and not gzipped:
+        from .database import header_of
+
+        return Source(name, path, UTF_8, header_of(name, path))
+    if sample.startswith((*_ARCHIVES, _SQLITE)) or sample[257:262] == b"ustar":
+        raise NotAWorkload(f"{name}: a workbook or an archive; save the sheet as CSV, or unpack it")
+    if len(sample) == SAMPLE_BYTES:
+        sample = sample.rsplit(b"\n", 1)[0]  # so as not to end inside a character
+    # Tables and JSON are no prose: they must not be refused as messy, nor be judged by their language.
+    guess = from_bytes(sample, cp_isolation=list(ENCODINGS), threshold=100, language_threshold=2).best()
+    if guess is None or "\0" in str(guess)[:64]:
+        known = ", ".join(ENCODINGS.values())
+        raise NotAWorkload(f"{name}: not text in {known}, or UTF-16 without a byte-order mark; save it as UTF-8")
+    head = str(guess)[:HEAD_CHARACTERS]
     if not head.strip():
         raise NotAWorkload(f"{name}: the file is empty")
-    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise NotAWorkload(f"{name}: a workbook or an archive; save the sheet as CSV, or unpack it")
-    if head.count("\0") > len(head) // 1000 + 8:
-        raise NotAWorkload(f"{name}: not text, or UTF-16 without a byte-order mark; save it as UTF-8")
+    return Source(name, path, guess.encoding, _header(name, head, in_folder))
+
+
+def _header(name: str, head: str, in_folder: bool) -> "Header | None":
     if re.search(r'^[ \t]*\{\s*"|\A\s*\[\s*[\[\]{]', head, re.MULTILINE):
-        if in_folder and not all(re.search(rf'"{key}"\s*:', head, re.IGNORECASE) for key in ("op", "shapes")):
+        if ours := re.match(r'\s*\{\s*"format"\s*:\s*"tiletune-(\w+)', head):
+            if in_folder or ours[1] != "manifest":  # a manifest that is named gives `check` the exported tilings
+                raise OurOutput(f"{name}: an export of tiletune's, not a workload; `tiletune db merge` reads records")
+        elif in_folder and {"op", "shapes"} & set(missing(json_keys(head))):
             raise NotAWorkload(f"{name}: JSON, but not of problems")
-        return Source(name, path, encoding, None)
+        return None
 
     from .tables import find_header
 
     try:
-        return Source(name, path, encoding, find_header(name, head))
+        return find_header(name, head)
     except NotAWorkload:
         if in_folder or not head.lstrip().startswith(("{", "[")):
             raise
-        return Source(name, path, encoding, None)  # broken JSON, whose reader can say more
+        return None  # broken JSON, whose reader can say more
 
 
-def _encoding(start: bytes) -> str:
-    """Excel saves Unicode text as UTF-16, and CSV on Chinese Windows as GBK."""
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    try:
-        codecs.getincrementaldecoder("utf-8")().decode(start)
-    except UnicodeDecodeError:
-        if not start.startswith(codecs.BOM_UTF8):
-            return "gbk"
-    return "utf-8-sig"
+def json_keys(text: str) -> list[str]:
+    """The squeezed keys in JSON that may be broken or cut off."""
+    return [squeeze(key) for key in set(re.findall(r'"([\w -]{1,40})"\s*:', text[:HEAD_CHARACTERS]))]

@@ -1,17 +1,19 @@
 """Find the workloads among the files, folders and pipes that the user named."""
 
 import os
+import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 from ...tiling.errors import InputError
-from .sources import Kind, NotAWorkload, Source, identify
+from .sources import ENCODINGS, UTF_8, Kind, NotAWorkload, OurOutput, Source, identify
 from .workload import Summary
 
 STDIN = "<stdin>"
-SUFFIXES = ("", ".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson")  # of the files worth opening in a folder
+# The files worth opening in a folder. Other databases are left closed: one may be a store that this process has locked.
+_WORTH_OPENING = re.compile(r"([^.]+|.*\.(csv|tsv|txt|json|jsonl|ndjson))(\.gz)?|(ascend_\w+_profiler|msprof_).*\.db")
 
 
 def survey(paths: Sequence[str | os.PathLike[str]], cleanup: ExitStack) -> tuple[list[Source], list[Summary]]:
@@ -37,7 +39,17 @@ def survey(paths: Sequence[str | os.PathLike[str]], cleanup: ExitStack) -> tuple
 
         sources, repeats = without_repeats(sources)
         summaries += [repeats] if repeats.skipped else []
-    return sources, summaries
+    return sources, summaries + list(_encodings(sources))
+
+
+def _encodings(sources: list[Source]) -> Iterator[Summary]:
+    """No guess is always right, so the user is told of each that was not UTF-8."""
+    for encoding, title in ENCODINGS.items():
+        names = [source.name for source in sources if source.encoding == encoding != UTF_8]
+        if names:
+            more = f" and {len(names) - 1:,} more" * (len(names) > 1)
+            remark = f"the encoding was taken to be {title}; if names look wrong, save as UTF-8"
+            yield Summary(names[0] + more, heading=remark)
 
 
 def _workload(name: str, path: Path, in_folder: bool = False) -> Source:
@@ -51,6 +63,8 @@ def _workload(name: str, path: Path, in_folder: bool = False) -> Source:
         from .tables import rows
 
         if next(rows(source), None) is None:
+            if source.kind is Kind.DATABASE:
+                raise NotAWorkload(f"{name}: the profile has no launches")
             raise NotAWorkload(f"{name}:{source.header.line}: there are no rows below the header")
     return source
 
@@ -61,9 +75,11 @@ def _folder(folder: Path) -> tuple[list[Source], Summary]:
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for path in (Path(parent, name) for name in sorted(files) if not name.startswith(".")):
             try:
-                if path.suffix.lower() not in SUFFIXES or not path.is_file():
+                if not _WORTH_OPENING.fullmatch(path.name.lower()) or not path.is_file():
                     raise NotAWorkload
                 sources.append(_workload(str(path), path, in_folder=True))
+            except OurOutput:
+                summary.skip("written by tiletune", path.name)
             except NotAWorkload:
                 summary.skip("not a workload", path.name)
             except InputError as error:

@@ -1,33 +1,57 @@
-"""Turn a JSON-like row into entries: one, or one for each shape of a sweep such as `n=128..4096+128`."""
+"""Turn a JSON-like row into entries: one for each chip, and for each shape of a sweep such as `n=128..4096+128`."""
 
 import itertools
 import math
-import re
-from collections.abc import Iterator, Mapping
-from reprlib import repr as brief
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
 
-from ...tiling.errors import ProblemError
-from ...tiling.problem import Problem
+from ...tiling.errors import InputError, ProblemError
+from ...tiling.problem import Context, Problem, context_named
+from ..rules.family import has_sweep, name_sweeps
 from .workload import Entry
 
 MOST_SHAPES = 100_000
-_SIZE = r"\s*(0|[1-9][0-9]{0,18})\s*"  # a leading zero is what is left of a thousands separator, as in 4,096
-_PIECE = re.compile(rf"{_SIZE}(?:\.\.{_SIZE}(?:([+*]){_SIZE})?)?")
-_FORMS = "write a size without separators, or a sweep such as 1..8, 128..4096+128, 1..4096*2 or 1|8|24"
-
-Variable = str | tuple[int, int]  # a sweep's name, or else its input and axis
+Platforms: TypeAlias = str | Sequence[str] | None
 
 
-def expand(row: Mapping[str, Any], where: str, platform: str | None) -> list[Entry]:
-    """Swept shapes come in ascending order, each with a row of its own. A bad row gives one entry with an error."""
-    try:
-        _check_attrs(row.get("attrs"))
-        return [Entry(where, one, Problem.parse(one, platform)) for one in _rows(row)]
-    except ProblemError as error:
-        return [Entry(where, row, error=str(error))]
-    except RecursionError:
-        return [Entry(where, {}, error="the values are nested too deeply")]
+@dataclass(frozen=True)
+class Reading:
+    """How one command reads its rows. `platforms` and `context` fill in where a row names none."""
+
+    platforms: tuple[str, ...] = ()
+    context: Context | None = None
+    expand: bool = True  # if not, a row keeps its sweeps, and its entry's problem is the smallest shape
+
+    @classmethod
+    def of(cls, platform: Platforms, context: str | None = None, expand: bool = True) -> "Reading":
+        named = platform if isinstance(platform, list | tuple) else [platform]
+        try:
+            return cls(tuple(dict.fromkeys(filter(None, named))), context_named(context) if context else None, expand)
+        except ProblemError as error:
+            raise InputError(str(error)) from None
+
+    def entries(self, row: Mapping[str, Any], where: str) -> list[Entry]:
+        """Swept shapes come in ascending order, each with a row of its own. A bad row gives one entry with an error."""
+        placed = [{}] if row.get("platform") or not self.platforms else [{"platform": name} for name in self.platforms]
+        if self.context and not row.get("context"):
+            row = {**row, "context": self.context}
+        try:
+            _check_attrs(row.get("attrs"))
+            shaped = _expanded(row) if self.expand else [_smallest(row)]
+            return [
+                Entry(where, {**(one if self.expand else row), **place}, Problem.parse({**one, **place}))
+                for one in shaped
+                for place in placed
+            ]
+        except ProblemError as error:
+            return [Entry(where, row, error=str(error))]
+        except RecursionError:
+            return [Entry(where, {}, error="the values are nested too deeply")]
+
+
+def expand(row: Mapping[str, Any], where: str, platform: Platforms, context: str | None = None) -> list[Entry]:
+    return Reading.of(platform, context).entries(row, where)
 
 
 def _check_attrs(value: object, name: object = "attrs", depth: int = 0) -> None:
@@ -44,66 +68,27 @@ def _check_attrs(value: object, name: object = "attrs", depth: int = 0) -> None:
             _check_attrs(item, name, depth + 1)
 
 
-def _rows(row: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
-    shapes = row.get("shapes")
-    if not (
-        isinstance(shapes, list | tuple)
-        and all(isinstance(shape, list | tuple) for shape in shapes)
-        and any(isinstance(axis, str) for shape in shapes for axis in shape)
-    ):
+def _expanded(row: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
+    if not has_sweep(row.get("shapes")):
         yield row
         return
-    places, sizes = _variables(shapes)
-    _check_count(math.prod(map(len, sizes.values())))
-    for values in itertools.product(*sizes.values()):
-        chosen, filled = dict(zip(sizes, values)), [list(shape) for shape in shapes]
-        for (tensor, axis), variable in places.items():
-            filled[tensor][axis] = chosen[variable]
-        yield {**row, "shapes": filled}
+    shapes, sweeps = name_sweeps(row["shapes"])
+    count = math.prod(sweep.count for sweep in sweeps.values())
+    if count > MOST_SHAPES:
+        raise ProblemError(
+            f"the sweep has {min(count, 10**19):,} shapes and the limit is {MOST_SHAPES:,}; "
+            "use larger steps, or `tiletune distil`"
+        )
+    for sizes in itertools.product(*(sweep.sizes() for sweep in sweeps.values())):
+        yield {**row, "shapes": _filled(shapes, dict(zip(sweeps, sizes)))}
 
 
-def _variables(shapes: Any) -> tuple[dict[tuple[int, int], Variable], dict[Variable, list[int]]]:
-    """The variable at each swept place, and the sizes of each variable in order of first use."""
-    places: dict[tuple[int, int], Variable] = {}
-    sizes: dict[Variable, list[int]] = {}
-    for tensor, shape in enumerate(shapes):
-        for axis, text in enumerate(shape):
-            if not isinstance(text, str):
-                continue
-            name, equals, sweep = (part.strip() for part in text.partition("="))
-            variable = places[tensor, axis] = name if name.isidentifier() else (tensor, axis)
-            if name.isidentifier() and not equals:
-                continue
-            values = _sizes(sweep if name.isidentifier() else text)
-            if sizes.setdefault(variable, values) != values:
-                raise ProblemError(f"the sweep {name} is defined twice; write only {name} the second time")
-    for variable in places.values():
-        if variable not in sizes:
-            raise ProblemError(f"the axis {brief(variable)} is no size, and no sweep has that name, as in n=1..8")
-    return places, {variable: sizes[variable] for variable in places.values()}
+def _smallest(row: Mapping[str, Any]) -> Mapping[str, Any]:
+    if not has_sweep(row.get("shapes")):
+        return row
+    shapes, sweeps = name_sweeps(row["shapes"])
+    return {**row, "shapes": _filled(shapes, {name: sweep.low for name, sweep in sweeps.items()})}
 
 
-def _sizes(sweep: str) -> list[int]:
-    sizes: set[int] = set()
-    for piece in sweep.split("|"):
-        match = _PIECE.fullmatch(piece)
-        if match is None:
-            raise ProblemError(f"cannot read the axis {brief(sweep)}; {_FORMS}")
-        first, last, step = int(match[1]), int(match[2] or match[1]), int(match[4] or 1)
-        if last < first:
-            raise ProblemError(f"the sweep {piece.strip()} is empty; put the smaller size first")
-        if step < 1 or (match[3] == "*" and first * step <= first):
-            raise ProblemError(f"the sweep {piece.strip()} never grows")
-        if match[3] == "*":
-            sizes.update(itertools.takewhile(last.__ge__, (first * step**power for power in itertools.count())))
-        else:
-            _check_count((last - first) // step + 1)
-            sizes.update(range(first, last + 1, step))
-        _check_count(len(sizes))
-    return sorted(sizes)
-
-
-def _check_count(shapes: int) -> None:
-    if shapes > MOST_SHAPES:
-        count = f"{min(shapes, 10**19):,}"
-        raise ProblemError(f"the sweep has at least {count} shapes and the limit is {MOST_SHAPES:,}; use larger steps")
+def _filled(shapes: Sequence[Sequence[Any]], sizes: Mapping[str, int]) -> list[list[Any]]:
+    return [[sizes[axis] if isinstance(axis, str) else axis for axis in shape] for shape in shapes]

@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from reprlib import repr as brief
 
-from .cells import plain
-from .sources import Kind, NotAWorkload, Source
+from ..spreadsheet import EXPORT_OPENING, REPORT_OPENING
+from .columns import missing, squeeze
+from .sources import Kind, NotAWorkload, OurOutput, Source
 
 MOST_TITLE_LINES = 50
-OP = ("op", "operator", "optype", "opname")
-SHAPE = re.compile(r"(?:input)?shapes?(\d{0,2})")
-DTYPE = ("dtype", "dtypes", "datatype", "inputdtype", "inputdtypes")
 DURATION = ("taskdurationus", "durationus")
 UNCLOSED = "a quote is not closed, or a cell is far too long"
+_LONGEST_LINE = 2**24  # a longer one is read in pieces, which are refused
+_OURS = [set(map(squeeze, opening.rstrip(",").split(","))) for opening in (REPORT_OPENING, EXPORT_OPENING)]
 
 
 @dataclass(frozen=True)
@@ -36,11 +36,6 @@ class Header:
         return self.delimiter == ";"
 
 
-def squeeze(title: str) -> str:
-    """`Task Duration(us)` and `task_duration (US)` are one column."""
-    return re.sub(r"[\W_]", "", plain(title).lower())
-
-
 def find_header(name: str, head: str) -> Header:
     """The first line that titles a known format, under whichever delimiter does it."""
     lines = re.split(r"\r\n?|\n", head)[:MOST_TITLE_LINES]
@@ -49,10 +44,11 @@ def find_header(name: str, head: str) -> Header:
         for delimiter in ",;\t":
             titles = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
             keys = tuple(map(squeeze, titles))
+            _refuse_summaries(name, keys)
             if kind := _kind(keys):
                 return Header(kind, number, delimiter, tuple(title.strip() for title in titles), keys)
-            if len(missing := _missing(keys)) < (len(nearest[1]) if nearest else 3):
-                nearest = number, missing
+            if len(lacking := missing(keys)) < (len(nearest[1]) if nearest else 3):
+                nearest = number, lacking
     if nearest:
         raise NotAWorkload(f"{name}:{nearest[0]}: the header has no column for {' or '.join(nearest[1])}")
     number, line = next(((number, line) for number, line in enumerate(lines, 1) if line.strip()), (1, ""))
@@ -60,6 +56,18 @@ def find_header(name: str, head: str) -> Header:
         f"{name}:{number}: not JSON, a profile, a test list, or a table with the columns op, shapes and dtype "
         f"between commas, semicolons or tabs; it begins {brief(line)}"
     )
+
+
+def _refuse_summaries(name: str, keys: tuple[str, ...]) -> None:
+    if any(ours.issubset(keys) for ours in _OURS):
+        raise OurOutput(
+            f"{name}: a table that tiletune wrote, not a workload. "
+            "To tune its problems, keep only the columns from name to calls"
+        )
+    if {"optype", "count", "totaltimeus"}.issubset(keys):
+        raise NotAWorkload(
+            f"{name}: op_statistic has totals and no shapes; give the op_summary or kernel_details beside it"
+        )
 
 
 def _kind(keys: tuple[str, ...]) -> Kind | None:
@@ -70,21 +78,20 @@ def _kind(keys: tuple[str, ...]) -> Kind | None:
         return Kind.KERNEL_DETAILS
     if has({"testcasename", "opname", "inputshapes", "inputdtypes"}):
         return Kind.TTK
-    if not _missing(keys):
+    if not missing(keys):
         return Kind.SHEET
     return Kind.TIMING if has({"opname", "taskdurationus"}) else None
-
-
-def _missing(keys: tuple[str, ...]) -> list[str]:
-    """The columns that a table of problems needs and these keys lack."""
-    found = {"op": set(OP) & set(keys), "shapes": any(map(SHAPE.fullmatch, keys)), "dtype": set(DTYPE) & set(keys)}
-    return [column for column, present in found.items() if not present]
 
 
 def rows(source: Source) -> Iterator[tuple[int, list[str] | None]]:
     """Each row with its line; None for one that is `UNCLOSED`. Empty rows and repeats of the header are left out."""
     header = source.header
     assert header
+    if header.kind is Kind.DATABASE:
+        from .database import database_rows
+
+        yield from database_rows(source.name, source.path)
+        return
     first = next(place for place, title in enumerate(header.titles) if title)
     title = header.titles[first]
     for line, cells in _records(source, header):
@@ -101,7 +108,7 @@ def _records(source: Source, header: Header) -> Iterator[tuple[int, list[str] | 
     taken: list[str] = []
 
     def feed() -> Iterator[str]:
-        while text := again.popleft() if again else file.readline():
+        while text := again.popleft() if again else file.readline(_LONGEST_LINE):
             taken.append(text)
             yield text
 

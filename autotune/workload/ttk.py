@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from reprlib import repr as brief
 from typing import Any
 
+from ...tiling.call import Call
 from ...tiling.errors import ProblemError
 from ...tiling.problem import Shape, whole
 from ...tiling.registry import find_operator
-from .cells import literal, parse_attrs, shared_dtype
-from .ops import adapt
-from .ops.call import BLOCKED, Call, is_blocked
+from .calls import Blocked, problem_row
+from .cells import literal, parse_attrs
 
 
 class LeftOut(Exception):
@@ -37,18 +37,14 @@ def ttk_row(cells: Mapping[str, str]) -> dict[str, Any]:
         outputs=_shapes(_items(cells, "output_shapes")),
         attrs=parse_attrs(cells.get("attributes", "")),
         ranges=per_input("input_data_ranges"),
+        dtypes=list(map(str, per_input("input_dtypes"))),
+        output_dtypes=[str(dtype) for dtype in _items(cells, "output_dtypes") if dtype],
+        formats=list(map(str, per_input("input_formats"))),
     )
-    call = adapt(operator.name, call)
-    if any(is_blocked(str(layout)) for layout in per_input("input_formats")[: len(call.shapes)]):
-        raise LeftOut(BLOCKED)
-    return {
-        "op": operator.name,
-        "shapes": [list(shape) for shape in call.shapes],
-        "dtype": shared_dtype(map(str, per_input("input_dtypes")[: len(call.shapes)])),
-        "attrs": call.attrs,
-        "name": cells["testcasename"] or None,
-        "notes": list(call.notes),
-    }
+    try:
+        return problem_row(operator, call) | {"name": cells["testcasename"] or None}
+    except Blocked as error:
+        raise LeftOut(error) from None
 
 
 def _items(cells: Mapping[str, str], column: str) -> list[Any]:

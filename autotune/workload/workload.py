@@ -5,13 +5,21 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...tiling.problem import Problem
+from ..baselines import Author
+
+# Reasons for skipping a profile's row that a report sets apart.
+COMMUNICATION = "communication"
+LACKING = "an operator that tiletune lacks"
 
 MOST_NAMED = 5  # operators or files named on a line of a summary
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A problem, or the cause for which the row at `where` is none. `row` is empty if it could not be parsed."""
+    """A problem, or the cause for which the row at `where` is none. `row` is empty if it could not be parsed.
+
+    The row of a profile's problem also has what was measured: see `Launches.entry`.
+    """
 
     where: str
     row: Mapping[str, Any] = field(hash=False)
@@ -45,12 +53,22 @@ class Summary:
     skipped: dict[str, Skipped] = field(default_factory=dict)  # by reason
     notes: list[str] = field(default_factory=list)
     vendor_us: float = 0.0  # measured time in tunable rows of the vendor's operators
-    typical_us: float = 0.0  # and in those of declared kernels, which model a typical kernel
+    typical_us: float = 0.0  # in those that we model as typical kernels, which are not the ones that ran
+    own_us: float = 0.0  # and in those of the user's own kernels
+    platform: str | None = None  # the chip that a profile was read for; None for everything but profiles
+    heading: str | None = None  # said in place of the counts
 
     @property
     def profile_us(self) -> float:
         """The measured time of all rows, tunable or not. Only profiles have any."""
-        return self.vendor_us + self.typical_us + sum(skipped.time_us for skipped in self.skipped.values())
+        return (
+            self.vendor_us + self.own_us + self.typical_us + sum(skipped.time_us for skipped in self.skipped.values())
+        )
+
+    def add_tunable(self, author: Author, time_us: float) -> None:
+        self.vendor_us += time_us * (author == "vendor")
+        self.typical_us += time_us * (author == "typical")
+        self.own_us += time_us * (author == "user")
 
     def skip(self, reason: str, name: str = "", example: str = "", time_us: float = 0.0) -> None:
         skipped = self.skipped.get(reason) or self.skipped.setdefault(reason, Skipped(example))
@@ -61,13 +79,18 @@ class Summary:
 
     def lines(self) -> list[str]:
         """For people: what was found, what share of the time is tunable, and what was skipped and why."""
+        if self.heading:
+            return [f"{self.source}: {self.heading}"]
         total, total_us = self.used + sum(skipped.count for skipped in self.skipped.values()), self.profile_us
         found = "read" if self.problems is None else counted(self.problems, "problem") + " from"
         lines = [f"{self.source}: {found} {self.used:,} of {counted(total, self.unit)}"]
+        lines[0] += f", for {self.platform}" if self.platform else ""
         if total_us:
             lines.append(
                 f"  tunable: {self._share(self.vendor_us)} of {total_us / 1000:,.3f} ms in the vendor's operators"
             )
+        if self.own_us:
+            lines.append(f"  and {self._share(self.own_us)} in your own kernels")
         if self.typical_us:
             lines.append(
                 f"  and {self._share(self.typical_us)} in operators modelled as typical kernels, not the vendor's"

@@ -40,9 +40,9 @@ def test_a_bad_line_costs_only_itself(load, fault, place):
     ("text", "lines"),
     [
         (f"{LINE}\n\n{LINE}\n", [1, 3]),
-        (f"[\n{LINE},\n{LINE}\n]", [2, 3]),
+        (f"[\n{LINE},\n{LINE}\n]", ["problem 1", "problem 2"]),
         (f"[\n{LINE},\n{LINE},\n]", [2, 3]),
-        (f'{{"model": "m",\n"problems": [{LINE},\n\n{LINE}]}}', [2, 4]),
+        (f'{{"model": "m",\n"problems": [{LINE},\n\n{LINE}]}}', ["problem 1", "problem 2"]),
         (json.dumps(ROW, indent=1), [1]),
         (json.dumps(ROW, indent=1) + "\n" + json.dumps(ROW, indent=1), [1, 12]),
         (LINE.replace('"op"', '"OP"').replace('"shapes"', '"Shapes"'), [1]),
@@ -50,7 +50,7 @@ def test_a_bad_line_costs_only_itself(load, fault, place):
 )
 def test_every_layout_gives_unmerged_problems_with_their_lines(load, text, lines):
     entries = load(text).entries
-    assert [int(entry.where.rpartition(":")[2]) for entry in entries] == lines
+    assert [entry.where.rpartition(":")[2].strip() for entry in entries] == list(map(str, lines))
     assert {(entry.problem.shapes, entry.problem.calls) for entry in entries} == {(((300,), ()), None)}
 
 
@@ -102,3 +102,23 @@ def test_json_loads_neither_table_code_nor_heavy_packages(save):
     code = "import sys; from tiletune.autotune.workload import read; read(sys.argv[1:], 'chip'); print(*sys.modules)"
     done = subprocess.run([sys.executable, "-c", code, save(LINE)], capture_output=True, text=True, check=True)
     assert not {"csv", "numba", "numpy", "optuna", "sqlalchemy"} & set(done.stdout.split())
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"op": "Pow", "shapes": [[300, 2], []], "dtype": "fp32", "exponent": 2, "chip": "A", "calls": "12"},
+        {"Operator": "pow", "Shape 2": [], "Shape 1": [300, 2], "Data Type": ["float32"], "attr": {"exponent": 2}},
+        {"op_type": "Pow", "input_shapes": "300x2;", "dtype": "float", "attributes": "exponent=2", "SoC": "A"},
+    ],
+)
+def test_a_key_means_what_the_column_does(load, keys):
+    workload = load(json.dumps(keys), None if {"chip", "SoC"} & set(keys) else "A")
+    problem = workload.entries[0].problem
+    assert (problem.describe(), problem.platform) == ("[300,2] [] float32 exponent=2", "A")
+    assert not workload.summaries
+
+
+def test_other_keys_are_named_unless_they_are_our_results(load):
+    assert load(json.dumps(ROW | {"expnent": 2, "perm": [0]})).summaries[0].notes == ["keys not used: expnent, perm"]
+    assert not load(json.dumps(ROW | {"bytes": "00", "source": "rule"})).summaries
