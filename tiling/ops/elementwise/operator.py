@@ -8,12 +8,14 @@ import random
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from ...broadcast import Broadcast, merge_axes, random_shape
 from ...digest import digest
 from ...dtypes import ELEMENT_BYTES
 from ...errors import ProblemError
+from ...host import HostFunction
 from ...operator import Form, Launch, Operator, Template
 from ...platform import ARCHS, BLOCK_BYTES, REGISTER_BYTES, Platform
 from ...problem import Problem
@@ -56,6 +58,7 @@ class Elementwise(Operator[ElementwiseForm]):
     attrs = None  # scalar parameters do not change the instructions
     vendor = False
     most_blocks = MAX_BLOCKS
+    host_function = HostFunction(Path(__file__).with_name("lookup.h"))
     kernel = "tiletune.kernels.ops.elementwise:Elementwise"
 
     def __init__(self, declaration: Declaration) -> None:
