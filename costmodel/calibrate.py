@@ -15,6 +15,7 @@ from ..kernels.timing import time_us
 from ..tiling.case import Case, resolve_on
 from ..tiling.ops import built_in
 from ..tiling.platform import Platform
+from ..tiling.problem import CONTEXTS
 from ..tiling.sampling import Sampler
 from .features import Features, features
 from .model import CostModel, probe_knobs
@@ -52,7 +53,8 @@ def _cases(platform: Platform, seed: int, count: int) -> Iterator[Case]:
         for _ in range(count):
             operator, overflows_l2 = rng.choice(group), rng.random() < 0.12
             elements = platform.l2_bytes * rng.uniform(0.2, 1) if overflows_l2 else 2 ** rng.uniform(10, 24)
-            yield resolve_on(operator, platform, operator.example(rng, int(min(elements, 2**28))))
+            problem = operator.example(rng, int(min(elements, 2**28)))
+            yield resolve_on(operator, platform, problem | {"context": rng.choice(("isolated", *CONTEXTS))})
 
 
 def samples(platform: Platform, model: CostModel, seed: int, count: int) -> list[Sample]:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..kernels.caches import Caches
 from ..kernels.isa import SCALAR, Array, Instruction
 from ..kernels.mechanisms import Traffic, Usage, hbm_share, usage
 from ..kernels.structure import Phase
@@ -47,6 +48,7 @@ class Features(NamedTuple):
     blocks: Array
     read: Bytes
     written: Bytes
+    caches: Caches
 
 
 def features(probe: Probe) -> list[Features]:
@@ -63,6 +65,7 @@ def features(probe: Probe) -> list[Features]:
                 probe.platform.core_count(phase.core),
                 np.full(probe.candidates, phase.blocks, np.int64),
                 *traffic,
+                Caches.of(probe.case),
             )
             for phase, used, traffic in zip(probe.phases, usages, moved)
         ]

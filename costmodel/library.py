@@ -8,8 +8,8 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from ..kernels.version import SIMULATOR
-from ..tiling.files import write_text
 from ..tiling.platform import Platform
+from ..tiling.writing import write_file
 from .model import CostModel
 from .terms import Coefficients
 
@@ -29,7 +29,7 @@ def _cache_file(platform: Platform) -> Path:
 
 def remember(platform: Platform, model: CostModel) -> None:
     """Use `model` for this platform from now on, in every process."""
-    write_text(_cache_file(platform), json.dumps(model.coefficients._asdict()))
+    write_file(_cache_file(platform), json.dumps(model.coefficients._asdict()))
 
 
 def model_for(platform: Platform) -> CostModel:

@@ -36,19 +36,24 @@ class _Phase:
         self.launch, self.dispatch, self.block_start = (
             float(c[name] * first) for name in ("launch_ns", "dispatch_ns", "block_start_ns")
         )
-        self.waves = -(-read.blocks // read.cores)
+        self.fetch = read.caches.fetch_ns(platform, read.blocks) * first
+        self.waves, missed = -(-read.blocks // read.cores), 1 - read.caches.kept(platform)
 
         def hbm_ns(moved: Bytes, share: float) -> Nanoseconds:
             gaps = moved.rows * c["hbm_row_gap_bytes"] + moved.transfers * c["hbm_transfer_gap_bytes"]
-            return (moved.payload + moved.misaligned * c["hbm_misaligned_extra"] + gaps) / (platform.hbm_gbps * share)
+            return (
+                missed
+                * (moved.payload + moved.misaligned * c["hbm_misaligned_extra"] + gaps)
+                / (platform.hbm_gbps * share)
+            )
 
         memory = Memory(
             hbm_read=hbm_ns(read.read, c["hbm_read_share"] / fitted.hbm_read) / self.waves,
             hbm_write=hbm_ns(read.written, c["hbm_write_share"] / fitted.hbm_write) / self.waves,
             l2_read=read.read.lines * (fitted.l2 / c["l2_gbps"]) / self.waves,
             l2_write=read.written.lines * (fitted.l2 / c["l2_gbps"]) / self.waves,
-            spilled=np.maximum(0.0, 1 - c["l2_share"] * platform.l2_bytes / np.maximum(touched, 1)),
-            load_latency=float(c["load_latency_ns"]),
+            spilled=np.maximum(0.0, 1 - read.caches.clean_l2_bytes(platform) / np.maximum(touched, 1)),
+            load_latency=read.caches.load_latency_ns(platform),
             store_latency=float(c["store_latency_ns"]),
             dispatch=self.dispatch,
             exponent=c["contention_exponent"] * fitted.exponent,
@@ -66,6 +71,11 @@ class _Phase:
 def launch(phase: _Phase) -> Nanoseconds:
     """The fixed cost of a kernel, and of starting each wave of blocks."""
     return np.where(phase.pace.alone < 0, np.inf, phase.launch + phase.waves * phase.block_start)
+
+
+def instruction_fetch(phase: _Phase) -> Nanoseconds:
+    """Inside a model, the kernel's code is in no core's cache."""
+    return np.full(len(phase.blocks), phase.fetch)
 
 
 def dispatch(phase: _Phase) -> Nanoseconds:
@@ -108,6 +118,7 @@ def contention(phase: _Phase) -> Nanoseconds:
 
 _TERMS: tuple[Callable[[_Phase], Nanoseconds], ...] = (
     launch,
+    instruction_fetch,
     dispatch,
     set_up,
     busiest_pipe,

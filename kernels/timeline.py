@@ -81,9 +81,7 @@ class Timeline:
             columns = [machine.HBM_READ, machine.HBM_WRITE, machine.NEW_READ_BYTES, machine.WRITE_BYTES]
             moved += phase.runs @ run.prices[:, columns]
         read_ns, write_ns, new_bytes, written_bytes = moved.tolist()
-        spilled = max(
-            0.0, 1 - self.platform.timing["l2_share"] * self.platform.l2_bytes / max(1, new_bytes + written_bytes)
-        )
+        spilled = max(0.0, 1 - self.schedule.caches.clean_l2_bytes(self.platform) / max(1, new_bytes + written_bytes))
         by_block = self.schedule.main.steps_by_block
         steps = np.bincount(self.placed[: len(by_block), machine.CORE].astype(np.int64), by_block)
         counts = {"busy_cores": int((steps > 0).sum()), "steps": int(steps.max())}

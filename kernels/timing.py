@@ -1,7 +1,7 @@
 """Time a program on a simulated chip. Start at `Schedule`.
 
-The results are simulated: they rank tilings, and are not a promise of device latency. Inputs start in HBM, and L2
-starts empty unless `dirty_l2` is set.
+The results are simulated: they rank tilings, and are not a promise of device latency. The problem's context says what
+the caches hold at the launch.
 """
 
 from functools import lru_cache
@@ -13,6 +13,7 @@ from ..tiling.case import Case
 from ..tiling.operator import Tiling
 from ..tiling.platform import Platform
 from . import machine
+from .caches import Caches
 from .device import device_for
 from .entries import Entries
 from .isa import SCALAR, Array, Fault
@@ -54,7 +55,7 @@ class PhaseSchedule:
 
     def __init__(self, program: Program, phase: Phase[Entries], most_items: int) -> None:
         scopes, pipes = phase.scopes, list(phase.core.pipes)
-        self.core, active = phase.core, active_rows(scopes)
+        self.core, self.blocks, active = phase.core, int(phase.blocks), active_rows(scopes)
         self.runs = np.concatenate([scope.kind_runs.repeat(len(scope.items)) for scope in scopes]) * active
         self.steps_by_block = _steps_by_block(scopes)
         try:
@@ -69,7 +70,7 @@ class PhaseSchedule:
         self.thinned = len(rows) < items
         tables = item_of_row(scopes), phase.item_table(), phase.depths()
         self.ops = machine.Ops(
-            *machine.decode(int(phase.blocks), len(pipes), pipes.index(SCALAR), starts, rows, weights, *tables)
+            *machine.decode(self.blocks, len(pipes), pipes.index(SCALAR), starts, rows, weights, *tables)
         )
 
     def _count_work(self, program: Program, scopes: list[Entries], active: Array) -> None:
@@ -107,15 +108,18 @@ class PhaseSchedule:
         so_far = np.append(0, (self.traffic[_WRITTEN, _PAYLOAD, self.ops.row] * self.ops.weight).cumsum())
         return np.diff(so_far[self.ops.lanes[:: len(self.core.pipes)]])[: len(self.steps_by_block)]
 
-    def prices(self, platform: Platform) -> Array:
+    def prices(self, platform: Platform, caches: Caches) -> Array:
         c, (read, written) = platform.timing, self.traffic
         prices = np.empty((len(self.issues), 7))
         cycles = np.maximum(self.work @ [c[name] for name in self.names], self.issues * c["issue_cycles"])
         prices[:, machine.BUSY] = cycles * (1000 / platform.mhz)
         moving = self.traffic[:, _PAYLOAD] > 0
-        prices[:, machine.LATENCY] = moving[_READ] * c["load_latency_ns"] + moving[_WRITTEN] * c["store_latency_ns"]
+        prices[:, machine.LATENCY] = (
+            moving[_READ] * caches.load_latency_ns(platform) + moving[_WRITTEN] * c["store_latency_ns"]
+        )
         bus = self.traffic[:, _PAYLOAD] + self.traffic[:, _ROWS] * c["hbm_row_gap_bytes"]
         bus += self.traffic[:, _MISALIGNED] * c["hbm_misaligned_extra"] + moving * c["hbm_transfer_gap_bytes"]
+        bus *= 1 - caches.kept(platform)
         prices[:, machine.HBM_READ] = bus[_READ] * (self.hbm_share / (platform.hbm_gbps * c["hbm_read_share"]))
         prices[:, machine.HBM_WRITE] = bus[_WRITTEN] / (platform.hbm_gbps * c["hbm_write_share"])
         prices[:, machine.L2] = (read[_LINES] + written[_LINES]) / c["l2_gbps"]
@@ -135,6 +139,7 @@ class Schedule:
     """A program made ready to run, on its own chip or on any perturbed one."""
 
     def __init__(self, program: Program, most_items: int = SIMULATED_ITEMS) -> None:
+        self.caches = Caches.of(program.case)
         self.overruns = any(instruction.overruns for _, instruction in program.instructions())
         self.phases = [PhaseSchedule(program, phase, most_items) for phase in program.phases if len(phase.root.steps)]
         self.main = max(self.phases, key=lambda phase: phase.runs.sum())  # the one that reports describe
@@ -145,15 +150,18 @@ class Schedule:
         return sum(len(phase.ops.row) for phase in self.phases)
 
     def work_done(self) -> set[str]:
-        return {name for phase in self.phases for name, units in zip(phase.names, phase.work.sum(axis=0)) if units}
+        """The names of the constants that matter to this kernel in its context, beyond those of every kernel."""
+        done = {name for phase in self.phases for name, units in zip(phase.names, phase.work.sum(axis=0)) if units}
+        return done | self.caches.constants
 
     def run(self, platform: Platform, dirty_l2: bool = False, record_starts: bool = False) -> Run:
         c, runs = platform.timing, list[PhaseRun]()
-        l2_room, blend = 0.0 if dirty_l2 else c["l2_share"] * platform.l2_bytes, _blend(c["contention_exponent"])
+        l2_room, blend = 0.0 if dirty_l2 else self.caches.clean_l2_bytes(platform), _blend(c["contention_exponent"])
+        first_start = c["launch_ns"] + self.caches.fetch_ns(platform, self.phases[0].blocks)
         for phase in self.phases:
-            opening = (runs[-1].end, 0, 0) if runs else (c["launch_ns"], c["dispatch_ns"], c["block_start_ns"])
+            opening = (runs[-1].end, 0, 0) if runs else (first_start, c["dispatch_ns"], c["block_start_ns"])
             launch = machine.Launch(platform.core_count(phase.core), *map(float, opening))
-            prices, starts = phase.prices(platform), np.empty(len(phase.ops.row) * record_starts)
+            prices, starts = phase.prices(platform, self.caches), np.empty(len(phase.ops.row) * record_starts)
             runs.append(PhaseRun(prices, starts, *machine.run(phase.ops, prices, blend, launch, l2_room, starts)))
             if phase is not self.phases[-1]:
                 l2_room -= float(phase.runs @ (prices[:, machine.NEW_READ_BYTES] + prices[:, machine.WRITE_BYTES]))

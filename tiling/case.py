@@ -9,7 +9,7 @@ from typing import Any
 from .chips import chip_names, find_platform
 from .errors import ProblemError
 from .operator import Form, Launch, Operator, Template, Tiling
-from .platform import Platform
+from .platform import CODE, IN_MODEL, Platform
 from .problem import Problem, whole
 from .registry import find_operator
 from .space import Knobs, Layout
@@ -47,7 +47,12 @@ class Case:
     @property
     def calibration(self) -> str:
         """Identifies the timing constants that this problem's simulated times depend on."""
-        return self.platform.calibration_with(self.operator.timing_groups)
+        cold_start = (IN_MODEL, self.code_constant) if self.problem.context == IN_MODEL else ()
+        return self.platform.calibration_with((*self.operator.timing_groups, *cold_start))
+
+    @property
+    def code_constant(self) -> str:
+        return CODE + self.operator.code_name(self.form)
 
     def launch(self, template: str, knobs: Knobs) -> Launch:
         """Derive every field. Numeric knobs may be arrays."""

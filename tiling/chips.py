@@ -11,7 +11,7 @@ from typing import Any
 
 from .errors import InputError, ProblemError
 from .files import file_cache, read_text, read_toml
-from .platform import ARCHS, DATA, Platform, architecture
+from .platform import ARCHS, CODE, DATA, Platform, architecture
 
 GBPS_PER_DDR_RATE = 52.8  # c310 only: 32 B at 1.65 GHz
 _RANGES = {
@@ -52,7 +52,7 @@ def _shipped(spec: str) -> Platform:
         hint = f" Did you mean {' or '.join(_table()[key]['name'] for key in close)}?" if close else ""
         raise ProblemError(f"unknown platform {spec!r}.{hint} `tiletune platforms` lists the chips")
     arch = architecture(chip["arch"])
-    fitted = DATA / "fitted" / f"Ascend{chip['timing']}.toml"
+    fitted = read_toml(DATA / "fitted" / f"Ascend{chip['timing']}.toml")
     return Platform(
         name=chip["name"],
         arch=chip["arch"],
@@ -61,7 +61,8 @@ def _shipped(spec: str) -> Platform:
         ub_bytes=arch.ub_bytes,
         l2_mib=chip["l2_mib"],
         hbm_gbps=chip.get("hbm_gbps") or _c310_gbps(chip["ddr_rate"]),
-        timing=arch.documented_timing() | (read_toml(fitted)["timing"] if fitted.exists() else {}),
+        timing=arch.documented_timing() | fitted["timing"],
+        ranges={name: tuple(ends) for name, ends in fitted.get("ranges", {}).items()},
         hbm_unknown_gbps=tuple(chip.get("hbm_unknown_gbps", ())),
     )
 
@@ -119,7 +120,7 @@ def _read_ini(path: Path) -> dict[str, Any]:
 
 def _build(values: Mapping[str, Any]) -> Platform:
     """What the file leaves out comes from the chip named by `base`, else from the chip of the same name."""
-    known = {"name", "base", "arch", "timing", *_RANGES}
+    known = {"name", "base", "arch", "timing", "ranges", *_RANGES}
     if strange := sorted(set(values) - known):
         raise ProblemError(f"unknown key {strange[0]!r}; known: {', '.join(sorted(known))}")
     if not (name := str(values["name"]).strip()):
@@ -136,16 +137,23 @@ def _build(values: Mapping[str, Any]) -> Platform:
     if base is None or base.arch != geometry["arch"]:
         base = _shipped(chip_names(geometry["arch"])[0])
     unknown = base.hbm_unknown_gbps if geometry["hbm_gbps"] == base.hbm_gbps else ()
-    return Platform(name=name, timing=_timing(base, values.get("timing", {})), hbm_unknown_gbps=unknown, **geometry)
+    given, ranges = values.get("timing", {}), values.get("ranges", {})
+    if not isinstance(given, dict) or not isinstance(ranges, dict):
+        raise ProblemError("timing and ranges must be tables of constants")
+    timing = {**base.timing, **{key: _constant(base, key, value) for key, value in given.items()}}
+    narrowed = {key: ends for key, ends in base.ranges.items() if timing[key] == base.timing[key]}
+    for key, ends in ranges.items():
+        if not isinstance(ends, list) or len(ends) != 2:
+            raise ProblemError(f"[ranges] {key} must be two numbers, as in [1, 2], not {ends!r}")
+        narrowed[key] = _constant(base, key, ends[0]), _constant(base, key, ends[1])
+    return Platform(name=name, timing=timing, hbm_unknown_gbps=unknown, ranges=narrowed, **geometry)
 
 
-def _timing(base: Platform, given: object) -> dict[str, float]:
-    if not isinstance(given, dict):
-        raise ProblemError("timing must be a table of constants")
-    for key, value in given.items():
-        if key not in base.timing:
-            raise ProblemError(f"[timing] has no constant {key!r} on {base.arch}; known: {', '.join(base.timing)}")
-        least = 1 if key == "contention_exponent" else 0.01 if key.endswith(("_share", "_gbps")) else 0
-        if type(value) not in (int, float) or not least <= value <= 1e6:
-            raise ProblemError(f"[timing] {key} must be a number from {least} to 1e6, not {value!r}")
-    return {**base.timing, **{key: float(value) for key, value in given.items()}}
+def _constant(base: Platform, key: str, value: Any) -> float:
+    if key not in base.timing and not key.startswith(CODE):
+        raise ProblemError(f"there is no constant {key!r} on {base.arch}; known: {', '.join(base.timing)}")
+    least = 1 if key == "contention_exponent" else 0.01 if key.endswith(("_share", "_gbps")) else 0
+    least, most = (0, 1) if key == "l2_kept_share" else (least, 1e6)
+    if type(value) not in (int, float) or not least <= value <= most:
+        raise ProblemError(f"{key} must be a number from {least} to {most:g}, not {value!r}")
+    return float(value)

@@ -13,6 +13,8 @@ DATA = Path(__file__).parent / "platforms"
 ARCHS = ("c220", "c310")
 BLOCK_BYTES = 32  # UB is addressed in blocks
 REGISTER_BYTES = 256
+IN_MODEL = "in model"  # a context, and the group of the constants that only it reads
+CODE = "code_"  # and a name: the size of one kernel's code. Any name may have one; the default is `code_size`.
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Constant:
     fit: tuple[float, float] | None = None
     unknown: tuple[float, float] | None = None
     group: str | None = None  # None if every operator may use it
+    varies: bool = False  # from call to call, so that no fit narrows `unknown`
 
 
 class Route(NamedTuple):
@@ -56,6 +59,10 @@ class Architecture:
     def ub_bytes(self) -> int:
         return self.memories["UB"]
 
+    def constant(self, name: str) -> Constant:
+        """The size of a kernel's code is a group of its own."""
+        return self.constants.get(name) or replace(self.constants["code_size"], group=name)
+
     def documented_timing(self) -> dict[str, float]:
         return {name: float(constant.value) for name, constant in self.constants.items()}
 
@@ -82,6 +89,7 @@ class Platform:
     hbm_gbps: float
     timing: Mapping[str, float] = field(hash=False)
     hbm_unknown_gbps: tuple[float, ...] = ()
+    ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict, hash=False)  # that a fit has narrowed
 
     @property
     def usable_ub_bytes(self) -> int:
@@ -96,6 +104,14 @@ class Platform:
     @property
     def l2_bytes(self) -> float:
         return self.l2_mib * 2**20
+
+    def constant(self, name: str) -> float:
+        return self.timing.get(name, self.timing["code_size"])
+
+    def unknown(self, name: str) -> tuple[float, float] | None:
+        """The ends at which gains are timed again, if the constant is poorly known."""
+        documented = architecture(self.arch).constant(name).unknown
+        return documented and self.ranges.get(name, documented)
 
     def geometry(self) -> dict[str, Any]:
         """These six fields are hashed into every store key. A seventh would orphan every record."""
@@ -120,9 +136,10 @@ class Platform:
     def calibration_with(self, groups: tuple[str, ...]) -> str:
         """Identifies all that a simulated time depends on, for an operator that uses these groups of constants."""
         if groups not in self._calibrations:
-            constants = architecture(self.arch).constants
-            used = {name: value for name, value in self.timing.items() if constants[name].group in (None, *groups)}
-            self._calibrations[groups] = digest([self.geometry(), used])
+            arch = architecture(self.arch)
+            used = [name for name in self.timing if arch.constant(name).group in (None, *groups)]
+            values = {name: [self.timing[name], self.ranges.get(name)] for name in used}
+            self._calibrations[groups] = digest([self.geometry(), values])
         return self._calibrations[groups]
 
     @cached_property
