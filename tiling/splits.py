@@ -1,6 +1,7 @@
-"""Integer arithmetic for cutting work, on plain ints and on arrays alike.
+"""Integer arithmetic for cutting work, on plain ints, arrays and symbols alike.
 
-Ints stay ints, so a single tiling is exact and cheap; arrays derive a whole batch in one call.
+Ints stay ints, so a single tiling is exact and cheap; arrays derive a whole batch in one call. Symbols, from
+which C++ is generated, pass for arrays and take over NumPy's functions.
 """
 
 from bisect import bisect_left
@@ -9,7 +10,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple, TypeAlias
 
-Ints: TypeAlias = Any  # an int, or an integer or boolean array
+Ints: TypeAlias = Any  # an int, an integer or boolean array, or a symbol
 
 
 def cdiv(a: Ints, b: Ints) -> Ints:
@@ -54,6 +55,12 @@ def product(values: Iterable[Ints]) -> Ints:
         else:
             plain *= value
     return plain if varying is None else varying if plain == 1 else varying * plain
+
+
+def table_entry(table: Any, *indices: Ints) -> Any:
+    """`table[indices]` of a NumPy array. Symbols give a value that may price work, but not decide a field or a limit."""
+    symbol = next((index for index in indices if hasattr(index, "unknown")), None)
+    return table[indices] if symbol is None else symbol.unknown("an entry of a table")
 
 
 def row_major(shape: Sequence[Ints]) -> list[Ints]:
