@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..tiling.splits import Ints, cdiv, maximum, minimum, product, up, where
+from ..tiling.splits import Ints, cdiv, maximum, minimum, product, table_entry, up, where
 from .isa import Array, Copy, Instruction, KernelError, Operand, View, Work
 
 LINE_BYTES = 128  # strided rows move in transactions of this size
@@ -144,7 +144,7 @@ def _worst_sub_bank() -> Array:
 def indexed_access(count: Ints, stride_bytes: Ints, lanes: Ints, register_lanes: int) -> dict[str, Any]:
     """`count` gathers or scatters, in which `lanes` neighbouring lanes lie `stride_bytes` apart."""
     lanes = maximum(0, minimum(lanes, register_lanes))
-    extra = _worst_sub_bank()[stride_bytes % (SUB_BANKS * SUB_BANK_BYTES), lanes] - cdiv(lanes, SUB_BANKS)
+    extra = table_entry(_worst_sub_bank(), stride_bytes % (SUB_BANKS * SUB_BANK_BYTES), lanes) - cdiv(lanes, SUB_BANKS)
     # Lanes within one word do not conflict.
     return {"gather": count, "gather_conflict": count * (extra * (stride_bytes >= SUB_BANK_BYTES) / register_lanes)}
 
