@@ -163,14 +163,23 @@ class Language(ABC):
         memory: str = "UB",
     ) -> Queue:
         """`depth` buffers, of the first output's dtype by default. Within a loop, it turns where `turn` holds."""
-        dtype, rounded = dtype or self.outputs[0].dtype, up(nbytes, BLOCK_BYTES)
-        if dtype not in ELEMENT_BYTES or len(self._queues) == _MOST_QUEUES:
-            raise KernelError(f"a kernel takes up to {_MOST_QUEUES} queues, of the dtypes {', '.join(ELEMENT_BYTES)}")
-        self.reserve(rounded * depth, memory)
-        self._queues.append(queue := Queue(f"the {name} buffer", dtype, len(self._queues), rounded, depth, memory))
+        self.reserve(up(nbytes, BLOCK_BYTES) * depth, memory)
+        queue = self._add_queue(name, nbytes, dtype or self.outputs[0].dtype, depth, memory)
         if self._scope is not None and self._scope.parent:
             self.turn(queue, when=turn)
         return queue
+
+    def scratch(self, name: str, nbytes: Ints, dtype: str) -> Queue:
+        """A buffer that takes no memory of its own: it stands for registers, or for bytes that `reserve` counted."""
+        return self._add_queue(name, nbytes, dtype, 1, "UB")
+
+    def _add_queue(self, name: str, nbytes: Ints, dtype: str, depth: int, memory: str) -> Queue:
+        if dtype not in ELEMENT_BYTES or len(self._queues) == _MOST_QUEUES:
+            raise KernelError(f"a kernel takes up to {_MOST_QUEUES} queues, of the dtypes {', '.join(ELEMENT_BYTES)}")
+        self._queues.append(
+            Queue(f"the {name} buffer", dtype, len(self._queues), up(nbytes, BLOCK_BYTES), depth, memory)
+        )
+        return self._queues[-1]
 
     def turn(self, *queues: Queue, when: Ints = True) -> None:
         """Take the next buffer of each queue."""

@@ -75,7 +75,7 @@ def _c310_gbps(ddr_rate: float) -> int:
 def _load(path: Path) -> Platform:
     values = _read_ini(path) if path.suffix.lower() == ".ini" else read_toml(path)
     try:
-        return _build({"name": path.stem} | values)
+        return from_table({"name": path.stem} | values)
     except ProblemError as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -118,7 +118,7 @@ def _read_ini(path: Path) -> dict[str, Any]:
     return values
 
 
-def _build(values: Mapping[str, Any]) -> Platform:
+def from_table(values: Mapping[str, Any]) -> Platform:
     """What the file leaves out comes from the chip named by `base`, else from the chip of the same name."""
     known = {"name", "base", "arch", "timing", "ranges", *_RANGES}
     if strange := sorted(set(values) - known):

@@ -40,11 +40,8 @@ def _plugged_in() -> dict[str, Operator[Any]]:
 
 
 def declare(path: str) -> Operator[Any]:
-    """Make the kernel declared in a TOML file known by its name. It may replace a typical kernel of ours."""
+    """Make the kernel declared in a TOML file known by its name. It takes the place of any other of that name."""
     operator = load_declaration(path)
-    taken = _built_in(_squeeze(operator.name))
-    if taken is not None and taken.vendor:
-        raise InputError(f"{path}: the name {operator.name} belongs to a vendor operator; choose another")
     _declared[_squeeze(operator.name)] = operator
     return operator
 

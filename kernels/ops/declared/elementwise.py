@@ -1,0 +1,76 @@
+"""The kernel behind every elementwise declaration: load, compute, store."""
+
+from functools import cached_property, partial
+
+import numpy as np
+
+from ....tiling.dtypes import ELEMENT_BYTES
+from ....tiling.ops.declared import elementwise as host
+from ....tiling.ops.declared.declaration import MAX_BUFFERS
+from ....tiling.ops.declared.plan import Operation
+from ....tiling.platform import REGISTER_BYTES
+from ....tiling.splits import Ints, cdiv, minimum, row_major
+from ...device import Device, TilingData
+from ...isa import Array, Fault, Work
+from ...kernel import Kernel
+from ...values import random_bits
+from .flow import Flow, add_work, emit, flow_of, stretch_work, stretches
+
+
+class Elementwise(Device[host.ElementwiseForm]):
+    operator: host.Elementwise
+
+    @cached_property
+    def flow(self) -> Flow:
+        return flow_of(self.operator.plan(self.form, self.platform.arch), self.form)
+
+    def run(self, k: Kernel, t: TilingData) -> None:
+        if not (1 <= t.buffers <= MAX_BUFFERS and 1 <= t.rank <= host.MAX_AXES):
+            raise Fault(f"buffers must be 1 to {MAX_BUFFERS}, and rank 1 to {host.MAX_AXES}")
+        flow, plan, dims, step = self.flow, self.flow.plan, t.dims[: t.rank], self.form.tile_step_bytes
+        k.require(
+            t.tileElements * ELEMENT_BYTES[self.form.dtype] % step == 0, f"tile_bytes is not a multiple of {step}"
+        )
+        first = k.cores(k.block_dim) * t.blockElements
+        k.reserve(plan.temporaries * t.tileElements * plan.compute_bytes)
+        held = {
+            name: k.scratch(name, t.tileElements * flow.bytes[name], flow.dtype(name)).at() for name in flow.between
+        }
+        for start, count, _ in k.pieces(minimum(t.blockElements, t.totalElements - first), t.tileElements, first):
+            for each in k.tensors:
+                nbytes = t.tileElements * each.element_bytes
+                held[each.name] = k.queue(
+                    each.name.removeprefix("the "), nbytes, t.buffers, dtype=flow.dtype(each.name)
+                ).at()
+            for tensor in k.inputs:
+                strides = getattr(t, f"input{tensor.number}Strides")[: t.rank]
+                if strides == row_major(dims) or dims == [1]:
+                    k.copy(held[tensor.name], tensor.at(start), [count])
+                else:
+                    k.copy(held[tensor.name], tensor.at(0, strides), dims, "expand", span=(start, count))
+            effects = partial(flow.effects, view=held.__getitem__, shape=[count])
+            emit(k, plan, plan.operations, partial(self._work, count), effects)
+            for tensor in k.outputs:
+                k.copy(tensor.at(start), held[tensor.name], [count])
+
+    def _work(self, count: Ints, operation: Operation) -> Work:
+        one_value = self.flow.plan.extents[operation.result] == "scalar"
+        return {
+            "vector_call": 1,
+            operation.work: 1 if one_value else cdiv(count * operation.lane_bytes, REGISTER_BYTES),
+        }
+
+    def inputs(self, rng: np.random.Generator) -> list[Array]:
+        return [
+            random_bits(rng, each.elements, ELEMENT_BYTES[each.dtype])
+            for each in self.form.tensors
+            if each.role == "input"
+        ]
+
+    def reference(self, inputs: list[Array]) -> list[Array]:
+        shaped = [bits.reshape(shape or (1,)) for bits, shape in zip(inputs, self.problem.shapes)]
+        return self.flow.reference(np.broadcast_arrays(*shaped))
+
+    def least_work(self) -> Work:
+        plan, arch, work = self.flow.plan, self.platform.arch, partial(self._work, self.form.output_elements)
+        return add_work(stretch_work(plan, stretch, arch, work) for stretch in stretches(plan, plan.operations, arch))

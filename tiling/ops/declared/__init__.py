@@ -1,0 +1,1 @@
+"""Kernels that a TOML file declares: elementwise ones, and ones that reduce along rows."""

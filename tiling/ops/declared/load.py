@@ -1,0 +1,27 @@
+"""Turn a declaration into an operator."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ...errors import InputError, ProblemError
+from ...files import file_cache, read_toml
+from .base import Declared
+from .declaration import parse_declaration
+from .elementwise import Elementwise
+from .rows import RowReduction
+
+TYPICAL = Path(__file__).parent / "typical"
+
+
+def from_table(table: Mapping[str, Any], typical: bool = False) -> Declared[Any]:
+    declaration = parse_declaration(table)
+    return (RowReduction if declaration.formula.reduces else Elementwise)(declaration, typical)
+
+
+@file_cache
+def load(path: Path) -> Declared[Any]:
+    try:
+        return from_table({"name": path.stem} | read_toml(path), typical=path.parent == TYPICAL)
+    except ProblemError as error:
+        raise InputError(f"{path}: {error}") from None
