@@ -74,14 +74,19 @@ class OperatorContract:
         for draw in _draws(self.operator, self.problems):
             key, block_dim, fields = draw.case.launch(draw.sampler.layout.template, draw.sampler.knobs(draw.points))
             for place, tiling in enumerate(draw.tilings()):
-                batched = key, _pick(block_dim, place), {name: _pick(value, place) for name, value in fields.items()}
-                assert batched == (tiling.key, tiling.block_dim, tiling.fields), f"{draw.case.problem} {tiling}"
+                data = tiling.struct.pack({name: _pick(value, place) for name, value in fields.items()})
+                batched = key, _pick(block_dim, place), data
+                assert batched == (tiling.key, tiling.block_dim, tiling.data), f"{draw.case.problem} {tiling}"
 
     def test_a_damaged_tiling_is_refused(self) -> None:
-        """Too few blocks must be refused. Damage to a field must be refused or be harmless, and never crash."""
+        """Too few blocks must be refused without data, unless the remaining cores do take over the work.
+
+        Damage to a field must be refused or be harmless, and never crash.
+        """
         rng, refused = random.Random(7), set()
         for case, tiling in self._tilings():
-            assert harm(case, replace(tiling, block_dim=tiling.block_dim // 2), "addresses"), f"{case.problem} {tiling}"
+            fewer = replace(tiling, block_dim=tiling.block_dim // 2)
+            assert harm(case, fewer, "addresses") or not harm(case, fewer, "data"), f"{case.problem} {tiling}"
             for _ in range(3):
                 damaged = _damaged(tiling, rng)
                 if damaged and harm(case, damaged, "data"):
