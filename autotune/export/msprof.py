@@ -6,22 +6,26 @@ No case has been run on a device. The user supplies the kernel's object file and
 import json
 import math
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from ...tiling.case import Case
 from ...tiling.dtypes import ELEMENT_BYTES
+from ...tiling.errors import InputError
 from ...tiling.operator import Tiling
-from ...tiling.writing import Content, write_file
+from ...tiling.writing import Content, claim, write_file, writing
 from ..results import Failure
 from .folder import write_folder
-from .ops import host_of
 from .outcome import Exported
 from .selection import Pick
 
 CONFIG = "msprof.json"  # not case.json, which `tune --measure` keeps in the same folder
 KERNEL_NAME, KERNEL_PATH = "FILL_IN_KERNEL_NAME", "FILL_IN_PATH_TO_KERNEL.o"
+# The types that the profiler's parser knows. A type only sizes the buffer, so any other is written as raw bits.
+_TYPES = re.compile(r"bool|u?int(8|16|32|64)|bfloat16|float(16|32|64)")
+_LEAST_WORKSPACE_BYTES = 32  # the parser refuses 0
 _NOTICE = f"These cases have not been run on a device. Fill in kernel_name and kernel_path in each {CONFIG}."
 _README = """\
 A case for `msprof op`, written by tiletune. It has not been run on a device.
@@ -32,10 +36,11 @@ Evidence: {evidence}
 
 1. In {config}, set kernel_path to the operator's compiled kernel (the .o for this dtype that holds this key),
    and kernel_name to that kernel's name.
-2. See that param_desc follows the order of the kernel's arguments.
+2. See that param_desc follows the order of the kernel's arguments. The magic is that of a vector kernel.
 3. The input files hold zeros, apart from values that the problem states. Put real data in them if the time depends
    on it. A later export into the same folder replaces these files.
-4. In this folder, run `msprof op --config {config}`. The time is in the OpBasicInfo.csv that it leaves.
+4. In this folder, run `msprof op --config={config}`. The time is in the OpBasicInfo.csv that it leaves.
+   It exits with 0 even when it fails, and then leaves none.
 """
 
 
@@ -48,7 +53,17 @@ def write_case(
     kernel_path: str = KERNEL_PATH,
 ) -> Path:
     """Write one case into `folder`, and return the path of its configuration. The tiling is not checked here."""
-    for name, content in _case_files(case, tiling, "none is stated", kernel_name, kernel_path).items():
+    if not re.fullmatch(r"\w+", kernel_name, re.ASCII):
+        raise InputError(f"msprof takes only letters, digits and _ in a kernel's name, not {kernel_name!r}")
+    files = _case_files(case, tiling, "none is stated", kernel_name, kernel_path)
+    readme = Path(folder, "README.txt")
+    claim(readme, _README.partition(".")[0])
+    if not readme.exists():  # then this is no earlier case, and may hold nothing of these names but the same bytes
+        for name, content in files.items():
+            with writing(path := Path(folder, name)):
+                if path.exists() and path.read_bytes() != content:
+                    raise InputError(f"{path} is not from an earlier case; remove it, or write elsewhere")
+    for name, content in files.items():
         write_file(Path(folder, name), content)
     return Path(folder, CONFIG)
 
@@ -65,14 +80,18 @@ def write(picks: Iterable[Pick | Failure], out: Path) -> list[Exported | Failure
 def _case_files(case: Case, tiling: Tiling, evidence: str, kernel_name: str, kernel_path: str) -> dict[str, Content]:
     data: dict[str, Content] = {"tiling.bin": tiling.data}
     arguments: list[dict[str, Any]] = []
-    for number, tensor in enumerate(host_of(case.operator).inputs(case)):
+    for number, tensor in enumerate(case.operator.kernel_inputs(case.problem, case.form)):
         name = f"input{number}"
         data[f"{name}.bin"] = tensor.data or math.prod(tensor.shape) * ELEMENT_BYTES[tensor.dtype]
-        described = {"name": name, "type": tensor.dtype, "shape": list(tensor.shape) or [1]}
+        described = {"name": name, "type": _type(tensor.dtype), "shape": list(tensor.shape) or [1]}
         arguments.append({"param_type": "input", **described, "data_path": f"./{name}.bin"})
+    for number, output in enumerate(tensor for tensor in case.form.tensors if tensor.role == "output"):
+        dtype = output.dtype if case.form.typed_tensors else case.problem.dtype
+        shape = [output.elements + case.operator.overrun_elements(case.form)]
+        arguments.append({"param_type": "output", "name": f"output{number}", "type": _type(dtype), "shape": shape})
+    workspace_bytes = max(case.operator.workspace_bytes(case.form), _LEAST_WORKSPACE_BYTES)
     arguments += [
-        {"param_type": "output", "name": "output", "type": case.problem.dtype, "shape": [case.form.output_elements]},
-        {"param_type": "workspace", "user_workspace_size": case.operator.workspace_bytes(case.form)},
+        {"param_type": "workspace", "user_workspace_size": workspace_bytes},
         {"param_type": "tiling", "tiling_data_size": len(tiling.data), "tiling_data_path": "./tiling.bin"},
     ]
     config = {
@@ -90,4 +109,8 @@ def _case_files(case: Case, tiling: Tiling, evidence: str, kernel_name: str, ker
         problem=problem, key=tiling.key, block_dim=tiling.block_dim, evidence=evidence, config=CONFIG
     )
     texts = {CONFIG: f"{json.dumps(config, indent=2)}\n", "README.txt": readme}
-    return {name: text.encode(errors="backslashreplace") for name, text in texts.items()} | data
+    return {**texts, **data}
+
+
+def _type(dtype: str) -> str:
+    return dtype if _TYPES.fullmatch(dtype) else f"uint{8 * ELEMENT_BYTES[dtype]}"

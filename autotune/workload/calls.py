@@ -7,7 +7,6 @@ from ...tiling.dtypes import dtype_name
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Operator
 from .cells import shared_dtype
-from .ops import adapt
 
 
 class Blocked(ProblemError):
@@ -21,7 +20,7 @@ class MixedDtypes(ProblemError):
 def problem_row(operator: Operator[Any], call: Call) -> dict[str, Any]:
     """The operator has the first word: it may drop inputs, infer attributes, and account for dtypes and formats."""
     call = call._replace(dtypes=list(map(_spelled, call.dtypes)), output_dtypes=list(map(_spelled, call.output_dtypes)))
-    call = adapt(operator.name, call)
+    call = operator.read_call(call)
     inputs = len(call.shapes)
     if any(map(is_blocked, call.formats[:inputs])):
         raise Blocked("a blocked format, where the operator takes dense tensors")

@@ -1,14 +1,15 @@
 """Shapes, attributes and numbers as people type them, in the cells of a table and in flags."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from reprlib import repr as brief
 from typing import Any
 
 from ...tiling.dtypes import dtype_name
 from ...tiling.errors import ProblemError
+from ...tiling.operator import Operator
+from ...tiling.registry import find_operator
 from .columns import plain
-from .ops import LIST_ATTRS
 from .sweeps import Platforms, Reading
 from .workload import Entry
 
@@ -35,11 +36,24 @@ def from_flags(
             "op": op,
             "shapes": [shape for text in shapes for shape in parse_shapes(text)],
             "dtype": dtype,
-            "attrs": {name: value for text in attrs for name, value in parse_attrs(text).items()},
+            "attrs": {name: value for text in attrs for name, value in parse_attrs(text, list_attrs_of(op)).items()},
         }
     except ProblemError as error:
         return [Entry(FLAGS, {}, error=str(error))]
     return Reading.of(platform, context, expand).entries(row, FLAGS)
+
+
+def list_attrs_of(op: object) -> tuple[str, ...]:
+    operator = operator_named(op)
+    return operator.list_attrs if operator else ()
+
+
+def operator_named(op: object) -> Operator[Any] | None:
+    """None for an unknown one, whose problem is refused with the cause when it is resolved."""
+    try:
+        return find_operator(op.strip()) if isinstance(op, str) else None
+    except ProblemError:
+        return None
 
 
 def parse_shapes(text: str) -> list[list[int | str]]:
@@ -63,7 +77,7 @@ def _axes(text: str) -> list[int | str]:
     return [int(axis.removesuffix(".0")) if re.fullmatch(r"(0|-?[1-9]\d{0,18})(\.0)?", axis) else axis for axis in axes]
 
 
-def parse_attrs(text: str) -> dict[str, Any]:
+def parse_attrs(text: str, list_attrs: Container[str]) -> dict[str, Any]:
     """Read `perm=1,0`, `seed=1 lambd=0.5`, or an object written as in JSON or Python."""
     if text.lstrip().startswith("{"):
         attrs = literal(text)
@@ -72,15 +86,15 @@ def parse_attrs(text: str) -> dict[str, Any]:
     before, *pairs = re.split(r"\b([A-Za-z_]\w*)\s*[=:]", text)
     if before.strip():
         raise ProblemError(f"cannot read the attributes {brief(text)}; write name=value")
-    return {name: attr_value(name, value) for name, value in zip(pairs[::2], pairs[1::2])}
+    return {name: attr_value(name, value, list_attrs) for name, value in zip(pairs[::2], pairs[1::2])}
 
 
-def attr_value(name: str, text: str, decimal_comma: bool = False) -> Any:
+def attr_value(name: str, text: str, list_attrs: Container[str], decimal_comma: bool = False) -> Any:
     """A number, a truth value, a list of numbers, or else the text."""
     text = plain(text).strip().strip(",;").strip()
     if not text:
         raise ProblemError(f"the attribute {name} has no value")
-    if name in LIST_ATTRS or text.startswith(("[", "(")) or ("," in text and not decimal_comma):
+    if name in list_attrs or text.startswith(("[", "(")) or ("," in text and not decimal_comma):
         return [scalar(item) for item in re.findall(r"[^\s,;]+", text.strip("[]()"))]
     return scalar(text, decimal_comma)
 

@@ -3,14 +3,12 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from functools import lru_cache
 from reprlib import repr as brief
 from typing import Any
 
 from ...tiling.errors import InputError, ProblemError
-from ...tiling.registry import find_operator
-from .cells import attr_value, parse_attrs, parse_shapes, scalar, shared_dtype
+from .cells import attr_value, list_attrs_of, operator_named, parse_attrs, parse_shapes, scalar, shared_dtype
 from .columns import Columns, missing, squeeze
 from .sources import Source, json_keys
 from .sweeps import Reading
@@ -18,7 +16,13 @@ from .workload import MOST_NAMED, Entry, Summary
 
 MOST_DIGITS = 40
 MOST_CHARACTERS = 2**28
-_ALSO_READ = {"notes", "bytes", "time_us"}  # have no column in a table
+_ALSO_READ = {
+    "notes",
+    "bytes",
+    "time_us",
+    "outcome",
+    "detail",
+}  # no column has these; the last two are in a header's log
 _IN_OUR_OUTPUT = {"bytes", "best", "verified", "error"}  # a line with one of these has results, which are no mistake
 _SPACE = re.compile(r"[\s\ufeff]*")  # files that were joined keep their byte-order marks
 
@@ -117,7 +121,8 @@ def _row(value: object) -> tuple[dict[str, Any], list[str]]:
     titles, items = tuple(value), list(value.values())
     columns = _columns(titles, ())
     if set(columns.unused) - _ALSO_READ and "op" in columns.fields:
-        columns = _columns(titles, _attrs_of(items[columns.fields["op"]]))
+        operator = operator_named(items[columns.fields["op"]])
+        columns = _columns(titles, (operator and operator.attrs) or ())
     row = {title: value[title] for title in columns.unused}
     row |= {field: items[place] for field, place in columns.fields.items()}
     if columns.shapes:
@@ -125,21 +130,16 @@ def _row(value: object) -> tuple[dict[str, Any], list[str]]:
     if isinstance(row.get("dtype"), list):
         row["dtype"] = shared_dtype(map(str, row["dtype"]))
     if isinstance(row.get("attrs"), str):
-        row["attrs"] = parse_attrs(row["attrs"])
+        row["attrs"] = parse_attrs(row["attrs"], list_attrs_of(row.get("op")))
     for field in ("calls", "profile_us"):
         if isinstance(row.get(field), str):
             row[field] = scalar(row[field].strip()) if row[field].strip() else None
     own = {attr: items[place] for attr, place in columns.attrs.items() if items[place] not in (None, "")}
     if own and isinstance(row.get("attrs") or {}, Mapping):
-        typed = {attr: attr_value(attr, item) if isinstance(item, str) else item for attr, item in own.items()}
+        lists = list_attrs_of(row["op"])
+        typed = {attr: attr_value(attr, item, lists) if isinstance(item, str) else item for attr, item in own.items()}
         row["attrs"] = {**(row.get("attrs") or {}), **typed}
     return row, [title for title in columns.unused if title not in _ALSO_READ and _IN_OUR_OUTPUT.isdisjoint(value)]
-
-
-def _attrs_of(op: object) -> tuple[str, ...]:
-    with suppress(ProblemError):  # the problem will be refused when it is resolved
-        return find_operator(str(op).strip()).attrs or ()
-    return ()
 
 
 def _shapes(items: list[Any]) -> Any:

@@ -15,12 +15,11 @@ from ..baselines import Author, author_of
 from .calls import Blocked, MixedDtypes, problem_row
 from .cells import QUOTES
 from .columns import squeeze
-from .ops import NEAR_MISSES
 from .workload import COMMUNICATION, LACKING
 
 NO_SHAPES = "no shapes were recorded; profile again at level 1"
 _UNRECORDED = ("", "na")  # as `squeeze` leaves them
-_SPELLINGS = {"RealDiv": "Div"}  # of our operators, in profiles
+_SPELLINGS = {"RealDiv": "Div"}  # of declared kernels in profiles; an operator has `other_names`
 _REMEMBERED = 8192  # distinct rows; a model with dynamic shapes has no end of them
 
 
@@ -46,11 +45,14 @@ class Judge:
         except ProblemError as error:
             raise InputError(str(error)) from None
         self.chip, self.context = platform, context
-        self.operators = {squeeze(operator.name): operator for operator in operators()}
-        self.operators = {
-            squeeze(other): self.operators[squeeze(op)] for other, op in _SPELLINGS.items()
-        } | self.operators
-        self.near_misses = {squeeze(other): f"{other} is not {op}" for other, op in NEAR_MISSES.items()}
+        known = {squeeze(operator.name): operator for operator in operators()}
+        others = {squeeze(name): operator for operator in known.values() for name in operator.other_names}
+        self.operators = {squeeze(name): known[squeeze(op)] for name, op in _SPELLINGS.items()} | others | known
+        self.near_misses = {
+            squeeze(name): f"{name} is not {operator.name}" + f": {why}" * bool(why)
+            for operator in known.values()
+            for name, why in operator.near_misses.items()
+        }
         self.by_type = lru_cache(_REMEMBERED)(self._by_type)
         self.by_name = lru_cache(_REMEMBERED)(self._by_name)
         self.by_tensors = lru_cache(_REMEMBERED)(self._by_tensors)

@@ -5,7 +5,7 @@ from typing import Any
 
 from ...tiling.errors import InputError, ProblemError
 from ...tiling.registry import operators
-from .cells import attr_value, literal, parse_attrs, parse_shapes, scalar, shared_dtype
+from .cells import attr_value, list_attrs_of, literal, parse_attrs, parse_shapes, scalar, shared_dtype
 from .columns import Columns, plain
 from .tables import Header
 
@@ -42,10 +42,10 @@ class Sheet(Columns):
         if not row["shapes"]:
             raise ProblemError("no shape is given; a scalar is []")
         row["dtype"] = shared_dtype(re.findall(r"[\w.]+", row.get("dtype", "")))
-        row["attrs"] = parse_attrs(row.get("attrs", ""))
+        row["attrs"] = parse_attrs(row.get("attrs", ""), lists := list_attrs_of(row["op"]))
         for attr, place in self.attrs.items():
             if place in given:
-                row["attrs"][attr] = attr_value(attr, given[place], self.decimal_comma)
+                row["attrs"][attr] = attr_value(attr, given[place], lists, self.decimal_comma)
         if self.decimal_comma and re.fullmatch(r"\d{1,3}(\.\d{3})+", row.get("calls", "")):
             row["calls"] = row["calls"].replace(".", "")  # 12.000 is twelve thousand there
         for field in row.keys() & {"calls", "profile_us", "tiling_key", "block_dim"}:

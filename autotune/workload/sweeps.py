@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from os import PathLike, fspath
 from typing import Any, TypeAlias
 
 from ...tiling.errors import InputError, ProblemError
@@ -25,9 +26,13 @@ class Reading:
 
     @classmethod
     def of(cls, platform: Platforms, context: str | None = None, expand: bool = True) -> "Reading":
-        named = platform if isinstance(platform, list | tuple) else [platform]
+        named = [platform] if isinstance(platform, str | PathLike) else platform or ()
         try:
-            return cls(tuple(dict.fromkeys(filter(None, named))), context_named(context) if context else None, expand)
+            return cls(
+                tuple(dict.fromkeys(fspath(name) for name in named if name)),
+                context_named(context) if context else None,
+                expand,
+            )
         except ProblemError as error:
             raise InputError(str(error)) from None
 

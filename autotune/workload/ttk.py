@@ -35,7 +35,7 @@ def ttk_row(cells: Mapping[str, str]) -> dict[str, Any]:
     call = Call(
         shapes=_shapes(shapes),
         outputs=_shapes(_items(cells, "output_shapes")),
-        attrs=parse_attrs(cells.get("attributes", "")),
+        attrs=parse_attrs(cells.get("attributes", ""), operator.list_attrs),
         ranges=per_input("input_data_ranges"),
         dtypes=list(map(str, per_input("input_dtypes"))),
         output_dtypes=[str(dtype) for dtype in _items(cells, "output_dtypes") if dtype],

@@ -36,8 +36,9 @@ class Skipped:
     time_us: float = 0.0
     names: dict[str, float] = field(default_factory=dict)  # operators or files, each with its measured time
 
-    def details(self) -> str:
+    def details(self, reason: str) -> str:
         names = sorted(self.names, key=lambda name: -self.names[name])
+        names = [] if len(names) == 1 and reason.startswith(f"{names[0]} ") else names
         more = f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else ""
         return "; ".join(filter(None, [", ".join(names[:MOST_NAMED]) + more, self.example]))
 
@@ -97,7 +98,7 @@ class Summary:
             )
         for reason, skipped in sorted(self.skipped.items(), key=lambda item: -item[1].time_us):
             share = f", {self._share(skipped.time_us)} of the time" if skipped.time_us else ""
-            details = f" ({skipped.details()})" if skipped.details() else ""
+            details = f" ({skipped.details(reason)})" if skipped.details(reason) else ""
             lines.append(f"  skipped {counted(skipped.count, self.unit)}{share}: {reason}{details}")
         return lines + [f"  {note}" for note in self.notes]
 

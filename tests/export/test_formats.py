@@ -13,6 +13,7 @@ from tiletune.autotune.search.tune import tune_case
 from tiletune.db.interchange import read_records
 from tiletune.db.record import Policy
 from tiletune.db.store import Store
+from tiletune.tiling.errors import InputError
 
 
 def test_bin_has_a_file_per_problem_with_that_calls_values(shelf, tmp_path):
@@ -93,3 +94,28 @@ def test_csv_has_a_row_per_problem(shelf, tmp_path):
     assert (tuned["name"], tuned["evidence"], tuned["speedup"]) == ("'=1+1", "measured", "2.0")
     assert (int(tuned["tiling_key"]), bytes.fromhex(tuned["bytes"])) == (record.tiling_key, record.data)
     assert "not tuned" in untuned["error"] and not untuned["speedup"]
+
+
+def arguments_of(case, folder):
+    (only,) = json.loads(write_case(case, case.rule, folder).read_text())["test_cases"]
+    return [(each["param_type"], each.get("type"), each.get("shape")) for each in only["param_desc"]]
+
+
+@pytest.mark.parametrize(("dtype", "written"), [("hifloat8", "uint8"), ("float8_e5m2", "uint8"), ("int16", "int16")])
+def test_an_msprof_case_has_only_types_that_the_profiler_knows(shelf, tmp_path, dtype, written):
+    x, _, y, *_ = arguments_of(shelf.case("Transpose", [[30, 50]], dtype, perm=[1, 0]), tmp_path)
+    assert (x, y) == (("input", written, [30, 50]), ("output", written, [1500]))
+
+
+def test_an_msprof_case_leaves_room_for_an_overrun(shelf, tmp_path):
+    case = shelf.case("SimThreadExponential", [[200_000]], platform="910B2")
+    assert ("output", "float32", [201_536]) in arguments_of(case, tmp_path)
+
+
+@pytest.mark.parametrize("name", ["README.txt", "input0.bin", "msprof.json"])
+def test_an_msprof_case_replaces_only_an_earlier_one(shelf, tmp_path, name):
+    assert arguments_of(shelf.case(), tmp_path / "ours") == arguments_of(shelf.case(), tmp_path / "ours")
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(InputError, match=name):
+        arguments_of(shelf.case(), tmp_path)
+    assert (tmp_path / name).read_text() == "mine"

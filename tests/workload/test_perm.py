@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tiletune.autotune.workload.ops.transpose import infer_perm
 from tiletune.tiling.ops.transpose.form import reduce_axes
+from tiletune.tiling.ops.transpose.recorded import infer_perm
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ def sweep(*shapes):
 
 
 def flags(*shapes, attrs=()):
-    return from_flags("Pow", list(shapes), "float16", list(attrs), "chip")
+    return from_flags("Transpose", list(shapes), "float16", list(attrs), "chip")
 
 
 @pytest.mark.parametrize(
