@@ -14,7 +14,7 @@ _VENDOR = {
     "MatrixDiag": "matrix_diag",
     "SimThreadExponential": "sim_thread_exponential",
 }
-_TYPICAL = Path(__file__).parent / "elementwise" / "typical"
+_TYPICAL = Path(__file__).parent / "declared" / "typical"
 
 
 @cache
@@ -35,6 +35,6 @@ def built_in() -> list[Operator[Any]]:
 
 
 def load_declaration(path: str) -> Operator[Any]:
-    from .elementwise.declaration import load
+    from .declared.load import load
 
     return load(path)
