@@ -13,6 +13,10 @@ _VENDOR = {
     "Transpose": "transpose",
     "MatrixDiag": "matrix_diag",
     "SimThreadExponential": "sim_thread_exponential",
+    "RmsNorm": "rms_norm",
+    "AddRmsNorm": "add_rms_norm",
+    "InplaceAddRmsNorm": "add_rms_norm",
+    "SwiGlu": "swi_glu",
 }
 _TYPICAL = Path(__file__).parent / "declared" / "typical"
 
