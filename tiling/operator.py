@@ -74,6 +74,11 @@ class Form:
         return self.output_bytes
 
     @property
+    def baseline(self) -> str:
+        """Identifies what takes the place of the operator's own rule for this problem; empty if nothing does."""
+        return ""
+
+    @property
     def moved_bytes(self) -> int:
         """What any tiling must read and write."""
         return sum(tensor.size_bytes for tensor in self.tensors if tensor.role != "workspace")
@@ -189,6 +194,14 @@ class Operator(ABC, Generic[F]):
         """Fill in the knobs that a user left out."""
         return rule | given
 
+    def whole_knobs(self, form: F, platform: Platform, given: Knobs) -> tuple[str, Knobs] | None:
+        """The template and knobs, if `given` spells out a whole tiling in some form of the vendor's."""
+        return None
+
+    def cautions(self, problem: Problem) -> Iterable[str]:
+        """Notes for the user about a valid problem."""
+        return ()
+
     def unconfirmed(self, form: F, tiling: Tiling, rule: Tiling) -> Iterable[str]:
         """The choices in `tiling` that no chip is known to have run."""
         return ()
@@ -207,6 +220,10 @@ class Operator(ABC, Generic[F]):
 
     def workspace_bytes(self, form: F) -> int:
         return VENDOR_WORKSPACE_BYTES
+
+    def launch_workspace_bytes(self, form: F, tiling: Tiling) -> int:
+        """Override this one where the workspace depends on the tiling."""
+        return self.workspace_bytes(form)
 
     @cached_property
     def revision(self) -> str:

@@ -24,7 +24,10 @@ class Field(NamedTuple):
 
 
 class Struct:
-    """Declared as text: a type name holds for the fields after it, as in `"int64 count shape[8] float32 rate"`."""
+    """Declared as text: a type name holds for the fields after it, as in `"int64 count shape[8] float32 rate"`.
+
+    A field named `_` is padding.
+    """
 
     def __init__(self, declaration: str) -> None:
         self.declaration = declaration
@@ -35,6 +38,9 @@ class Struct:
                 ctype = word
                 continue
             width = struct.calcsize(_CODES[ctype])
+            if word == "_":
+                self._layout, offset = f"{self._layout}{width}x", offset + width
+                continue
             gap, widest = -offset % width, max(widest, width)
             self.fields[word] = Field(word, ctype, int(length) if length else None, offset + gap)
             self._layout += f"{gap}x{length}{_CODES[ctype]}"
