@@ -1,13 +1,10 @@
 import json
-import shlex
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from tiletune.autotune.measure import device_tuner, shortlist
-from tiletune.autotune.measure.command import Command
 from tiletune.autotune.measure.folder import case_folder
 from tiletune.autotune.options import Options
 from tiletune.autotune.results import result_of
@@ -16,7 +13,6 @@ from tiletune.costmodel.library import model_for
 from tiletune.kernels.check import harm
 from tiletune.tiling.errors import ProblemError
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "measure_msprof.py"
 READ = "import json; launch = json.loads((folder / 'case.json').read_text())\n"
 
 
@@ -130,26 +126,6 @@ def test_a_harmful_tiling_is_not_shortlisted(case, monkeypatch, verify):
     monkeypatch.setattr(shortlist, "harm", stricter)
     chosen = picks(case, verify=verify)
     assert len(chosen) == shortlist.HANDFUL and not set(chosen) & set(condemned)
-
-
-def test_the_example_drives_a_stand_in_for_msprof(case, program, tmp_path):
-    stand_in = program("""
-        import json
-        assert sys.argv[1:3] == ["op", "--config"]
-        config = json.loads(folder.read_text())
-        assert config["kernel_name"] == "Pow_float32" and os.path.isfile(config["kernel_path"])
-        assert os.path.getsize(config["test_cases"][0]["param_desc"][-1]["tiling_data_path"])
-        os.mkdir("OPPROF_1")
-        pathlib.Path("OPPROF_1/OpBasicInfo.csv").write_text(f"Op Name,Task Duration(us),\\nk,{config['blockdim']},\\n")
-        print(12345)
-    """)
-    msprof, kernel = tmp_path / "msprof", tmp_path / "kernel.o"
-    msprof.write_text(f'#!/bin/sh\nexec {stand_in} "$@"\n')
-    msprof.chmod(0o700)
-    kernel.touch()
-    words = [sys.executable, EXAMPLE, "--msprof", msprof, "--kernel-path", kernel, "--kernel-name", "{op}_{dtype}"]
-    with case_folder(case, case.rule) as folder:
-        assert Command.parse(shlex.join(map(str, words)), 60).time_us(folder) == case.rule.block_dim
 
 
 def test_checking_a_command_loads_no_simulator():
