@@ -3,7 +3,7 @@
 The short ones are here. The others have a module each, which `tiletune/__init__.py` names.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from os import fspath
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -25,9 +25,14 @@ if TYPE_CHECKING:
     from ..export import Exported
 
 
-def problems(*files: File, platform: str | None = None) -> list[Problem | Failure]:
-    """Read workloads, profiles and test lists. A line that cannot be served comes back as a `Failure`."""
-    items = map(item_of, read(files, platform).entries)
+def problems(
+    *files: File, platform: str | Sequence[str] | None = None, context: str | None = None
+) -> list[Problem | Failure]:
+    """Read workloads, profiles and test lists. A line that cannot be served comes back as a `Failure`.
+
+    `platform` and `context` fill in where a file names none. With several platforms, such a problem comes for each.
+    """
+    items = map(item_of, read(files, platform, context).entries)
     return [item if isinstance(item, Failure) else item.problem for item in items]
 
 

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .autotune.api import calibrate, check, declare, export, problems, rule, simulate
     from .autotune.api.catalogue import ops, platforms
+    from .autotune.api.msprof import msprof_case
     from .autotune.api.tuning import compare, tune
     from .autotune.lookup import lookup
     from .autotune.results import Comparison, Failure, Found, Result, Simulation, Verdict
@@ -40,6 +41,7 @@ __all__ = [
     "declare",
     "export",
     "lookup",
+    "msprof_case",
     "ops",
     "platforms",
     "problems",
@@ -50,6 +52,7 @@ __all__ = [
 _HOMES = {
     "autotune.api": ("calibrate", "check", "declare", "export", "problems", "rule", "simulate"),
     "autotune.api.catalogue": ("ops", "platforms"),
+    "autotune.api.msprof": ("msprof_case",),
     "autotune.api.tuning": ("compare", "tune"),
     "autotune.lookup": ("lookup",),
     "autotune.results": ("Comparison", "Failure", "Found", "Result", "Simulation", "Verdict"),
