@@ -1,1 +1,0 @@
-"""Load, compute, store kernels that are declared in TOML."""
