@@ -15,6 +15,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from ..tiling.errors import StoreError
 from .location import Location
+from .rows import decode_text
 from .sqlite_file import cause, error_code
 
 T = TypeVar("T")
@@ -72,8 +73,10 @@ def server_engine(location: Location, isolation_level: str) -> Engine:
     def create() -> Engine:
         url = make_url(location.url or "")
         timeout = {} if "connect_timeout" in url.query else {"connect_timeout": _CONNECT_TIMEOUT_S}
+        # A prepared statement would not outlive a migration by another host.
+        arguments = {"prepare_threshold": None, **timeout}
         # An overnight job outlives idle connections and server restarts, hence the ping.
-        return create_engine(url, connect_args=timeout, isolation_level=isolation_level, pool_pre_ping=True)
+        return create_engine(url, connect_args=arguments, isolation_level=isolation_level, pool_pre_ping=True)
 
     return guarded(location, "open", create)
 
@@ -93,6 +96,7 @@ def _connect_file(path: Path, timeout_s: float) -> sqlite3.Connection:
         raise PermissionError("it is read-only")
     path.parent.mkdir(parents=True, exist_ok=True)
     connection = sqlite3.connect(path, timeout_s, isolation_level=None, check_same_thread=False)
+    connection.text_factory = decode_text
     try:
         _switch_to_wal(connection, timeout_s)
         connection.execute("PRAGMA synchronous=NORMAL")

@@ -1,118 +1,144 @@
-"""Check the values of a record on their way into a store, whether from a caller or from a JSON export.
+"""An entry as one flat JSON object, and the check of its values on the way into a store.
 
 SQLite stores whatever it is given (a NumPy integer becomes a blob, NaN becomes NULL), so nothing is left to it.
 """
 
-import math
-import numbers
-import reprlib
-from collections.abc import Callable, Mapping
-from typing import Any, get_args
+import json
+from datetime import UTC, datetime
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
 
 from ..tiling.errors import StoreError
-from .record import Evidence, Key, Policy, Record, Stamp, Verified
+from ..tiling.problem import Context
+from .record import (
+    LEAST_US,
+    MOST_US,
+    Admission,
+    Details,
+    DeviceRun,
+    Entry,
+    Evidence,
+    Files,
+    Key,
+    Policy,
+    Record,
+    Stamp,
+    StoredRule,
+    Verified,
+)
 
-MAX_INTEGER = 2**63 - 1
+E = TypeVar("E", bound=Entry)
+
+Text = Annotated[str, Meta(pattern="^[^\0\ud800-\udfff]*$")]
+Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+Microseconds = Annotated[float, Meta(ge=LEAST_US, le=MOST_US)]
+_GROUPS = {"key": Key, "policy": Policy, "stamp": Stamp}
 
 
-def flatten(record: Record) -> dict[str, Any]:
-    """A record's values by name, with those of its key, policy and stamp at the top level."""
-    values = {**record.key._asdict(), **record.policy._asdict(), **record.stamp._asdict(), **vars(record)}
-    return {name: values[name] for name in _FIELDS}
+class WrongField(StoreError):
+    """An entry holds a value that no store takes."""
 
 
-def assemble(values: Mapping[str, Any]) -> Record:
-    """The inverse of `flatten`."""
-    rest = dict(values)
-    key, policy, stamp = ([rest.pop(name) for name in part._fields] for part in (Key, Policy, Stamp))
-    return Record(Key(*key), Policy(*policy), Stamp(*stamp), **rest)
+class _Entry(Struct, kw_only=True):
+    op: Text
+    kind: Text
+    sizes: tuple[Count, ...]
+    platform: Text
+    problem: dict[str, Any]
+    created: Annotated[datetime, Meta(tz=True)]
+    files: Files = {}
 
 
-def checked(values: Mapping[str, Any]) -> dict[str, Any]:
-    """A record's flat values as plain Python types. Unknown names are dropped; a missing or wrong one is refused."""
-    plain = {}
-    for name, (convert, wanted) in _FIELDS.items():
-        if name not in values:
-            raise StoreError(f"the field '{name}' is missing")
-        try:
-            plain[name] = convert(values[name])
-        except (ValueError, OverflowError):
-            raise StoreError(f"the field '{name}' must be {wanted}, not {reprlib.repr(values[name])}") from None
+class _Scored(_Entry, kw_only=True):
+    """Fields with defaults are missing from version 1 of the JSON export."""
+
+    same_key: bool
+    min_gain: Annotated[float, Meta(ge=0, le=1e300)]
+    verified: Verified
+    same_bits: bool = False
+    max_cores: Count | None = None
+    pins: tuple[tuple[Text, int], ...] = ()
+    avoided: Text = ""
+    evidence: Evidence
+    revision: Text
+    simulator: Text
+    calibration: Text
+    context: Context = "isolated"
+    baseline: Text = ""
+
+
+class _Record(_Scored, kw_only=True):
+    time_us: Microseconds
+    rule_time_us: Microseconds
+    tiling_key: Count
+    block_dim: Count
+    data: Annotated[str, Meta(pattern=r"^([0-9a-fA-F]{2})*\Z")]
+    template: Text
+    knobs: dict[str, int]
+    details: Details
+    admission: Admission = "inherited"
+
+    def __post_init__(self) -> None:
+        if len(self.details["speedup_range"]) != 2:
+            raise ValueError("`$.details.speedup_range` must hold two numbers")
+        if self.evidence == "simulated" and self.time_us < self.details["bound_us"] / 2:
+            raise ValueError("`$.time_us` is far below `$.details.bound_us`, the least that any tiling takes")
+
+
+class _StoredRule(_Scored, kw_only=True):
+    family: dict[str, Any]
+    body: dict[str, Any]
+
+
+class _DeviceRun(_Entry, kw_only=True):
+    tiling: Text
+    failure: Text
+
+
+_SCHEMAS: dict[type, type[_Entry]] = {Record: _Record, StoredRule: _StoredRule, DeviceRun: _DeviceRun}
+
+
+def to_json(entry: Entry) -> dict[str, Any]:
+    """The entry's fields by name, those of its key, policy and stamp among them. `data` is in hexadecimal."""
+    flat: dict[str, Any] = {}
+    for name, value in vars(entry).items():
+        flat |= value._asdict() if name in _GROUPS else {name: value}
+    try:
+        plain: dict[str, Any] = json.loads(json.dumps(flat, default=_plain))
+    except (TypeError, ValueError) as error:
+        raise WrongField(f"only plain JSON can be stored: {error}") from None
     return plain
 
 
-def _require(condition: bool) -> None:
-    if not condition:
-        raise ValueError
+def from_json(kind: type[E], values: object) -> E:
+    """The inverse of `to_json`. Unknown keys are ignored; a missing or wrong one is refused by name."""
+    try:
+        fields = msgspec.structs.asdict(msgspec.convert(values, _SCHEMAS[kind]))
+        fields["created"] = fields["created"].astimezone(UTC).isoformat()
+    except (msgspec.ValidationError, OverflowError, UnicodeError) as error:
+        raise WrongField(str(error)) from None
+    if "min_gain" in fields:
+        fields["min_gain"] += 0.0  # -0.0 and 0.0 are one value
+    if kind is Record:
+        assert isinstance(values, dict)
+        details = values["details"] | {"timed_out": fields["details"].get("timed_out", False)}  # further keys stay
+        fields |= {"data": bytes.fromhex(fields["data"]), "details": details}
+    for name, group in _GROUPS.items():
+        if name in kind.__annotations__:
+            fields[name] = group(*map(fields.pop, group._fields))  # type: ignore[attr-defined]
+    return kind(**fields)
 
 
-def _text(value: Any) -> str:
-    _require(isinstance(value, str) and b"\0" not in value.encode())
-    return str(value)
+def checked(entry: E) -> E:
+    """The entry as it will read back from a store."""
+    return from_json(type(entry), to_json(entry))
 
 
-def _integer(value: Any) -> int:
-    _require(not isinstance(value, bool) and isinstance(value, int | numbers.Integral))
-    return int(value)
-
-
-def _count(value: Any) -> int:
-    _require(0 <= _integer(value) <= MAX_INTEGER)
-    return int(value)
-
-
-def _amount(value: Any) -> float:
-    _require(not isinstance(value, bool) and isinstance(value, float | numbers.Real) and 0 <= float(value) < math.inf)
-    return abs(float(value))  # -0.0 and 0.0 are one value
-
-
-def _sizes(value: Any) -> tuple[int, ...]:
-    _require(isinstance(value, list | tuple))
-    return tuple(map(_count, value))
-
-
-def _knobs(value: Any) -> dict[str, int]:
-    _require(isinstance(value, dict))
-    return {_text(name): _integer(knob) for name, knob in value.items()}
-
-
-def _instance(kind: type) -> Callable[[Any], Any]:
-    def convert(value: Any) -> Any:
-        _require(isinstance(value, kind))
-        return value
-
-    return convert
-
-
-def _choice(literal: Any) -> tuple[Callable[[Any], Any], str]:
-    choices = get_args(literal)
-    return lambda value: choices[choices.index(value)], " or ".join(map(repr, choices))
-
-
-_TEXT = (_text, "text")
-_COUNT = (_count, "an integer from 0 to 2**63 - 1")
-_AMOUNT = (_amount, "a finite number, 0 or more")
-_OBJECT = (_instance(dict), "an object")
-_FIELDS: dict[str, tuple[Callable[[Any], Any], str]] = {
-    "op": _TEXT,
-    "kind": _TEXT,
-    "sizes": (_sizes, "a list of integers from 0 to 2**63 - 1"),
-    "platform": _TEXT,
-    "same_key": (_instance(bool), "true or false"),
-    "min_gain": _AMOUNT,
-    "verified": _choice(Verified),
-    "evidence": _choice(Evidence),
-    "revision": _TEXT,
-    "simulator": _TEXT,
-    "calibration": _TEXT,
-    "time_us": _AMOUNT,
-    "rule_time_us": _AMOUNT,
-    "tiling_key": _COUNT,
-    "block_dim": _COUNT,
-    "data": (_instance(bytes), "bytes (hexadecimal text in JSON)"),
-    "template": _TEXT,
-    "knobs": (_knobs, "an object of integers"),
-    "problem": _OBJECT,
-    "details": _OBJECT,
-    "created": _TEXT,
-}
+def _plain(value: object) -> object:
+    if isinstance(value, bytes):
+        return value.hex()
+    if hasattr(value, "tolist"):  # NumPy's numbers
+        return value.tolist()
+    raise TypeError(f"a {type(value).__name__} is not JSON serializable")

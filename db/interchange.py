@@ -1,45 +1,38 @@
-"""Records as JSON, without loss, and the sources that a merge reads: other stores and JSON exports."""
+"""A store's entries as JSON, without loss, and the sources that a merge reads: other stores and JSON exports."""
 
 import json
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ..tiling.errors import StoreError
-from .fields import assemble, checked, flatten
+from .fields import WrongField, from_json, to_json
 from .location import Db, locate
 from .reader import Reader, open_reader
-from .record import Record
+from .record import Damaged, DeviceRun, Entry, Record, StoredRule
+from .rows import TABLES
 from .sqlite_file import NotSqlite, cause
 
 EXPORT_FORMAT = "tiletune-records"
-EXPORT_VERSION = 1
+EXPORT_VERSION = 2
+_LISTS: dict[str, type[Entry]] = {"runs": DeviceRun, "rules": StoredRule, "records": Record}  # version 1: records only
 
 
-def record_to_json(record: Record) -> dict[str, Any]:
-    """One flat object: the fields of the key, the policy, the stamp and the record, with `data` in hexadecimal."""
-    values = checked(flatten(record))
-    return values | {"sizes": list(values["sizes"]), "data": values["data"].hex()}
-
-
-def record_from_json(values: Any) -> Record:
-    """The inverse of `record_to_json`. Unknown keys are ignored."""
-    if not isinstance(values, dict):
-        raise StoreError("a record must be a JSON object")
-    with suppress(KeyError, TypeError, ValueError):  # `checked` then says what is wrong with the field
-        values = values | {"data": bytes.fromhex(values["data"])}
-    return assemble(checked(values))
-
-
-def export_document(records: Iterable[Record]) -> dict[str, Any]:
-    return {"format": EXPORT_FORMAT, "version": EXPORT_VERSION, "records": [record_to_json(r) for r in records]}
+def export_document(entries: Iterable[Entry]) -> dict[str, Any]:
+    entries = list(entries)
+    lists = {name: [to_json(entry) for entry in entries if type(entry) is kind] for name, kind in _LISTS.items()}
+    return {"format": EXPORT_FORMAT, "version": EXPORT_VERSION, **dict(reversed(lists.items()))}
 
 
 def read_records(source: Db) -> Iterator[Record]:
-    """The records of another store or of a JSON export, told apart by content. The source is never modified.
+    """The intact records of a store or of a JSON export."""
+    return (entry for entry in read_entries(source) if isinstance(entry, Record))
 
-    A wrong source is refused by this call, not by the first iteration, and an export is checked whole.
+
+def read_entries(source: Db) -> Iterator[Entry | Damaged]:
+    """All that another store or a JSON export holds. They are told apart by content, and never modified.
+
+    A wrong source is refused by this call, not by the first iteration.
     """
     location = locate(source)
     try:
@@ -53,12 +46,12 @@ def read_records(source: Db) -> Iterator[Record]:
     return _stream(reader)
 
 
-def _stream(reader: Reader) -> Iterator[Record]:
+def _stream(reader: Reader) -> Iterator[Entry | Damaged]:
     with reader:
-        yield from reader.records()
+        yield from reader.entries()
 
 
-def _read_export(path: Path) -> list[Record]:
+def _read_export(path: Path) -> list[Entry | Damaged]:
     neither = f"{path} is neither a tiletune store nor a JSON export of one"
     try:
         document = json.loads(path.read_bytes())
@@ -73,12 +66,16 @@ def _read_export(path: Path) -> list[Record]:
         raise StoreError(f"{path}: the field 'version' must be a positive integer")
     if version > EXPORT_VERSION:
         raise StoreError(f"{path} comes from a newer release of tiletune (export version {version}): upgrade tiletune")
-    if not isinstance(document.get("records"), list):
-        raise StoreError(f"{path}: the field 'records' must be a list")
-    records = []
-    for number, values in enumerate(document["records"], 1):
-        try:
-            records.append(record_from_json(values))
-        except StoreError as error:
-            raise StoreError(f"{path}, record {number}: {error}") from None
-    return records
+    entries: list[Entry | Damaged] = []
+    for name, kind in _LISTS.items():
+        listed = document.get(name, None if kind is Record else [])
+        if not isinstance(listed, list):
+            raise StoreError(f"{path}: the field '{name}' must be a list")
+        for number, values in enumerate(listed, 1):
+            try:
+                entries.append(from_json(kind, values))
+            except WrongField as error:
+                problem = values.get("problem") if isinstance(values, dict) else None
+                why = f"{name.removesuffix('s')} {number}: {error}"
+                entries.append(Damaged(TABLES[kind].name, (), problem if isinstance(problem, dict) else {}, why))
+    return entries

@@ -4,14 +4,14 @@ import os
 import re
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import TypeAlias
-from urllib.parse import unquote, unquote_plus
+from urllib.parse import quote, quote_plus, unquote
 
 from ..tiling.errors import StoreError
 
-# The same split as SQLAlchemy's, so that what we hide is what it takes for the password.
-_CREDENTIALS = re.compile(r"(?P<user>[^:/?]*):(?P<password>[^@]*)@(?P<rest>.*)", re.DOTALL)
+_SERVER_FORM = "a PostgreSQL store is written postgresql://USER:PASSWORD@HOST:PORT/DATABASE"
 _OPTION = re.compile(r"\?\w+=")
 _MISTYPED_URL = re.compile(r"^postgres(ql)?(\+\w+)?:|\bpassword\s*=", re.IGNORECASE)
 
@@ -55,7 +55,7 @@ def locate(db: Db = None) -> Location:
             raise StoreError("a store's URL must start with sqlite:/// or postgresql://")
         text = _sqlite_path(rest)
     elif _MISTYPED_URL.search(text):
-        raise StoreError("a PostgreSQL store is written postgresql://USER:PASSWORD@HOST:PORT/DATABASE")
+        raise StoreError(_SERVER_FORM)
     # Lookups resolve their store on every call, and building a Path costs as much as the query.
     return _file(os.path.abspath(os.path.expanduser(text)))  # noqa: PTH100, PTH111
 
@@ -80,16 +80,19 @@ def _sqlite_path(rest: str) -> str:
 
 
 def _server(rest: str) -> Location:
-    secrets = re.findall(r"[?&]\w*password=([^&]*)", rest, re.IGNORECASE)
-    user, address = "", rest
-    if credentials := _CREDENTIALS.fullmatch(rest):
-        user, address = f"{credentials['user']}:***@", credentials["rest"]
-        secrets.append(credentials["password"])
+    from sqlalchemy import make_url  # a server's store loads SQLAlchemy anyway
+
+    try:
+        url = make_url(f"postgresql://{rest}")
+    except ValueError:  # its text would quote what it took for the port
+        url = None
+    if url is None or ":" in (url.database or ""):
+        raise StoreError(_SERVER_FORM)
     # With a stray @, part of a password would pass for the host, and be shown and sent to the resolver.
-    if (credentials and "@" in address) or _OPTION.search(rest.rpartition("@")[0]):
+    if (rest.count("@") > 1 and url.password) or _OPTION.search(rest.rpartition("@")[0]):
         raise StoreError("the store's URL is ambiguous: in a password or an option, write @ as %40 and ? as %3F")
-    address = address.partition("?")[0]  # any option may be a secret
-    if not re.fullmatch(r"([^:/]*@)?(\[[^/]*\]|[^:/]*)(:\d+)?(/[^:]*)?", address):
-        raise StoreError("a PostgreSQL store is written postgresql://USER:PASSWORD@HOST:PORT/DATABASE")
-    spellings = {spell(secret) for secret in secrets if secret for spell in (str, unquote, unquote_plus)}
-    return Location(f"postgresql://{user}{address}", url=f"postgresql+psycopg://{rest}", secrets=tuple(spellings))
+    options = (values for name, values in url.normalized_query.items() if name.lower().endswith("password"))
+    secrets = filter(None, [url.password, *chain.from_iterable(options)])
+    spellings = {spell(secret) for secret in secrets for spell in (str, quote, quote_plus)}
+    shown = url.set(query={}).render_as_string(hide_password=True)  # any option may be a secret
+    return Location(shown, url=f"postgresql+psycopg://{rest}", secrets=tuple(spellings))

@@ -5,12 +5,13 @@ volumes, so a walk along the volume index can stop as soon as that ratio passes 
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import zip_longest
 from typing import Any
 
 from .record import Key
-from .rows import TABLE, key_columns, parse_sizes, volume
+from .rows import RECORDS, key_columns, parse_sizes, volume
 
 Sizes = tuple[int, ...]
 
@@ -18,7 +19,7 @@ Sizes = tuple[int, ...]
 MAX_WINDOW = 512
 
 _SIDES = [
-    f"SELECT DISTINCT volume, sizes FROM {TABLE} WHERE op = :op AND platform = :platform AND kind = :kind "
+    f"SELECT DISTINCT volume, sizes FROM {RECORDS.name} WHERE op = :op AND platform = :platform AND kind = :kind "
     f"AND (volume, sizes) {side} (:volume, :sizes) ORDER BY volume {order}, sizes {order} LIMIT :window"
     for side, order in (("<", "DESC"), (">", "ASC"))
 ]
@@ -38,9 +39,16 @@ def nearest_sizes(
     columns = key_columns(key)
     window = 2 * count
     while True:
-        sides = [[parse_sizes(row[1]) for row in query(sql, columns | {"window": window})] for sql in _SIDES]
+        sides = [list(_readable(query(sql, columns | {"window": window}))) for sql in _SIDES]
         best = sorted((distance(key.sizes, sizes), sizes) for side in sides for sizes in side)[:count]
         edges = [distance((columns["volume"],), (volume(side[-1]),)) for side in sides if len(side) == window]
         if not edges or min(edges) > best[-1][0] or window >= MAX_WINDOW:
             return [sizes for _, sizes in best]
         window = min(4 * window, MAX_WINDOW)
+
+
+def _readable(rows: Sequence[Sequence[Any]]) -> Iterator[Sizes]:
+    for _, text in rows:
+        with suppress(AttributeError, TypeError, ValueError):  # a damaged row
+            if min(sizes := parse_sizes(text), default=0) >= 0:
+                yield sizes

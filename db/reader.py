@@ -1,22 +1,37 @@
-"""Read a store. This is the lookup path: for SQLite it imports only the standard library, and it never writes."""
+"""Read a store of any format. This is the lookup path: for SQLite it needs no SQLAlchemy, and it never writes.
+
+Queries select whole rows, whose width tells their format: another process may migrate the store between two of them.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 from ..tiling.errors import StoreError
+from .format import FIRST_FORMAT, VERSION_TABLE
 from .location import Db, locate
 from .neighbours import nearest_sizes
-from .record import Evidence, Key, Record
-from .rows import KEY, PRIMARY, RESULT, TABLE, VARIANT, DamagedRow, from_row, key_columns, parse_key
+from .record import Damaged, DeviceRun, Entry, Evidence, Key, Record, StoredRule
+from .rows import KEY, RECORDS, RULES, RUNS, TABLES, Row, Table, from_row, is_first_format, key_columns
 from .sqlite_file import SqliteFile
 
 TIMEOUT_S = 30.0
 _PAGE_ROWS = 1000
 
-_GET = (
-    f"SELECT {', '.join(VARIANT | RESULT)} FROM {TABLE} "
-    f"WHERE {' AND '.join(f'{name} = :{name}' for name in KEY)} ORDER BY {', '.join(VARIANT)}"
-)
+AT_KEY = " AND ".join(f"{name} = :{name}" for name in KEY)
+_RECORDS_AT_KEY = f"SELECT * FROM {RECORDS.name} WHERE {AT_KEY}"
+_FAILURES_AT_KEY = f"SELECT tiling, failure FROM {RUNS.name} WHERE {AT_KEY} AND failure <> ''"
+
+
+class Held(NamedTuple):
+    """What a store holds under one key."""
+
+    records: Sequence[Record] = ()
+    withdrawn: Mapping[str, str] = {}  # how each tiling failed on a device, by its digest
+    damaged: Sequence[Damaged] = ()
+
+    def withdrawal(self, record: Record) -> str | None:
+        """How the record's tiling failed on a device, if it did."""
+        return self.withdrawn.get(record.tiling) if self.withdrawn else None
 
 
 class _Source(Protocol):
@@ -45,28 +60,55 @@ class Reader:
     def exists(self) -> bool:
         return self._source.exists
 
+    def held(self, key: Key) -> Held:
+        columns = key_columns(key)
+        rows = self._source.query(_RECORDS_AT_KEY, columns)
+        first_format = is_first_format(RECORDS, rows[0]) if rows else self._has_records_only()
+        # Without a look at their checksums: a withdrawal that is damaged still holds.
+        failures = () if first_format else self._source.query(_FAILURES_AT_KEY, columns)
+        found = [from_row(RECORDS, row, key) for row in rows]
+        damaged = [entry for entry in found if isinstance(entry, Damaged)]
+        return Held([entry for entry in found if isinstance(entry, Record)], dict(map(tuple, failures)), damaged)
+
     def get(self, key: Key) -> list[Record]:
-        """The records of one key, under every policy and stamp."""
-        try:
-            return [from_row(key, row) for row in self._source.query(_GET, key_columns(key))]
-        except DamagedRow as error:
-            raise self._damaged(error) from None
+        """The intact records of one key, under every policy and stamp, whether withdrawn or not."""
+        found = (from_row(RECORDS, row, key) for row in self._source.query(_RECORDS_AT_KEY, key_columns(key)))
+        return [entry for entry in found if isinstance(entry, Record)]
+
+    def runs(self, key: Key) -> list[DeviceRun]:
+        sql = f"SELECT * FROM {RUNS.name} WHERE {AT_KEY}"
+        rows = () if self._has_records_only() else self._source.query(sql, key_columns(key))
+        return [entry for row in rows if isinstance(entry := from_row(RUNS, row), DeviceRun)]
 
     def neighbours(self, key: Key, count: int) -> list[Record]:
-        """Every record of the `count` nearest other sizes of the same operator, kind and platform, nearest first."""
-        try:
-            nearest = nearest_sizes(self._source.query, key, count)
-        except DamagedRow as error:
-            raise self._damaged(error) from None
-        return [record for sizes in nearest for record in self.get(key._replace(sizes=sizes))]
+        """The records of the `count` nearest other sizes of the key, nearest first, less the withdrawn ones."""
+        nearest = (self.held(key._replace(sizes=sizes)) for sizes in nearest_sizes(self._source.query, key, count))
+        return [record for held in nearest for record in held.records if not held.withdrawal(record)]
 
     def records(
         self, op: str | None = None, platform: str | None = None, evidence: Evidence | None = None
     ) -> Iterator[Record]:
-        """Stream the records in primary-key order. No lock is held between pages, so the caller may write meanwhile."""
-        wanted = {"op": op, "platform": platform, "evidence": evidence}
-        filters = {name: value for name, value in wanted.items() if value is not None}
-        order = list(PRIMARY)
+        """The intact records, key by key."""
+        for entry in self.scan(RECORDS, op, platform):
+            if isinstance(entry, Record) and evidence in (None, entry.stamp.evidence):
+                yield entry
+
+    def rules(self, op: str | None = None, platform: str | None = None) -> list[StoredRule]:
+        return [entry for entry in self.scan(RULES, op, platform) if isinstance(entry, StoredRule)]
+
+    def entries(self, op: str | None = None, platform: str | None = None) -> Iterator[Entry | Damaged]:
+        """Everything. Device runs come first, so that a copy that is cut short serves nothing withdrawn."""
+        for table in reversed(TABLES.values()):
+            yield from self.scan(table, op, platform)
+
+    def scan(self, table: Table, op: str | None = None, platform: str | None = None) -> Iterator[Entry | Damaged]:
+        """Stream a table, key by key. No lock is held between pages, so the caller may write meanwhile."""
+        if table is RECORDS or not self._has_records_only():
+            filters = {name: value for name, value in (("op", op), ("platform", platform)) if value is not None}
+            yield from (from_row(table, row) for row in self._rows(table, filters))
+
+    def _rows(self, table: Table, filters: Mapping[str, str]) -> Iterator[Row]:
+        order = list(KEY)
         while order[0] in filters:  # an index seek takes fixed leading columns, then one range
             del order[0]
         # Other filters are hidden from SQLite's planner, which would sort the rest of the table for every page.
@@ -75,18 +117,23 @@ class Reader:
         last: dict[str, Any] = {}
         while True:
             where = " AND ".join([*conditions, later if last else "1 = 1"])
-            sql = f"SELECT {', '.join(PRIMARY | RESULT)} FROM {TABLE} WHERE {where} ORDER BY {', '.join(order)}"
-            rows = self._source.query(f"{sql} LIMIT {_PAGE_ROWS}", last | filters)
-            try:
-                yield from (from_row(parse_key(row[: len(KEY)]), row[len(KEY) :]) for row in rows)
-            except DamagedRow as error:
-                raise self._damaged(error) from None
+            sql = f"SELECT * FROM {table.name} WHERE {where} ORDER BY {', '.join(order)} LIMIT {_PAGE_ROWS}"
+            rows = self._source.query(sql, {**last, **filters})
             if len(rows) < _PAGE_ROWS:
+                yield from rows
                 return
-            last = dict(zip(PRIMARY, rows[-1]))
+            last = dict(zip(KEY, rows[-1]))  # the page may have ended among this key's rows
+            rest = self._source.query(f"SELECT * FROM {table.name} WHERE {AT_KEY}", last)
+            yield from (row for row in rows if dict(zip(KEY, row)) != last)
+            yield from rest
+
+    def _has_records_only(self) -> bool:
+        versions = self._source.query(f"SELECT version_num FROM {VERSION_TABLE}", {})
+        return not versions or bool(versions[0][0] == FIRST_FORMAT)
 
     def count(self) -> int:
-        rows = self._source.query(f"SELECT count(*) FROM {TABLE}", {})
+        """Of the records, intact or not."""
+        rows = self._source.query(f"SELECT count(*) FROM {RECORDS.name}", {})
         return int(rows[0][0]) if rows else 0
 
     def close(self) -> None:
@@ -98,9 +145,6 @@ class Reader:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-    def _damaged(self, error: DamagedRow) -> StoreError:
-        return StoreError(f"the store {self.location} is damaged: {error}")
 
 
 def open_reader(db: Db = None) -> Reader:

@@ -1,10 +1,20 @@
-"""What the store keeps about one tuned problem. Imports nothing heavy: exact lookups pass through here."""
+"""What a store keeps: records, distilled rules and device runs. Imports nothing heavy: lookups pass through here."""
 
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, NotRequired, TypeAlias, TypedDict
+
+from ..tiling.digest import digest
+from ..tiling.problem import Context
 
 Evidence = Literal["simulated", "measured"]
 Verified = Literal["addresses", "data"]
+# Whether a tiling was checked as it entered the store. "pending": its operator was not at hand. "inherited": it is
+# from format 0001, whose jobs checked their winners but whose merges checked nothing.
+Admission = Literal["checked", "inherited", "pending"]
+Files: TypeAlias = dict[str, dict[str, Any]]  # what the user's own files said, under "kernel" and "platform"
+
+LEAST_US, MOST_US = 1e-3, 1e12  # no launch takes a time outside this range
 
 
 class Key(NamedTuple):
@@ -17,11 +27,15 @@ class Key(NamedTuple):
 
 
 class Policy(NamedTuple):
-    """What the search was asked for."""
+    """What the search was asked for. The fields with defaults share one column, so a new one needs no new column."""
 
     same_key: bool
     min_gain: float
     verified: Verified
+    same_bits: bool = False
+    max_cores: int | None = None
+    pins: tuple[tuple[str, int], ...] = ()  # sorted by knob
+    avoided: str = ""  # a digest of the withdrawn tilings that the search had to leave out
 
 
 class Stamp(NamedTuple):
@@ -31,11 +45,36 @@ class Stamp(NamedTuple):
     revision: str  # of the operator's templates
     simulator: str  # empty for measured records
     calibration: str  # the digest of the timing constants; empty for measured records
+    context: Context = "isolated"
+    baseline: str = ""  # a digest of the bank record that gave the vendor's tiling, if one did
+
+
+class Timed(TypedDict):
+    """The median time of one tiling on a device."""
+
+    tiling_key: int
+    block_dim: int
+    bytes: str
+    time_us: float
+
+
+class Details(TypedDict):
+    """The evidence for a record's winner."""
+
+    rule_harm: str | None  # why the vendor's own tiling is unsafe
+    speedup_range: Sequence[float]  # the lowest and the highest
+    bound_us: float  # no tiling is faster on the simulator
+    reason: str
+    unconfirmed: Sequence[str]
+    simulations: NotRequired[int]
+    timed_out: NotRequired[bool]  # no search for this record has run to its end
+    measurements: NotRequired[list[Timed]]
+    cann: NotRequired[str]  # the release that it was measured under
 
 
 @dataclass(frozen=True)
 class Record:
-    """The best tiling for one key, policy and stamp. Within those three, the lower `time_us` wins."""
+    """The best tiling for one key, policy and stamp."""
 
     key: Key
     policy: Policy
@@ -48,5 +87,58 @@ class Record:
     template: str
     knobs: dict[str, int]
     problem: dict[str, Any]  # the problem that was tuned, as `Problem.to_json` writes it
-    details: dict[str, Any]  # JSON that explains the result; the store never looks inside
-    created: str  # UTC, ISO 8601
+    details: Details
+    created: str  # UTC, ISO 8601, so that dates sort as text
+    files: Files = field(default_factory=dict)
+    admission: Admission = "checked"
+
+    @property
+    def tiling(self) -> str:
+        return tiling_digest(self.tiling_key, self.block_dim, self.data)
+
+    @property
+    def speedup(self) -> float:
+        return self.rule_time_us / self.time_us
+
+
+@dataclass(frozen=True)
+class StoredRule:
+    """A rule distilled for a family of shapes. Its key has the family's name as `kind`, and no sizes."""
+
+    key: Key
+    policy: Policy
+    stamp: Stamp
+    problem: dict[str, Any]  # one member of the family
+    family: dict[str, Any]  # as a line of a workload, with its sweeps
+    body: dict[str, Any]  # the store never looks inside
+    created: str
+    files: Files = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class DeviceRun:
+    """What became of a tiling the last time that a device ran it, in any context. One that failed is withdrawn."""
+
+    key: Key
+    tiling: str  # see `tiling_digest`
+    failure: str  # empty if it ran
+    problem: dict[str, Any]
+    created: str
+    files: Files = field(default_factory=dict)
+
+
+Entry: TypeAlias = Record | StoredRule | DeviceRun
+
+
+class Damaged(NamedTuple):
+    """A row that holds something other than what was written."""
+
+    table: str
+    place: tuple[Any, ...]  # the columns of its key, as they are now
+    problem: dict[str, Any]  # empty if it cannot be read
+    why: str
+
+
+def tiling_digest(tiling_key: int, block_dim: int, data: bytes) -> str:
+    """Names a launch. `data` has its per-call fields zeroed."""
+    return digest([tiling_key, block_dim, data.hex()])

@@ -1,14 +1,14 @@
-"""The store's table for SQLAlchemy, derived from the columns in `rows`. A change here needs a migration."""
+"""The store's tables for SQLAlchemy, derived from the columns in `rows`. A change here needs a migration."""
 
 from typing import Any
 
 from sqlalchemy import BigInteger, Column, Double, LargeBinary, MetaData, Table, Text
 from sqlalchemy.types import TypeEngine
 
-from .rows import PRIMARY, RESULT, TABLE
+from .rows import TABLES
 
 _TYPES: dict[type, TypeEngine[Any]] = {
-    # Text sorts by its bytes, as in SQLite, so that both backends list records and break ties alike.
+    # Text sorts by its bytes, as in SQLite, so that both backends list records alike.
     str: Text().with_variant(Text(collation="C"), "postgresql"),
     int: BigInteger(),
     float: Double(),
@@ -16,9 +16,10 @@ _TYPES: dict[type, TypeEngine[Any]] = {
 }
 
 metadata = MetaData()
-table = Table(
-    TABLE,
-    metadata,
-    *(Column(name, _TYPES[kind], primary_key=True) for name, kind in PRIMARY.items()),
-    *(Column(name, _TYPES[kind], nullable=False) for name, kind in RESULT.items()),
-)
+for table in TABLES.values():
+    Table(
+        table.name,
+        metadata,
+        *(Column(name, _TYPES[kind], primary_key=True) for name, kind in table.primary.items()),
+        *(Column(name, _TYPES[kind], nullable=False) for name, kind in table.others.items()),
+    )

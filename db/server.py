@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import text
 
 from .engine import guarded, server_engine
-from .format import holds_store
+from .format import store_format
 from .location import Location
 
 
@@ -20,7 +20,7 @@ class Server:
 
     @property
     def exists(self) -> bool:
-        self._found = self._found or holds_store(self._location, lambda sql: self._execute(sql, {}))
+        self._found = self._found or bool(store_format(self._location, lambda sql: self._execute(sql, {})))
         return self._found
 
     def query(self, sql: str, parameters: Mapping[str, Any]) -> Sequence[Sequence[Any]]:

@@ -19,8 +19,9 @@ from pathlib import Path
 from typing import Any
 
 from ..tiling.errors import StoreError
-from .format import holds_store
+from .format import store_format
 from .location import Location
+from .rows import decode_text
 
 _SMALLEST_DATABASE_BYTES = 512
 _CACHE_KIB = 32 * 1024  # filled on demand; holds the inner index pages of millions of records
@@ -125,9 +126,10 @@ class SqliteFile:
         self._connection = connection = sqlite3.connect(
             f"{real.as_uri()}?{options}", self._timeout_s, isolation_level=None, check_same_thread=False, uri=True
         )
+        connection.text_factory = decode_text
         if unindexed_log:
             connection.execute("PRAGMA locking_mode=EXCLUSIVE")
-        if not holds_store(self._location, lambda sql: connection.execute(sql).fetchall()):
+        if not store_format(self._location, lambda sql: connection.execute(sql).fetchall()):
             return None
         connection.execute(f"PRAGMA cache_size=-{_CACHE_KIB}")
         self._reusable = settled

@@ -1,56 +1,53 @@
-"""Write to a store: the better record wins, and a write that has returned survives the death of its process."""
+"""Write to a store. A write that has returned survives the death of its process; `rivals` says which entry stands."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
-from sqlalchemy import Connection, bindparam, delete, select, tuple_
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy import Connection, text
 
 from ..tiling.errors import StoreError
 from .engine import checkpoint, guarded, write_engine
-from .format import holds_store
+from .fields import checked
+from .format import FORMAT, store_format
 from .location import Db
-from .reader import TIMEOUT_S, Reader
-from .record import Record
-from .rows import KEY, PRIMARY, RESULT, DamagedRow, from_row, parse_key, to_row
-from .schema import table
+from .reader import AT_KEY, TIMEOUT_S, Reader
+from .record import Damaged, DeviceRun, Entry
+from .rivals import standing
+from .rows import KEY, TABLES, Table, from_row, key_columns, to_row
+from .schema import metadata
 
 T = TypeVar("T")
+E = TypeVar("E", bound=Entry)
 
 _BATCH_ROWS = 500  # to a transaction: other writers wait for one batch at most
-_STANDING = select(table).where(*(table.c[name] == bindparam(name) for name in PRIMARY))
-_DELETE = delete(table).where(*(column == bindparam(column.name) for column in table.c))
+_BY_NAME = {table.name: table for table in TABLES.values()}
+_SELECT = {name: text(f"SELECT * FROM {name} WHERE {AT_KEY}") for name in _BY_NAME}
+_DELETE = {name: text(f"DELETE FROM {name} WHERE {AT_KEY} AND checksum = :checksum") for name in _BY_NAME}
 
 
 class MergeCounts(NamedTuple):
-    """What became of the records offered to `Store.merge`."""
+    """What became of the entries offered to `Store.merge`."""
 
     added: int  # the store had nothing under their primary key
-    improved: int  # they replaced a worse record
-    kept: int  # the store kept the record it had
+    improved: int  # they replaced a slower or an older one
+    kept: int  # the store kept what it had
 
 
 class Store(Reader):
     """A reader that also writes. An existing store is not touched until the first write, so it may be read-only.
 
-    A missing or empty store is created, or refused if `create` is false. A write waits `timeout_s` for other writers.
+    That write migrates a store of an earlier format. A missing or empty store is created, or refused if `create` is
+    false. A write waits `timeout_s` for other writers.
     """
 
     def __init__(self, db: Db = None, create: bool = True, *, timeout_s: float = TIMEOUT_S) -> None:
         super().__init__(db, timeout_s=timeout_s)
         self._engine = write_engine(self.location, timeout_s)
         self._has_written = False
-
-        insert = sqlite.insert(table) if self.location.path else postgresql.insert(table)
-        insert = insert.execution_options(preserve_rowcount=True)
-        offered, standing = ([columns[name] for name in RESULT] for columns in (insert.excluded, table.c))
-        self._add = insert.on_conflict_do_nothing()
-        self._upsert = insert.on_conflict_do_update(
-            index_elements=list(PRIMARY), set_=dict(zip(RESULT, offered)), where=tuple_(*offered) < tuple_(*standing)
-        )
         try:
             if not self.exists:
                 if not create:
@@ -60,31 +57,30 @@ class Store(Reader):
             self.close()
             raise
 
-    def put(self, record: Record) -> Record:
-        """Offer one record, in one commit. Returns the record that now stands under its key, policy and stamp."""
-        row = to_row(record)
+    def put(self, entry: E, runs: Iterable[DeviceRun] = (), replacing: Iterable[Entry] = ()) -> E:
+        """Offer one entry, and return the one that now stands in its place.
 
-        def upsert(connection: Connection) -> Record:
-            connection.execute(self._upsert, row)
-            standing = connection.execute(_STANDING, row).one()
-            return from_row(parse_key(standing[: len(KEY)]), standing[len(KEY) :])
+        In the same commit, `runs` are offered and exactly the entries in `replacing` are removed.
+        """
+        entry, runs = checked(entry), list(map(checked, runs))
 
-        try:
-            return self._write(upsert)
-        except DamagedRow as error:
-            raise self._damaged(error) from None
+        def offer(connection: Connection) -> E:
+            _remove(list(replacing), connection)
+            _merge(runs, connection)
+            return _offer(entry, connection)[1]
 
-    def merge(self, records: Iterable[Record]) -> MergeCounts:
-        """Offer many records, a batch to a commit. The outcome depends neither on their order nor on repeats."""
-        offered = added = improved = 0
-        for batch in _batches(records):
-            batch_added, batch_improved = self._write(partial(self._merge_batch, batch))
-            offered, added, improved = offered + len(batch), added + batch_added, improved + batch_improved
-        return MergeCounts(added, improved, offered - added - improved)
+        return self._write(offer)
 
-    def remove(self, records: Iterable[Record]) -> int:
-        """Remove exactly these records, and count them. One that has since been improved stays."""
-        return sum(self._write(partial(_remove_batch, batch)) for batch in _batches(records))
+    def merge(self, entries: Iterable[Entry]) -> MergeCounts:
+        """Offer many entries, a batch to a commit. The outcome depends neither on their order nor on repeats."""
+        fates = Counter[str]()
+        for batch in _batches(map(checked, entries)):
+            fates.update(self._write(partial(_merge, batch)))
+        return MergeCounts(*(fates[name] for name in MergeCounts._fields))
+
+    def remove(self, entries: Iterable[Entry | Damaged]) -> int:
+        """Remove exactly these entries, and count them. One that has since been replaced stays."""
+        return sum(self._write(partial(_remove, batch)) for batch in _batches(entries))
 
     def close(self) -> None:
         super().close()  # first: only a last connection that can write clears SQLite's log files away
@@ -98,20 +94,20 @@ class Store(Reader):
         from .migrations import upgrade  # before taking the lock: Alembic is slow to import
 
         def create(connection: Connection) -> None:
-            if not self._holds_store(connection):  # another process may have won the race
+            if not self._format(connection):  # another process may have won the race
                 upgrade(connection)
 
         self._transaction("create", create)
 
-    def _merge_batch(self, batch: list[dict[str, Any]], connection: Connection) -> tuple[int, int]:
-        added = connection.execute(self._add, batch).rowcount
-        # A row that was just added is not better than itself, so the second pass counts only improvements.
-        return added, connection.execute(self._upsert, batch).rowcount if added < len(batch) else 0
-
     def _write(self, work: Callable[[Connection], T]) -> T:
         def write(connection: Connection) -> T:
-            if not self._holds_store(connection):  # also refuses a store that a newer release has since migrated
+            found = self._format(connection)  # also refuses a store that a newer release has since migrated
+            if found is None:
                 raise StoreError(f"there is no longer a store at {self.location}")
+            if found != FORMAT:
+                from .migrations import upgrade
+
+                upgrade(connection)
             return work(connection)
 
         return self._transaction("write to", write)
@@ -125,15 +121,54 @@ class Store(Reader):
         self._has_written = True
         return result
 
-    def _holds_store(self, connection: Connection) -> bool:
-        return holds_store(self.location, lambda sql: connection.exec_driver_sql(sql).all())
+    def _format(self, connection: Connection) -> str | None:
+        return store_format(self.location, lambda sql: connection.exec_driver_sql(sql).all())
 
 
-def _remove_batch(batch: list[dict[str, Any]], connection: Connection) -> int:
-    return connection.execute(_DELETE, batch).rowcount
+def _offer(entry: E, connection: Connection) -> tuple[str, E]:
+    """Returns the field of `MergeCounts` that counts it, and the entry that stands. Damaged rows of its key go."""
+    table, row = TABLES[type(entry)], to_row(entry)
+    fate, stands = "added", entry
+    for columns, found in _rows_at(table, key_columns(entry.key), connection):
+        if isinstance(found, type(entry)):
+            if any(columns[name] != row[name] for name in table.primary):
+                continue
+            stands = standing(found, entry)
+            if stands == found:
+                return "kept", found
+            fate = "improved"
+        connection.execute(_DELETE[table.name], columns)
+    connection.execute(metadata.tables[table.name].insert(), row if stands is entry else to_row(stands))
+    return fate, stands
 
 
-def _batches(records: Iterable[Record]) -> Iterator[list[dict[str, Any]]]:
-    rows = map(to_row, records)
-    while batch := list(islice(rows, _BATCH_ROWS)):
+def _merge(entries: Sequence[Entry], connection: Connection) -> list[str]:
+    return [_offer(entry, connection)[0] for entry in entries]
+
+
+def _remove(entries: Sequence[Entry | Damaged], connection: Connection) -> int:
+    removed = 0
+    for entry in entries:
+        if isinstance(entry, Damaged):
+            table, place = _BY_NAME[entry.table], dict(zip(KEY, entry.place))
+        else:
+            table, place = TABLES[type(entry)], key_columns(entry.key)
+        for columns, found in _rows_at(table, place, connection):
+            if found == entry:
+                removed += connection.execute(_DELETE[table.name], columns).rowcount
+    return removed
+
+
+def _rows_at(
+    table: Table, place: dict[str, Any], connection: Connection
+) -> list[tuple[dict[str, Any], Entry | Damaged]]:
+    """Each row of a key, by column and as an entry. The damaged ones come first."""
+    rows = connection.execute(_SELECT[table.name], place).all()
+    found = [(dict(zip(table.columns, row)), from_row(table, row)) for row in rows]
+    return sorted(found, key=lambda pair: not isinstance(pair[1], Damaged))
+
+
+def _batches(items: Iterable[T]) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, _BATCH_ROWS)):
         yield batch

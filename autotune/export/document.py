@@ -1,4 +1,4 @@
-"""The `json` format: the problems' records under every policy, as `db merge` reads them."""
+"""The `json` format: the problems' records under every policy, and what else `db merge` should know of them."""
 
 import json
 from collections.abc import Iterable
@@ -6,63 +6,71 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...db.interchange import EXPORT_FORMAT, export_document
-from ...db.record import Record
+from ...db.reader import Held
+from ...db.record import Entry, Record
 from ...tiling.case import Case
+from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
 from ...tiling.problem import Problem
 from ...tiling.struct import Struct
+from ...tiling.writing import claim, write_file
+from ..options import Options
+from ..records.select import Refused, Usable, judged, request
 from ..results import Failure
-from .files import claim, replace_file
 from .outcome import NOTICE, Exported
-from .selection import Pick, Stored, first_safe, verdicts
+from .selection import Stored, first_safe
 
 
-def write(stored: Iterable[Stored], out: Path, same_key: bool) -> list[Exported | Failure]:
-    claim(out, f'{{\n "format": "{EXPORT_FORMAT}"'.encode())
+def write(
+    stored: Iterable[Stored], out: Path, wanted: Options | bool, others: Iterable[Entry] = ()
+) -> list[Exported | Failure]:
+    """`others` are the device runs and the distilled rules that go with the records."""
+    claim(out, f'{{\n "format": "{EXPORT_FORMAT}"')
+    wanted = request(wanted) if isinstance(wanted, bool) else wanted
     kept: dict[object, Record] = {}
     outcomes: list[Exported | Failure] = []
-    for item, records in stored:
-        outcome, safe = _checked(item, records, same_key) if isinstance(item, Case) else _unchecked(item, records)
+    for item, held, _ in stored:
+        outcome, safe = _checked(item, held, wanted) if isinstance(item, Case) else _unchecked(item, held)
         kept |= {(record.key, record.policy, record.stamp): record for record in safe}
         outcomes.append(outcome if isinstance(outcome, Failure) else replace(outcome, path=out))
-    document = {"format": EXPORT_FORMAT, "notice": NOTICE} | export_document(kept.values())
-    replace_file(out, f"{json.dumps(document, indent=1)}\n".encode())
+    document = {"format": EXPORT_FORMAT, "notice": NOTICE} | export_document([*kept.values(), *others])
+    write_file(out, f"{json.dumps(document, indent=1)}\n")
     return outcomes
 
 
-def _checked(case: Case, records: list[Record], same_key: bool) -> tuple[Exported | Failure, list[Record]]:
-    found = list(verdicts(case, records, same_key))
-    best = first_safe(case, found, same_key)
+def _checked(case: Case, held: Held, wanted: Options) -> tuple[Exported | Failure, list[Record]]:
+    verdicts = list(judged(case, held, wanted, recheck=True))
+    best = first_safe(case, held, verdicts, wanted)
     if isinstance(best, Failure):
         return best, []
-    safe = [verdict.record for verdict in found if isinstance(verdict, Pick)]
-    faults = [verdict for verdict in found if isinstance(verdict, str)]
-    note = f"{len(faults)} of its {len(found)} records failed the check and stayed out: {faults[0]}" if faults else None
-    return best.outcome.noting(note), safe
+    safe = [verdict.record for verdict in verdicts if isinstance(verdict, Usable)]
+    faults = [verdict.why for verdict in verdicts if isinstance(verdict, Refused)]
+    note = (
+        f"{len(faults)} of its {len(verdicts)} records stayed out; the first {faults[0]}" if safe and faults else None
+    )
+    return replace(best.outcome, included=bool(safe)).noting(note), safe
 
 
-def _unchecked(failure: Failure, records: list[Record]) -> tuple[Exported | Failure, list[Record]]:
-    """Records whose files are gone are kept: another machine may have the files."""
+def _unchecked(failure: Failure, held: Held) -> tuple[Exported | Failure, list[Record]]:
+    """Records whose operator is not at hand are kept: the machine that merges them checks them."""
+    records = [record for record in held.records if not held.withdrawal(record)]
     if not records:
         return failure, []
     record, note = records[0], f"copied without a check, because {failure.error}"
     try:
         problem = Problem.parse(record.problem)
-        low, high = map(float, record.details["speedup_range"])
-        unconfirmed = tuple(record.details["unconfirmed"])
-        speedup = record.rule_time_us / record.time_us
-    except (KeyError, TypeError, ValueError, ZeroDivisionError):
+    except ProblemError:
         return Failure(failure.problem, note), records
-    opaque = Struct(f"int8 unparsed[{len(record.data)}]")
+    opaque, (low, high) = Struct(f"int8 unparsed[{len(record.data)}]"), record.details["speedup_range"]
     outcome = Exported(
         problem=problem,
         tiling=Tiling(record.tiling_key, record.block_dim, record.data, record.template, record.knobs, opaque),
         evidence=record.stamp.evidence,
-        speedup=speedup,
+        speedup=record.speedup,
         speedup_range=(low, high),
         time_us=record.time_us,
         rule_time_us=record.rule_time_us,
-        unconfirmed=unconfirmed,
+        unconfirmed=tuple(record.details["unconfirmed"]),
         note=note,
     )
     return outcome, records

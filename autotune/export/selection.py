@@ -1,23 +1,29 @@
 """Find each problem's records, pick one, and check its tiling again."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
-from ...db.reader import Reader
-from ...db.record import Record
+from ...db.reader import Held, Reader
+from ...db.record import Damaged, Entry, Record
+from ...db.rows import RECORDS, RULES, RUNS
 from ...kernels.check import harm
 from ...tiling.case import Case
-from ...tiling.errors import ProblemError, TiletuneError
-from ..options import default_verification
-from ..records import by_preference, case_of, key_of, policy_note, staleness
-from ..results import Failure, result_of
+from ...tiling.errors import TiletuneError
+from ...tiling.problem import Context
+from ..options import Options
+from ..records import case_of, key_of
+from ..records.origin import is_namesakes
+from ..records.select import Refused, Usable, judged, notes, request
+from ..results import Failure
 from .outcome import Exported
 
 
 class Stored(NamedTuple):
     item: Case | Failure
-    records: list[Record]  # a Failure has some if their operator or platform is not at hand
+    held: Held  # a Failure has records if their operator or platform is not at hand
+    context: Context | None = None  # the one to prefer, if not the case's own
 
 
 class Pick(NamedTuple):
@@ -26,21 +32,40 @@ class Pick(NamedTuple):
     case: Case
     record: Record
     outcome: Exported
-    improves: bool  # it beats the vendor's tiling, or replaces an unsafe one
+    improves: bool  # it beats the vendor's tiling, or replaces one that is unsafe or breaks the user's limits
 
 
-def of_items(reader: Reader, items: Sequence[Case | Failure]) -> list[Stored]:
-    return [Stored(item, reader.get(key_of(item)) if isinstance(item, Case) else []) for item in items]
+def of_items(reader: Reader, items: Sequence[Case | Failure], for_host: bool = False) -> list[Stored]:
+    """`for_host` is for headers and banks. They run in a model, so that is the context of a problem that names none."""
+    return [
+        Stored(item, reader.held(key_of(item)), "in model" if for_host and item.problem.context == "isolated" else None)
+        if isinstance(item, Case)
+        else Stored(item, Held())
+        for item in items
+    ]
 
 
-def whole_store(reader: Reader) -> list[Stored]:
-    """A problem for each key, or several where users' files of one name differ."""
+def whole_store(reader: Reader, for_host: bool = False) -> list[Stored]:
+    """A problem for each key and context, or several where users' files of one name differ.
+
+    With `for_host` the contexts of a problem count as one, and a record from inside a model is preferred.
+    """
     found: dict[object, Stored] = {}
-    for key, records in groupby(reader.records(), lambda record: record.key):
-        for record in records:
-            item = _resolve(record)
-            source = item.error if isinstance(item, Failure) else (item.operator.revision, item.platform.calibration)
-            found.setdefault((key, source), Stored(item, [])).records.append(record)
+    for key, entries in groupby(reader.scan(RECORDS), lambda entry: entry.key if isinstance(entry, Record) else None):
+        held = reader.held(key) if key else Held()
+        for entry in entries:
+            if isinstance(entry, Damaged):
+                found[entry.place] = Stored(Failure(entry.problem, f"its record is damaged: {entry.why}"), Held())
+                continue
+            assert isinstance(entry, Record)
+            item = _resolve(entry)
+            if isinstance(item, Failure):
+                _, unchecked, _ = found.get((key, item.error), Stored(item, Held()))
+                found[key, item.error] = Stored(item, held._replace(records=[*unchecked.records, entry]))
+            else:
+                source = key, item.operator.revision, item.platform.calibration, for_host or item.problem.context
+                if source not in found or item.problem.context == "in model":
+                    found[source] = Stored(item, held, "in model" if for_host else None)
     return list(found.values())
 
 
@@ -49,72 +74,90 @@ def _resolve(record: Record) -> Case | Failure:
         case = case_of(record)
     except TiletuneError as error:
         return Failure(record.problem, f"its operator or platform is not at hand: {error}")
-    if key_of(case) != record.key:
+    if key_of(case) != record.key or is_namesakes(case.operator, record):
         return Failure(record.problem, "its operator or platform has changed since it was tuned; tune it again")
     return case
 
 
-def picks(stored: Iterable[Stored], same_key: bool) -> Iterator[Pick | Failure]:
-    for item, records in stored:
-        yield item if isinstance(item, Failure) else first_safe(item, verdicts(item, records, same_key), same_key)
+def picks(stored: Iterable[Stored], wanted: Options | bool) -> Iterator[Pick | Failure]:
+    wanted = request(wanted) if isinstance(wanted, bool) else wanted
+    for item, held, context in stored:
+        if isinstance(item, Failure):
+            yield item
+        else:
+            yield first_safe(item, held, judged(item, held, wanted, context, recheck=True), wanted)
 
 
-def verdicts(case: Case, records: Iterable[Record], same_key: bool) -> Iterator[Pick | str]:
-    """Each record that may answer, in order of preference, or what is wrong with it."""
-    for record in by_preference(case, records, same_key):
-        try:
-            yield _checked(case, record, same_key)
-        except ProblemError as error:
-            yield str(error)
+def first_safe(case: Case, held: Held, verdicts: Iterable[Usable | Refused], wanted: Options) -> Pick | Failure:
+    refused: list[Refused] = []
+    for verdict in verdicts:
+        if isinstance(verdict, Usable):
+            return _pick(case, verdict, wanted, f"a preferred record {refused[0].why}" if refused else None)
+        refused.append(verdict)
+    if refused and held.withdrawal(refused[0].record) and not harm(case, case.rule, "addresses"):
+        return _pick(case, _vendor_instead(case, refused[0].record), wanted, f"the tuned tiling {refused[0].why}")
+    if refused:
+        error = f"the stored tiling {refused[0].why}"
+    elif held.damaged:
+        error = f"its record is damaged ({held.damaged[0].why}); run `tiletune tune` on it again"
+    else:
+        limits = {"--same-key": wanted.same_key, "--same-bits": wanted.same_bits}
+        limits[f"--max-cores {wanted.max_cores}"] = wanted.max_cores is not None
+        flags = "".join(f" {flag}" for flag, given in limits.items() if given)
+        error = f"not tuned{' within these limits' if flags else ''} yet; run `tiletune tune{flags}` on it first"
+    problem = case.problem
+    return Failure(problem.to_json(), f"{problem.op} {problem.describe()} on {problem.platform}: {error}")
 
 
-def first_safe(case: Case, candidates: Iterable[Pick | str], same_key: bool) -> Pick | Failure:
-    fault = None
-    for candidate in candidates:
-        if isinstance(candidate, Pick):
-            note = fault and f"a preferred record fails the check: {fault}"
-            return candidate._replace(outcome=candidate.outcome.noting(note))
-        fault = fault or candidate
-    if fault:
-        return Failure(case.problem.to_json(), f"the stored tiling fails the check: {fault}")
-    how, flag = (" under the vendor's key", " --same-key") if same_key else ("", "")
-    return Failure(case.problem.to_json(), f"not tuned{how} yet; run `tiletune tune{flag}` on it first")
+def _vendor_instead(case: Case, withdrawn: Record) -> Usable:
+    """As if the vendor's tiling had won, so that a header also keeps its distilled rules away from this shape."""
+    rule = case.rule
+    record = replace(
+        withdrawn,
+        time_us=withdrawn.rule_time_us,
+        tiling_key=rule.key,
+        block_dim=rule.block_dim,
+        data=case.storable(rule),
+        template=rule.template,
+        knobs=dict(rule.knobs),
+        details={**withdrawn.details, "speedup_range": [1.0, 1.0], "unconfirmed": [], "rule_harm": None},
+    )
+    return Usable(record, rule, None, "addresses")
 
 
-def _checked(case: Case, record: Record, same_key: bool) -> Pick:
-    try:
-        result = result_of(case, record)
-        low, high = map(float, result.speedup_range)
-        speedup = result.speedup
-    except ProblemError:
-        raise
-    except (KeyError, TypeError, ValueError, ZeroDivisionError):
-        raise ProblemError("its record lacks the evidence for it") from None
-    stale, best = staleness(case, record), result.best
-    check = default_verification(case.form) if stale else "addresses"
-    if fault := harm(case, best, check):
-        raise ProblemError(fault)
-    # The check reads the bytes, but the knobs are what the user of such a kernel takes.
-    if not case.operator.vendor and case.parse_knobs(record.knobs, record.template) != best:
-        raise ProblemError("its knobs do not give its tiling data")
+def _pick(case: Case, usable: Usable, wanted: Options, remark: str | None) -> Pick:
+    record, best, stale, verified = usable
+    policy, (low, high), rule_harm = record.policy, record.details["speedup_range"], record.details["rule_harm"]
     outcome = Exported(
         problem=case.problem,
         tiling=best,
-        evidence=result.evidence,
-        speedup=speedup,
-        speedup_range=(low, high),
-        time_us=result.time_us,
-        rule_time_us=result.rule_time_us,
-        verified=check if stale else result.verified,
-        unconfirmed=result.unconfirmed,
+        evidence=record.stamp.evidence,
+        speedup=record.speedup,
+        speedup_range=(float(low), float(high)),
+        time_us=record.time_us,
+        rule_time_us=record.rule_time_us,
+        verified=verified,
+        unconfirmed=tuple(record.details["unconfirmed"]),
         stale=stale is not None,
-        workspace_bytes=case.operator.workspace_bytes(case.form),
+        workspace_bytes=case.operator.launch_workspace_bytes(case.form, best),
     )
     for note in (
-        policy_note(case, record, same_key),
+        *notes(case, record, wanted),
         stale and f"stale: its times come from {stale}; tune it again",
-        result.rule_harm and f"the vendor's tiling is unsafe: {result.rule_harm}",
+        rule_harm and f"the vendor's tiling is unsafe: {rule_harm}",
         None if case.operator.vendor else "the tiling data is tiletune's own layout: take the knobs",
+        remark,
     ):
         outcome = outcome.noting(note)
-    return Pick(case, record, outcome, best != case.rule and (speedup > 1 or result.rule_harm is not None))
+    rule_may_stay = not rule_harm and Options(max_cores=policy.max_cores, pins=dict(policy.pins)).admits(
+        case, case.rule
+    )
+    return Pick(case, record, outcome, best != case.rule and (record.speedup > 1 or not rule_may_stay))
+
+
+def companions(reader: Reader, items: Sequence[Case | Failure] | None) -> list[Entry]:
+    """What a copy of these problems' records needs beside them: the device runs, and for a whole store its rules."""
+    if items is None:
+        return [entry for table in (RUNS, RULES) for entry in reader.scan(table) if not isinstance(entry, Damaged)]
+    keys = dict.fromkeys(key_of(item) for item in items if isinstance(item, Case))
+    return [run for key in keys for run in reader.runs(key)]

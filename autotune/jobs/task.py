@@ -1,6 +1,5 @@
 """One problem's work, with everything it needs: whoever runs it reads neither the store nor the user's files."""
 
-import pickle
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -8,13 +7,17 @@ from typing import TYPE_CHECKING
 from ...db.record import Record
 from ...tiling.case import Case
 from ...tiling.errors import StoreError, TiletuneError
+from ...tiling.operator import Tiling
 from ..options import Options
 from ..records import Hint, hints
+from ..records.measured import Measurement
 
 if TYPE_CHECKING:
     from ...costmodel.model import CostModel
 
-Tuner = Callable[[Case, Options, Sequence[Hint], "CostModel"], Record]
+Tuner = Callable[
+    [Case, Options, Sequence[Hint], "CostModel", Sequence[Tiling]], Measurement
+]  # the tilings are incumbents
 Answer = Record | str  # the text says why there is no record
 
 
@@ -24,20 +27,13 @@ class Task:
     options: Options
     neighbours: Sequence[Record]
     model: "CostModel"
+    incumbents: Sequence[Tiling] = ()  # the stored winners, for a device to run again
 
-    def run(self, tuner: Tuner | None = None) -> Record:
+    def run(self, tuner: Tuner | None = None) -> Record | Measurement:
         from ..search.tune import tune_case
 
-        return (tuner or tune_case)(self.case, self.options, hints(self.case, self.neighbours), self.model)
-
-
-def run_pickled(task: bytes) -> Answer:
-    """What a worker does. Errors return as text, because not every exception survives pickling."""
-    try:
-        record: Record = pickle.loads(task).run()
-    except Exception as error:
-        return blame(error)
-    return record
+        search = self.case, self.options, hints(self.case, self.neighbours), self.model
+        return tuner(*search, self.incumbents) if tuner else tune_case(*search)
 
 
 def blame(error: Exception) -> str:

@@ -2,20 +2,20 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from time import monotonic
 from typing import Any, NamedTuple
 
 from ...db.location import Db, Location, locate
 from ...db.reader import Reader, open_reader
-from ...db.record import Record
 from ...tiling.case import Case, resolve
-from ...tiling.errors import ProblemError
 from ...tiling.problem import Problem
-from ..records import by_preference, key_of, policy_note, staleness, tiling_of
+from ..options import NEIGHBOURS, Options
+from ..records import key_of
+from ..records.select import Usable, judged, notes, request
 from ..results import Found
 
 FRESH_SECONDS = 1.0  # an answer is repeated for this long before the store is asked again
-NEIGHBOURS = 3
 _MOST_ANSWERS = 20_000
 
 
@@ -37,32 +37,54 @@ def forget() -> None:
 
 
 def lookup(
-    problem: Problem | Mapping[str, Any], db: Db = None, *, same_key: bool = False, nearest: bool = True
+    problem: Problem | Mapping[str, Any],
+    db: Db = None,
+    *,
+    same_key: bool = False,
+    nearest: bool = True,
+    same_bits: bool = False,
+    max_cores: int | None = None,
 ) -> Found:
     """The stored tiling for a problem; else one adapted from the nearest stored shapes; else the vendor's.
 
-    `same_key` serves only tilings with the vendor's key. With `nearest=False` a miss gives the vendor's tiling.
+    `same_key`, `same_bits` and `max_cores` admit only the tilings that they would in `tune`. With `nearest=False` a
+    miss gives the vendor's tiling.
     """
     asked = repr(problem if type(problem) is dict or not isinstance(problem, Mapping) else dict(problem))
-    question = asked, db or os.environ.get("TILETUNE_DB"), same_key, nearest
+    question = asked, db or os.environ.get("TILETUNE_DB"), same_key, nearest, same_bits, max_cores
     answer = _answers.get(question)
-    if answer and monotonic() < answer.fresh_until:
-        return answer.found
-    case, reader = resolve(Problem.of(problem)), _reader(db)
-    found, basis = _stored(case, reader.get(key_of(case)), same_key), None
-    if found is None:
-        neighbours = reader.neighbours(key_of(case), NEIGHBOURS) if nearest else None
-        basis = case.platform, case.operator.revision, neighbours
-        if answer and answer.basis == basis:
-            found = answer.found
-        else:
-            from .borrow import borrow
+    if not answer or monotonic() >= answer.fresh_until:
+        wanted = request(same_key, same_bits, max_cores)
+        answer = _answer(resolve(Problem.of(problem)), _reader(db), wanted, nearest, answer)
+        if len(_answers) >= _MOST_ANSWERS:
+            forget()
+        _answers[question] = answer
+    return answer.found
 
-            found = borrow(case, neighbours, same_key)
-    if len(_answers) >= _MOST_ANSWERS:
-        forget()
-    _answers[question] = _Answer(found, monotonic() + FRESH_SECONDS, basis)
-    return found
+
+def find(case: Case, db: Db, wanted: Options, nearest: bool) -> Found:
+    """`lookup` for a case that is already resolved. It remembers nothing."""
+    return _answer(case, _reader(db), wanted, nearest, None).found
+
+
+def _answer(case: Case, reader: Reader, wanted: Options, nearest: bool, earlier: _Answer | None) -> _Answer:
+    key = key_of(case)
+    held = reader.held(key)
+    passed_over = [f"a damaged record was passed over: {row.why}" for row in held.damaged]
+    for verdict in judged(case, held, wanted):
+        if isinstance(verdict, Usable):
+            return _Answer(_tuned(case, verdict, wanted, passed_over), monotonic() + FRESH_SECONDS, None)
+        passed_over.append(f"a stored tiling {verdict.why}")
+
+    neighbours = reader.neighbours(key, NEIGHBOURS) if nearest else None
+    basis = case.platform, case.operator.revision, held, neighbours
+    if earlier and earlier.basis == basis:
+        return earlier._replace(fresh_until=monotonic() + FRESH_SECONDS)
+    from .borrow import borrow
+
+    found = borrow(case, neighbours, replace(wanted, withdrawn=frozenset(held.withdrawn)))
+    found = replace(found, notes=(*found.notes, *dict.fromkeys(passed_over)))
+    return _Answer(found, monotonic() + FRESH_SECONDS, basis)
 
 
 def _reader(db: Db) -> Reader:
@@ -72,30 +94,16 @@ def _reader(db: Db) -> Reader:
     return _readers[location]
 
 
-def _stored(case: Case, records: list[Record], same_key: bool) -> Found | None:
-    for record in by_preference(case, records, same_key):
-        stale = staleness(case, record)
-        if stale and not _still_safe(case, record):
-            continue
-        notes = policy_note(case, record, same_key), stale and f"stale, from {stale}: checked again; tune to refresh it"
-        return Found(
-            case.problem,
-            "tuned",
-            tiling_of(case, record),
-            evidence=record.stamp.evidence,
-            speedup=record.rule_time_us / record.time_us,
-            stale=bool(stale),
-            unconfirmed=tuple(record.details.get("unconfirmed", ())),
-            notes=tuple(filter(None, notes)),
-        )
-    return None
-
-
-def _still_safe(case: Case, record: Record) -> bool:
-    from ...kernels.check import harm
-    from ..options import default_verification
-
-    try:
-        return harm(case, tiling_of(case, record), default_verification(case.form)) is None
-    except ProblemError:
-        return False
+def _tuned(case: Case, usable: Usable, wanted: Options, passed_over: list[str]) -> Found:
+    record = usable.record
+    stale = [f"stale, from {usable.stale}: checked again; tune to refresh it"] if usable.stale else []
+    return Found(
+        case.problem,
+        "tuned",
+        usable.tiling,
+        evidence=record.stamp.evidence,
+        speedup=record.speedup,
+        stale=bool(stale),
+        unconfirmed=tuple(record.details["unconfirmed"]),
+        notes=(*notes(case, record, wanted), *stale, *dict.fromkeys(passed_over)),
+    )

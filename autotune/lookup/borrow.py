@@ -10,18 +10,18 @@ from ...costmodel.library import model_for
 from ...db.record import Record, Verified
 from ...tiling.case import Case
 from ...tiling.errors import ProblemError
-from ..options import DEFAULT_MIN_GAIN, Options
-from ..records import Hint, by_preference, hints, rule_hint
+from ..options import DEFAULT_MIN_GAIN, LOOKUP_REPLAY_BYTES, Options
+from ..records import Hint, hints, rule_hint
+from ..records.select import ranked
 from ..results import Found
 from ..search.choose import choose
 from ..search.finalists import Finalists
 from ..search.pool import Pool
 
-_REPLAY_BYTES = 2**20  # a borrowed tiling has its addresses checked, and up to this size is replayed too
 _ROUNDS, _VARIATIONS, _PARENTS, _PICKS = 2, 400, 8, 4
 
 
-def borrow(case: Case, neighbours: Sequence[Record] | None, same_key: bool) -> Found:
+def borrow(case: Case, neighbours: Sequence[Record] | None, wanted: Options) -> Found:
     """`neighbours` is None when only the vendor's tiling is wanted."""
     vendor = Found(case.problem, "rule", case.rule)
     try:
@@ -30,25 +30,25 @@ def borrow(case: Case, neighbours: Sequence[Record] | None, same_key: bool) -> F
         return replace(vendor, notes=(f"not checked: {error}",))
     if unsafe := finalists.address_harm(case.rule):
         vendor = replace(vendor, ok=False, notes=(f"the vendor's tiling is unsafe: {unsafe}",))
-    by_shape = (by_preference(case, group, False) for _, group in groupby(neighbours or (), lambda r: r.key.sizes))
-    lenders = [next((r for r in records if r.policy.same_key == same_key), records[0]) for records in by_shape]
+    lenders = [ranked(case, group, wanted)[0] for _, group in groupby(neighbours or (), lambda r: r.key.sizes)]
     lent = hints(case, lenders)
     if neighbours is None or not (lent or unsafe):
         return vendor
 
-    pool = Pool(case, model_for(case.platform), same_key)
+    pool = Pool(case, model_for(case.platform), wanted.same_key)
     _adapt(pool, [*lent, rule_hint(case)], widely=bool(unsafe))
     order = pool.predicted_us.argsort(kind="stable")
     for entry in [*order[:_PICKS], *order[np.unique(pool.layout[order], return_index=True)[1]][: len(lent) + 1]]:
-        finalists.time(pool.tiling(pool.candidate(entry)))
+        if wanted.admits(case, tiling := pool.tiling(pool.candidate(entry))):
+            finalists.time(tiling)
     # The margin, and with it the test on perturbed chips, is the one that the nearest shape was tuned with.
     margin = lenders[0].policy.min_gain if lenders else DEFAULT_MIN_GAIN
-    verify: Verified = "data" if case.form.output_bytes <= _REPLAY_BYTES else "addresses"
+    verify: Verified = "data" if case.form.output_bytes <= LOOKUP_REPLAY_BYTES else "addresses"
     try:
-        best = choose(finalists, Options(verify=verify, same_key=same_key, min_gain=margin), pool.model).tiling
+        best = choose(finalists, replace(wanted, verify=verify, min_gain=margin), pool.model).tiling
     except ProblemError:
         return vendor
-    if best == case.rule:
+    if best == case.rule or not wanted.admits(case, best):
         return vendor
     origin = f"adapted from sizes {', '.join(str(list(hint.sizes)) for hint in lent)}" if lent else "a safe stand-in"
     return Found(

@@ -12,17 +12,18 @@ from ...tiling.errors import InputError
 
 if TYPE_CHECKING:
     from ...costmodel.model import CostModel
-    from ...db.record import Record
     from ...tiling.case import Case
+    from ...tiling.operator import Tiling
     from ..options import Options
     from ..records import Hint
+    from ..records.measured import Measurement
 
 __all__ = ["device_tuner"]
 
 
 def device_tuner(
     command: str, *, repeats: int = 5, run_timeout: float = 120, warn: Callable[[str], None] | None = None
-) -> "Callable[[Case, Options, Sequence[Hint], CostModel | None], Record]":
+) -> "Callable[[Case, Options, Sequence[Hint], CostModel | None, Sequence[Tiling]], Measurement]":
     """A stand-in for `tune_case` whose times come from `command`. Call it serially: runs would disturb each other.
 
     `run_timeout` is in seconds for each run. `warn` hears why a tiling was dropped.
@@ -36,10 +37,15 @@ def device_tuner(
     program = Command.parse(command, run_timeout)
 
     def tune(
-        case: "Case", options: "Options", hints: "Sequence[Hint]" = (), model: "CostModel | None" = None
-    ) -> "Record":
-        from .tuner import measure_case
+        case: "Case",
+        options: "Options",
+        hints: "Sequence[Hint]" = (),
+        model: "CostModel | None" = None,
+        incumbents: "Sequence[Tiling]" = (),
+    ) -> "Measurement":
+        from .tuner import line_up, measure_case
 
-        return measure_case(case, options, hints, model, program, repeats, warn or (lambda message: None))
+        lineup = line_up(case, options, hints, model, incumbents)
+        return measure_case(lineup, options, program, repeats, warn or (lambda message: None))
 
     return tune

@@ -15,7 +15,7 @@ from ...tiling.operator import Tiling
 def case_folder(case: Case, tiling: Tiling, harm: str | None = None) -> Iterator[Path]:
     """A new folder for one run. Its `case.json` is also a line that `check` and `simulate` accept."""
     launch = {
-        "workspace_bytes": case.operator.workspace_bytes(case.form),
+        "workspace_bytes": case.operator.launch_workspace_bytes(case.form, tiling),
         "tiling_data_size": len(tiling.data),
         "baseline": tiling == case.rule,
         "harm": harm,

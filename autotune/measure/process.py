@@ -8,8 +8,9 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import IO, NamedTuple
+
+import psutil
 
 _GRACE_SECONDS = 2.0  # between SIGTERM and SIGKILL, for a profiler to release the device
 _POLL_SECONDS = 0.1
@@ -78,16 +79,15 @@ def _signal(groups: set[int], number: int) -> set[int]:
 
 
 def _groups(leader: int) -> set[int]:
-    """The leader's process group and, where there is a /proc, those that its descendants have started."""
-    processes: dict[int, tuple[int, ...]] = {}
-    for folder in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError, ValueError):
-            parent, group, session = map(int, (folder / "stat").read_bytes().rpartition(b")")[2].split()[1:4])
-            processes[int(folder.name)] = parent, group, session
-    family = {leader}
-    while more := {pid for pid, (parent, _, session) in processes.items() if {parent, session} & family} - family:
-        family |= more
-    return {leader} | {processes[pid][1] for pid in family if pid in processes}
+    """The leader's process group, and those of its session and of its descendants."""
+    groups = {leader}
+    for process in psutil.process_iter():
+        with suppress(OSError, psutil.Error):
+            if os.getsid(process.pid) == leader:
+                for member in (process, *process.children(recursive=True)):
+                    with suppress(OSError):
+                        groups.add(os.getpgid(member.pid))
+    return groups
 
 
 @contextmanager

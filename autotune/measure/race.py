@@ -32,7 +32,8 @@ class Race(Generic[T]):
     def __init__(self, baseline: T, run: Callable[[T], float], drop: Callable[[T, RunFailed], None]) -> None:
         self.baseline, self._run, self._drop = baseline, run, drop
         self.runs_us: dict[T, list[float]] = {}
-        self._has_run = False
+        self.failures: dict[T, RunFailed] = {}
+        self.timed_a_candidate = self._has_run = False
 
     def decide(self, candidates: Sequence[T], repeats: int, min_gain: float | None, seed: int) -> Outcome[T]:
         """`min_gain` is a percentage, or None if the baseline must not win."""
@@ -79,12 +80,14 @@ class Race(Generic[T]):
         except RunFailed as failure:
             if entrant != self.baseline:
                 del self.runs_us[entrant]
+                self.failures[entrant] = failure
                 self._drop(entrant, failure)
                 return False
             if not self._has_run:
                 raise
             runs_us.append(self._run(entrant))  # it has run before; another's crash may have upset the device
         self._has_run = True
+        self.timed_a_candidate |= entrant != self.baseline
         return True
 
     def _median_us(self, entrant: T) -> float:

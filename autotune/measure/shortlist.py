@@ -26,8 +26,10 @@ _OTHER_TEMPLATE = 3.0  # as novel as this many doublings of the cores or of the 
 _LEAST_NOVELTY = 0.01
 
 
-def shortlist(finalists: Finalists, options: Options, model: CostModel) -> list[Tiling]:
-    """The tiling that would win without a device comes first. The vendor's is left out."""
+def shortlist(
+    finalists: Finalists, options: Options, model: CostModel, incumbents: Sequence[Tiling] = ()
+) -> list[Tiling]:
+    """The stored winners come first, and then the tiling that would win without a device. The vendor's is left out."""
     case, favourite = finalists.case, []
     with suppress(ProblemError):  # nothing safe so far
         favourite = [choose(finalists, options, model).tiling]
@@ -43,10 +45,11 @@ def shortlist(finalists: Finalists, options: Options, model: CostModel) -> list[
     wanted = (
         tiling
         for tiling in chain(favourite, (ranked[entry] for entry in order))
-        if tiling != case.rule and (tiling.key == case.rule.key or not options.same_key)
+        if tiling != case.rule and tiling not in incumbents and options.admits(case, tiling)
     )
     verify = options.verification(case.form)
-    return list(islice((tiling for tiling in wanted if not harm(case, tiling, verify)), HANDFUL))
+    safe = (tiling for tiling in wanted if not harm(case, tiling, verify))
+    return [*incumbents, *islice(safe, max(HANDFUL - len(incumbents), 1))]
 
 
 def _top_up(finalists: Finalists, options: Options, model: CostModel) -> None:

@@ -1,17 +1,26 @@
-"""Between cases and stored records: keys, staleness, and which record answers a request. Loads no simulator."""
+"""Between cases and stored entries: keys, policies, stamps and staleness. Loads no simulator.
+
+`select` says which record may answer, `origin` finds a record's case, `admit` checks what comes from another store,
+`measured` stores what a device found, and `listing` states each entry's condition.
+"""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
-from ...db.record import Evidence, Key, Policy, Record, Stamp
+from ...db.record import Details, Evidence, Key, Policy, Record, Stamp, StoredRule, Verified, tiling_digest
 from ...kernels.version import SIMULATOR
-from ...tiling.case import Case, resolve
+from ...tiling.case import Case
+from ...tiling.digest import digest
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
-from ...tiling.problem import Problem
-from ..options import DEFAULT_MIN_GAIN, Options, default_verification
+from ...tiling.problem import Context, Problem
+from ..options import Options
+from .origin import case_of as case_of
+from .origin import files_of
+
+_STAMP_PARTS = {"revision": "template revision", "simulator": "simulator version", "calibration": "calibration"}
 
 
 class Hint(NamedTuple):
@@ -32,26 +41,40 @@ def key_of(case: Case) -> Key:
     return Key(case.operator.name, case.form.kind, case.form.sizes, case.platform.digest)
 
 
+def policy_of(options: Options, verified: Verified) -> Policy:
+    avoided = digest(sorted(options.withdrawn)) if options.withdrawn else ""
+    limits = options.same_bits, options.max_cores, tuple(options.pins.items()), avoided
+    return Policy(options.same_key, float(options.min_gain), verified, *limits)
+
+
 def stamp_of(case: Case, evidence: Evidence = "simulated") -> Stamp:
-    if evidence == "measured":
-        return Stamp(evidence, case.operator.revision, "", "")
-    return Stamp(evidence, case.operator.revision, SIMULATOR, case.calibration)
+    scorer = ("", "") if evidence == "measured" else (SIMULATOR, case.calibration)
+    return Stamp(evidence, case.operator.revision, *scorer, case.problem.context, case.form.baseline)
 
 
-def staleness(case: Case, record: Record) -> str | None:
-    """What has changed since the record was scored, or None if it is current."""
-    now = stamp_of(case, record.stamp.evidence)
-    if record.stamp == now:
+def in_context(case: Case, context: Context) -> Case:
+    return case if context == case.problem.context else replace(case, problem=replace(case.problem, context=context))
+
+
+def staleness(case: Case, entry: Record | StoredRule) -> str | None:
+    """What has changed since the entry was scored, or None if it is current."""
+    then = entry.stamp
+    now = stamp_of(in_context(case, then.context), then.evidence)
+    if then == now:
         return None
-    parts = zip(("template revision", "simulator version", "calibration"), record.stamp[1:], now[1:])
-    return "another " + " and ".join(name for name, old, new in parts if old != new)
+    changed = [words for part, words in _STAMP_PARTS.items() if getattr(then, part) != getattr(now, part)]
+    return f"another {' and '.join(changed)}" if changed else None
 
 
 def make_record(
-    case: Case, policy: Policy, evidence: Evidence, best: Tiling, times_us: tuple[float, float], details: dict[str, Any]
+    case: Case,
+    policy: Policy,
+    evidence: Evidence,
+    best: Tiling,
+    times_us: tuple[float, float],
+    details: Details | dict[str, Any],
 ) -> Record:
     """`times_us` are the winner's and the rule's."""
-    problem = replace(case.problem, name=None, calls=None, profile_us=None, notes=())
     return Record(
         key_of(case),
         policy,
@@ -62,80 +85,52 @@ def make_record(
         case.storable(best),
         best.template,
         dict(best.knobs),
-        problem.to_json(),
-        details,
-        datetime.now(UTC).isoformat(timespec="seconds"),
+        stored_problem(case),
+        cast(Details, details),
+        datetime.now(UTC).isoformat(),
+        files_of(case),
     )
+
+
+def make_rule(case: Case, policy: Policy, name: str, family: dict[str, Any], body: dict[str, Any]) -> StoredRule:
+    """`case` is any member of the family, `name` identifies the family, and `family` is its line in a workload."""
+    key, now = key_of(case)._replace(kind=name, sizes=()), datetime.now(UTC).isoformat()
+    return StoredRule(key, policy, stamp_of(case), stored_problem(case), family, body, now, files_of(case))
+
+
+def stored_problem(case: Case) -> dict[str, Any]:
+    """The problem without what only one workload says about it."""
+    return replace(case.problem, name=None, calls=None, profile_us=None, notes=()).to_json()
+
+
+def digest_of(case: Case, tiling: Tiling) -> str:
+    return tiling_digest(tiling.key, tiling.block_dim, case.storable(tiling))
 
 
 def tiling_of(case: Case, record: Record) -> Tiling:
     return case.restore(record.template, record.tiling_key, record.block_dim, record.data, record.knobs)
 
 
-def case_of(record: Record) -> Case:
-    """Raises if the record's operator or platform file is no longer at hand."""
-    return resolve(Problem.parse(record.problem))
-
-
-def reusable(case: Case, records: Iterable[Record], options: Options, measured: bool = False) -> Record | None:
-    """The current record that satisfies a request to tune, if there is one. Measured ones outrank simulated ones."""
-
-    def satisfies(record: Record) -> bool:
-        hurried = record.details.get("timed_out", False)
-        thorough = record.policy.verified == "data" or options.verification(case.form) == "addresses"
-        return (
-            record.policy[:2] == (options.same_key, options.min_gain)
-            and not staleness(case, record)
-            and (record.stamp.evidence == "measured" or not measured)
-            and (not hurried or options.timeout is not None)
-            and (thorough or (hurried and options.verify is None))
-        )
-
-    return next(iter(by_preference(case, filter(satisfies, records), options.same_key)), None)
-
-
-def by_preference(case: Case, records: Iterable[Record], same_key: bool) -> list[Record]:
-    """Current before stale, measured before simulated, and then the default policy's first."""
-    usable = list(records)
-    if same_key:
-        usable = [record for record in usable if record.policy.same_key or record.tiling_key == case.rule.key]
-    if len(usable) > 1:
-        usable.sort(key=lambda record: record.created, reverse=True)
-        usable.sort(
-            key=lambda record: (
-                staleness(case, record) is not None,
-                record.stamp.evidence != "measured",
-                record.policy.same_key != same_key,
-                abs(record.policy.min_gain - DEFAULT_MIN_GAIN),
-                record.policy.verified != "data",
-            )
-        )
-    return usable
-
-
-def policy_note(case: Case, record: Record, same_key: bool) -> str | None:
-    """Say so when a record comes from a search with other flags than the default ones."""
-    policy, flags = record.policy, []
-    if policy.same_key != same_key:
-        flags.append("--same-key" if policy.same_key else "any key")
-    if policy.min_gain != DEFAULT_MIN_GAIN:
-        flags.append(f"--min-gain {policy.min_gain:g}")
-    if policy.verified == "addresses" and default_verification(case.form) == "data":
-        flags.append("--verify addresses")
-    return f"not the default policy: tuned with {', '.join(flags)}" if flags else None
+def is_limited(policy: Policy) -> bool:
+    """Whether the search was held to limits that the vendor's tiling may break, so that its winner may be slower."""
+    return policy.max_cores is not None or bool(policy.pins)
 
 
 def hints(case: Case, neighbours: Iterable[Record]) -> list[Hint]:
-    """One for each stored shape, nearest first."""
-    found: dict[tuple[int, ...], Hint] = {}
+    """One for each stored shape, nearest first. A shape lends a free winner of the case's context if it has one."""
+    by_shape: dict[tuple[int, ...], list[Record]] = {}
     for record in neighbours:
-        if record.key.sizes not in found and record.stamp.revision == case.operator.revision:
-            try:
-                form = case.operator.canonical(Problem.parse(record.problem))
-                layouts = case.template(record.template).layouts(form, case.platform)
-            except ProblemError:
-                continue
-            own = (layout for layout in layouts if layout.fixed.items() <= record.knobs.items())
-            extents = {knob.name: knob.extent for layout in own for knob in layout.knobs if knob.extent}
-            found[record.key.sizes] = Hint(record.key.sizes, record.template, record.knobs, extents)
-    return list(found.values())
+        if record.stamp.revision == case.operator.revision:
+            by_shape.setdefault(record.key.sizes, []).append(record)
+    found = []
+    for sizes, records in by_shape.items():
+        record = min(records, key=lambda each: (is_limited(each.policy), each.stamp.context != case.problem.context))
+        try:
+            form = case.operator.canonical(Problem.parse(record.problem))
+            layouts = case.template(record.template).layouts(form, case.platform)
+        except ProblemError:
+            continue
+        own = (layout for layout in layouts if layout.fixed.items() <= record.knobs.items())
+        extents = {knob.name: knob.extent for layout in own for knob in layout.knobs if knob.extent}
+        found.append(Hint(sizes, record.template, record.knobs, extents))
+    return found

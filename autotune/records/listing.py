@@ -1,49 +1,125 @@
-"""List a store's records with their state: current, stale, or unknown because a file that they name is missing."""
+"""List a store's records and distilled rules, each with its state."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ...db.reader import Reader
-from ...db.record import Evidence, Record
+from ...db.reader import Held, Reader
+from ...db.record import Damaged, DeviceRun, Evidence, Key, Record, StoredRule
+from ...tiling.case import Case
 from ...tiling.chips import find_platform
 from ...tiling.errors import ProblemError, StoreError, TiletuneError
+from ...tiling.problem import Context
 from ...tiling.registry import find_operator
 from . import case_of, key_of, staleness
+from .origin import is_namesakes
+from .select import Refused, is_doubtful, judge
 
-State = Literal["current", "stale", "unknown"]
+State = Literal["current", "stale", "withdrawn", "damaged", "unknown"]
 
 
 @dataclass(frozen=True)
 class Listed:
-    record: Record
+    entry: Record | StoredRule | Damaged
     state: State
     why: str | None
 
     def to_json(self) -> dict[str, Any]:
-        record = self.record
-        tiling = {"tiling_key": record.tiling_key, "block_dim": record.block_dim, "template": record.template}
-        times = {"time_us": record.time_us, "rule_time_us": record.rule_time_us, "evidence": record.stamp.evidence}
-        state = {"policy": record.policy._asdict(), "created": record.created, "state": self.state, "reason": self.why}
-        return record.problem | tiling | {"knobs": record.knobs} | times | state
+        entry, state = self.entry, {"state": self.state, "reason": self.why}
+        if isinstance(entry, Damaged):
+            return {"op": str(entry.place[0])} | entry.problem | state
+        policy = entry.policy._asdict() | {"pins": dict(entry.policy.pins)}
+        origin: dict[str, Any] = {"context": entry.stamp.context, "evidence": entry.stamp.evidence, "policy": policy}
+        origin |= {"created": entry.created, **state}
+        if isinstance(entry, StoredRule):
+            return entry.problem | entry.family | {"source": "distilled"} | origin
+        tiling = {"tiling_key": entry.tiling_key, "block_dim": entry.block_dim, "template": entry.template}
+        times = {"time_us": entry.time_us, "rule_time_us": entry.rule_time_us, "cann": entry.details.get("cann")}
+        return entry.problem | {"source": "tuned"} | tiling | {"knobs": entry.knobs} | times | origin
 
 
-def listing(store: Reader, op: str | None, platform: str | None, evidence: Evidence | None) -> Iterator[Listed]:
+@dataclass(frozen=True)
+class Filter:
+    op: str | None = None
+    platform: str | None = None
+    evidence: Evidence | None = None
+    state: State | None = None
+    context: Context | None = None
+    not_cann: str | None = None  # only what was measured under another CANN release than this, or an unknown one
+    rules: bool = False  # only distilled rules
+
+    def passes(self, listed: Listed) -> bool:
+        entry = listed.entry
+        if self.state not in (None, listed.state):
+            return False
+        if isinstance(entry, Damaged):
+            return not (self.evidence or self.context or self.not_cann or self.rules)
+        measured = isinstance(entry, Record) and entry.stamp.evidence == "measured"
+        release = entry.details.get("cann") if isinstance(entry, Record) else None
+        return (
+            self.evidence in (None, entry.stamp.evidence)
+            and self.context in (None, entry.stamp.context)
+            and (self.not_cann is None or (measured and (release or "").casefold() != self.not_cann.strip().casefold()))
+            and (not self.rules or isinstance(entry, StoredRule))
+        )
+
+
+def listing(store: Reader, only: Filter) -> Iterator[Listed]:
     if not store.exists:
         raise StoreError(f"there is no store at {store.location}; `tiletune tune` makes one")
+    withdrawn: dict[object, dict[str, str]] = {}
+    for entry in store.entries(*_place(only)):  # device runs come first
+        if isinstance(entry, DeviceRun):
+            if entry.failure:
+                withdrawn.setdefault(entry.key, {})[entry.tiling] = entry.failure
+        elif only.passes(listed := _stated(entry, Held(withdrawn=withdrawn.get(getattr(entry, "key", None), {})))):
+            yield listed
+
+
+def listing_of(store: Reader, cases: Iterable[tuple[Case, bool]], only: Filter) -> list[Listed]:
+    """The records of these cases. With each comes whether its context was stated: if not, every context counts."""
+    found, (op, platform) = list[Listed](), _place(only)
+    for key, asked in _by_key(cases).items():
+        if op not in (None, key.op) or platform not in (None, key.platform):
+            continue
+        held = store.held(key)
+        found += [_stated(row, held) for row in held.damaged]
+        for record in held.records:
+            in_context = (case for case, stated in asked if not stated or case.problem.context == record.stamp.context)
+            if any(not is_namesakes(case.operator, record) for case in in_context):
+                found.append(_stated(record, held))
+    return list(filter(only.passes, found))
+
+
+def _by_key(cases: Iterable[tuple[Case, bool]]) -> dict[Key, list[tuple[Case, bool]]]:
+    groups: dict[Key, list[tuple[Case, bool]]] = {}
+    for case, stated in cases:
+        groups.setdefault(key_of(case), []).append((case, stated))
+    return groups
+
+
+def _place(only: Filter) -> tuple[str | None, str | None]:
+    """The operator's name and the chip's digest, as keys hold them."""
+    op = only.op
     with suppress(ProblemError):  # a user's kernel can be listed by its name without its file
         op = op and find_operator(op).name
-    for record in store.records(op, platform and find_platform(platform).digest, evidence):
-        yield _judged(record)
+    return op, only.platform and find_platform(only.platform).digest
 
 
-def _judged(record: Record) -> Listed:
+def _stated(entry: Record | StoredRule | Damaged, held: Held) -> Listed:
+    if isinstance(entry, Damaged):
+        return Listed(entry, "damaged", entry.why)
+    if isinstance(entry, Record) and (failure := held.withdrawal(entry)):
+        return Listed(entry, "withdrawn", f"it failed on a device: {failure}")
     try:
-        case = case_of(record)
+        case = case_of(entry)
     except TiletuneError as error:
-        return Listed(record, "unknown", str(error))
-    if key_of(case) != record.key:
-        return Listed(record, "unknown", "its operator or platform file now describes something else")
-    why = staleness(case, record)
-    return Listed(record, "stale" if why else "current", why and f"from {why}")
+        return Listed(entry, "unknown", str(error))
+    if isinstance(entry, Record):
+        if key_of(case) != entry.key or is_namesakes(case.operator, entry):
+            return Listed(entry, "unknown", "its operator or platform file now describes something else")
+        if is_doubtful(case, entry) and isinstance(verdict := judge(case, entry, held), Refused):
+            return Listed(entry, "damaged", f"it {verdict.why}")
+    why = staleness(case, entry)
+    return Listed(entry, "stale" if why else "current", why and f"from {why}")

@@ -1,4 +1,4 @@
-"""The store's Alembic revisions. Slow to import: `format.holds_store` tells whether they are needed."""
+"""The store's Alembic revisions. Slow to import: `format.store_format` tells whether they are needed."""
 
 import threading
 from pathlib import Path

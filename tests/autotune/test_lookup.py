@@ -10,7 +10,7 @@ import pytest
 import tiletune
 from tiletune.autotune import lookup as lookup_module
 from tiletune.autotune.records import case_of, tiling_of
-from tiletune.db.interchange import record_to_json
+from tiletune.db.fields import to_json
 from tiletune.db.store import Store
 
 POW = {"op": "Pow", "shapes": [[300000], []], "dtype": "float32", "platform": "Ascend950PR_9599"}
@@ -104,7 +104,7 @@ def test_a_store_of_the_first_format_opens_whole_and_serves_every_record(first_f
     db, exported = first_format
     with Store(db) as store:
         records = list(store.records())
-    assert list(map(record_to_json, records)) == exported
+    assert all(old.items() <= to_json(record).items() for record, old in zip(records, exported, strict=True))
     assert len({record.key.op for record in records}) == 6
     for record in records:
         found = tiletune.lookup(record.problem, db, same_key=record.policy.same_key)

@@ -14,6 +14,8 @@ from tiletune.db.location import locate
 from tiletune.db.record import Key, Policy, Record, Stamp
 
 NOBODY = 65534
+DETAILS = {"rule_harm": None, "speedup_range": [1.5, 2.5], "bound_us": 0.1, "unconfirmed": [], "timed_out": False}
+DETAILS |= {"reason": "1 of 48 cores busy → 48", "seed": 2**64 - 1, "notes": [None, 0.1]}
 
 
 @pytest.fixture(scope="session")
@@ -31,8 +33,8 @@ def make_record():
             template="rows",
             knobs={"tile": 4096, "cores": 48},
             problem={"op": op, "shapes": [list(sizes)]},
-            details={"reason": "1 of 48 cores busy → 48", "seed": 2**64 - 1, "notes": [None, 0.1]},
-            created="2025-01-01T00:00:00Z",
+            details=DETAILS | changes.pop("details", {}),
+            created="2025-01-01T00:00:00+00:00",
         )
         return replace(record, **changes)
 

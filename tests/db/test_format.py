@@ -17,7 +17,7 @@ from tiletune.db.format import FORMAT
 from tiletune.db.interchange import read_records
 from tiletune.db.location import locate
 from tiletune.db.reader import open_reader
-from tiletune.db.schema import metadata, table
+from tiletune.db.schema import metadata
 from tiletune.db.store import Store
 from tiletune.tiling.errors import StoreError
 
@@ -31,8 +31,9 @@ def test_the_migrations_build_the_schema(db):
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
         # Alembic compares neither the primary key nor the order of the columns.
         found = inspect(connection)
-        assert found.get_pk_constraint(table.name)["constrained_columns"] == table.primary_key.columns.keys()
-        assert [column["name"] for column in found.get_columns(table.name)] == table.columns.keys()
+        for table in metadata.tables.values():
+            assert found.get_pk_constraint(table.name)["constrained_columns"] == table.primary_key.columns.keys()
+            assert [column["name"] for column in found.get_columns(table.name)] == table.columns.keys()
     engine.dispose()
     assert ScriptDirectory(str(Path(migrations.__file__).parent)).get_heads() == [FORMAT]
 

@@ -13,6 +13,7 @@ import pytest
 
 from tiletune.db.interchange import read_records
 from tiletune.db.reader import open_reader
+from tiletune.db.record import Damaged
 from tiletune.db.store import Store
 from tiletune.tiling.errors import StoreError
 
@@ -148,20 +149,43 @@ def test_a_refused_write_leaves_no_log_files(public_folder, read_only, make_reco
         "body = '[]'",
         """body = '{"knobs": 1, "problem": {}, "details": {}}'""",
         "time_us = 'fast'",
+        "time_us = 0",
+        "block_dim = 47",
         "data = 7",
         "sizes = 'many'",
         "template = CAST(x'ff' AS TEXT)",
     ],
 )
-def test_a_damaged_row_is_reported(path, make_record, damage):
-    write(path, make_record(1))
+def test_a_damaged_row_is_named_but_not_served_and_can_be_removed(path, make_record, damage):
+    write(path, make_record(1), make_record(3))
     with closing(sqlite3.connect(path, isolation_level=None)) as connection:
-        connection.execute(f"UPDATE tiletune_records SET {damage}")
-    with open_reader(path) as reader:
-        with pytest.raises(StoreError, match=path.name):
-            reader.neighbours(make_record(2).key, 1)
-        with pytest.raises(StoreError, match=path.name):
-            list(reader.records())
+        connection.execute(f"UPDATE tiletune_records SET {damage} WHERE volume = 1")
+    with Store(path) as store:
+        assert store.get(make_record(1).key) == []
+        assert store.neighbours(make_record(2).key, 2) == list(store.records()) == [make_record(3)]
+        (damaged,) = (entry for entry in store.entries() if isinstance(entry, Damaged))
+        assert store.remove([damaged]) == store.count() == 1
+
+
+def test_no_flipped_bit_of_a_record_is_served(path, make_record):
+    record = make_record(1, data=bytes(range(200, 216)))
+    write(path, record)
+    whole, served = path.read_bytes(), set()
+    start = whole.index(record.data) - 60  # from its stamp, through its times and its tiling, into its body
+    for at in range(start, start + 200):
+        copy = path.with_name(f"{at}.db")
+        copy.write_bytes(whole[:at] + bytes([whole[at] ^ 1 << at % 8]) + whole[at + 1 :])
+        with open_reader(copy) as reader:
+            served |= {found == record for found in reader.get(record.key)} or {None}
+    assert served - {True} == {None}  # the index holds a second copy of the stamp
+
+
+def test_a_damaged_row_gives_way_to_a_slower_record(db, run_sql, make_record):
+    write(db, make_record(1, time_us=1.0))
+    run_sql(db, "UPDATE tiletune_records SET min_gain = 4")
+    with Store(db) as store:
+        assert store.put(make_record(1)) == make_record(1)
+        assert list(store.entries()) == [make_record(1)]
 
 
 def test_a_truncated_file_is_reported(path, make_record):

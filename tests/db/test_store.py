@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tiletune.db import reader
-from tiletune.db.record import Policy, Stamp
+from tiletune.db.record import DeviceRun, Policy, Stamp
 from tiletune.db.store import MergeCounts, Store
 from tiletune.tiling.errors import StoreError
 
@@ -41,12 +41,14 @@ def test_the_lower_time_wins_and_then_the_lower_bytes(store, make_record):
 
 def test_policies_and_stamps_sit_side_by_side(store, make_record):
     policies = [Policy(True, 3.0, "data"), Policy(False, 0.1, "data"), Policy(False, 3.0, "addresses")]
+    limits = {"same_bits": True, "max_cores": 24, "pins": (("cores", 2), ("tile", 64)), "avoided": "abc"}
+    policies += [make_record().policy._replace(**{name: value}) for name, value in limits.items()]
     stamp = make_record().stamp
-    stamps = [stamp._replace(**{name: "measured"}) for name in Stamp._fields]
+    stamps = [stamp._replace(**{name: "in model" if name == "context" else "measured"}) for name in Stamp._fields]
     records = [make_record(8, time_us=1.0)]
     records += [make_record(8, policy=policy) for policy in policies] + [make_record(8, stamp=s) for s in stamps]
     assert [store.put(record) for record in records] == records
-    assert store.get(records[0].key) == sorted(records, key=lambda r: (r.policy, r.stamp))
+    assert sorted(store.get(records[0].key), key=repr) == sorted(records, key=repr)
 
 
 def test_numpy_numbers_are_stored_as_numbers(store, make_record):
@@ -64,7 +66,7 @@ def test_numpy_numbers_are_stored_as_numbers(store, make_record):
 
 
 @pytest.mark.parametrize(
-    ("field", "value"), [("time_us", math.nan), ("tiling_key", 2**63), ("template", "a\0"), ("details", {"x": {1}})]
+    ("field", "value"), [("time_us", math.nan), ("tiling_key", 2**63), ("template", "a\0"), ("rule_time_us", 0)]
 )
 def test_a_value_that_would_not_survive_is_refused(path, make_record, field, value):
     with Store(path) as store:
@@ -82,33 +84,47 @@ def test_merge_counts_and_can_be_repeated(store, make_record):
     assert store.merge([make_record(0, time_us=t) for t in (5.0, 4.0, 6.0)]) == MergeCounts(1, 1, 1)
 
 
-@settings(max_examples=25, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=40, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 @given(data=st.data())
 def test_the_order_of_a_merge_does_not_matter(store, make_record, data):
-    few = st.sampled_from
-    rivals = st.builds(
+    few, model = st.sampled_from, make_record(1)
+    dates = few(["2025-01-01T00:00:00+00:00", "2025-01-01T00:00:00.500000+00:00"])
+    records = st.builds(
         make_record,
-        few([1, 2]),
+        st.just(1),
+        stamp=few([model.stamp, Stamp("measured", "r1", "", "")]),
         time_us=few([1.0, 2.0]),
-        data=few([b"", b"\xff"]),
+        data=few([b"\x01", b"\xff"]),
         template=few(["a", "B", "é"]),
-        details=few([{}, {"seed": 1}]),
+        details=few([{}, {"timed_out": True}, {"timed_out": False}, {"seed": 1, "timed_out": True}]),
+        created=dates,
+        admission=few(["checked", "pending"]),
     )
-    records = data.draw(st.lists(rivals, min_size=2, max_size=10))
+    runs = st.builds(DeviceRun, st.just(model.key), st.just("t"), few(["", "hung"]), st.just({}), dates, st.just({}))
+    entries = data.draw(st.lists(records | runs, min_size=2, max_size=10))
     outcomes = []
-    for order in (records, data.draw(st.permutations(records)), records[::-1]):
+    for order in (entries, data.draw(st.permutations(entries)), entries[::-1] * 2):
         store.merge(order)
-        outcomes.append(list(store.records()))
+        outcomes.append(list(store.entries()))
         store.remove(outcomes[-1])
     assert outcomes[0] == outcomes[1] == outcomes[2]
     for winner in outcomes[0]:
-        assert (winner.time_us, winner.data) == min((r.time_us, r.data) for r in records if r.key == winner.key)
+        if isinstance(winner, DeviceRun):
+            rivals = [run for run in entries if isinstance(run, DeviceRun)]
+            assert (winner.created, winner.failure) == max((run.created, run.failure) for run in rivals)
+            continue
+        rivals = [r for r in entries if getattr(r, "stamp", None) == winner.stamp]
+        if winner.stamp.evidence == "measured":
+            assert winner.created == max(r.created for r in rivals)
+        else:
+            assert (winner.time_us, winner.data) == min((r.time_us, r.data) for r in rivals)
+            assert bool(winner.details.get("timed_out")) == all(r.details.get("timed_out") for r in rivals)
 
 
 def test_remove_spares_a_record_that_was_improved_meanwhile(store, make_record):
     store.merge(map(make_record, (1, 2, 3)))
     listed = list(store.records())
-    improved = [store.put(make_record(1, time_us=1.0)), store.put(make_record(2, data=b""))]
+    improved = [store.put(make_record(1, time_us=1.0)), store.put(make_record(2, data=b"\0\0\0"))]
     assert store.remove(listed) == 1
     assert list(store.records()) == improved
 

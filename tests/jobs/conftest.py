@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from tiletune.autotune.records import make_record
+from tiletune.autotune.records.measured import Measurement
 from tiletune.autotune.search import tune as tuner
 from tiletune.db.record import Policy
 from tiletune.tiling.case import resolve
@@ -38,7 +39,7 @@ class Search:
         self.asked, self.hints, self.errors = [], [], {}
         self.time_us, self.timed_out, self.evidence = 10.0, False, "simulated"
 
-    def __call__(self, case, options, hints, model):
+    def __call__(self, case, options, hints, model, incumbents=None):
         self.asked.append(case.form.output_elements)
         self.hints.append([hint.sizes for hint in hints])
         if error := self.errors.get(case.form.output_elements):
@@ -46,7 +47,8 @@ class Search:
         details = {"rule_harm": None, "speedup_range": [1, 1], "bound_us": 1.0, "reason": "", "unconfirmed": []}
         details |= {"simulations": 7, "timed_out": self.timed_out}
         policy = Policy(options.same_key, options.min_gain, "data")
-        return make_record(case, policy, self.evidence, case.rule, (self.time_us, 10.0), details)
+        record = make_record(case, policy, self.evidence, case.rule, (self.time_us, 10.0), details)
+        return record if incumbents is None else Measurement(record)
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from tiletune.autotune.jobs import Progress, pools, run_job
+from tiletune.autotune.jobs import Progress, run_job, workers
 from tiletune.autotune.options import Options
 from tiletune.autotune.records import key_of
 from tiletune.autotune.results import Failure, Result
@@ -88,7 +88,7 @@ def test_a_finished_search_settles_one_that_timed_out(search, case, db, hurried_
     search.time_us, search.timed_out = finished_us, False
     (result,) = run([case(1000)], db)
     assert (result.cached, result.timed_out) == (False, False)
-    assert result.time_us == pytest.approx(min(hurried_us, finished_us))
+    assert result.time_us == min(hurried_us, finished_us)
     assert (result.speedup == 1) == (hurried_us == 10.0)
     assert run([case(1000)], db)[0].cached
 
@@ -104,11 +104,11 @@ def test_failures_cost_only_their_problem_and_are_counted(search, case, db):
     assert seen == [Progress(2, 6, 1, 1), Progress(4, 6, 1, 3), Progress(5, 6, 1, 4), Progress(6, 6, 1, 4)]
 
 
-def test_an_unusable_record_fails_only_its_problem(search, case, db):
+def test_an_unusable_record_is_replaced_however_fast_it_claims_to_be(search, case, db):
     with Store(db) as store:
-        store.put(replace(search(case(1000), Options(), [], None), data=b"\0"))
-    broken, whole = run([case(1000), case(2000)], db)
-    assert "stored record cannot be used" in broken.error and isinstance(whole, Result)
+        store.put(replace(search(case(1000), Options(), [], None), data=b"\0", time_us=1.0))
+    (result,) = run([case(1000)], db)
+    assert (result.cached, result.time_us, result.best) == (False, 10.0, case(1000).rule)
 
 
 def test_a_record_that_is_not_json_fails_only_its_problem(search, case, db):
@@ -187,5 +187,5 @@ def test_the_callers_cases_do_not_grow(sweep, db):
 
 def test_workers_start_only_where_they_pay(monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1, 2, 3}, raising=False)
-    assert [pools.default_jobs(count, Options()) for count in (1, 30, 50, 1000)] == [1, 1, 2, 4]
-    assert pools.default_jobs(3, Options(sampler="tpe")) == 3
+    assert [workers.default_jobs(count, Options()) for count in (1, 30, 50, 1000)] == [1, 1, 2, 4]
+    assert workers.default_jobs(3, Options(sampler="tpe")) == 3

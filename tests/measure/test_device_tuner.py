@@ -11,19 +11,18 @@ from tiletune.autotune.results import result_of
 from tiletune.autotune.search.tune import find_finalists, tune_case
 from tiletune.costmodel.library import model_for
 from tiletune.kernels.check import harm
-from tiletune.tiling.errors import ProblemError
 
 READ = "import json; launch = json.loads((folder / 'case.json').read_text())\n"
 
 
 @pytest.fixture
 def tune(program):
-    """Tune against a stand-in that sees `launch`. Returns the record and the warnings."""
+    """Tune against a stand-in that sees `launch`. Returns the record or the error, and the warnings."""
 
     def tune(case, code, **options):
         warnings = []
         tuner = device_tuner(program(READ + code), repeats=1, warn=warnings.append)
-        return tuner(case, Options(**options), (), None), warnings
+        return tuner(case, Options(**options), (), None).outcome, warnings
 
     return tune
 
@@ -71,16 +70,15 @@ if not (here / "ran").exists():
     (here / "ran").touch()
     (folder / "OpBasicInfo.csv").write_text("Op Name,Task Duration(us)\\nkernel,4\\n")
 """
-    record, warnings = tune(case, code)
-    assert (record.time_us, len(record.details["measurements"])) == (4, 1)
-    assert "no other tiling could be measured" in record.details["reason"]
+    error, warnings = tune(case, code)
+    assert "candidates failed on the device" in error
     assert len(warnings) == shortlist.HANDFUL
     assert all("dropped key" in warning and "left no OpBasicInfo.csv" in warning for warning in warnings)
 
 
 def test_a_baseline_that_cannot_be_measured_fails_its_problem(case, tune):
-    with pytest.raises(ProblemError, match=r"vendor's tiling could not be measured: .*no device found"):
-        tune(case, "sys.exit('no device found')")
+    error, _ = tune(case, "sys.exit('no device found')")
+    assert "vendor's tiling could not be measured" in error and "no device found" in error
 
 
 def test_an_unsafe_baseline_is_announced_and_never_wins(unsafe, tune):
@@ -88,8 +86,7 @@ def test_an_unsafe_baseline_is_announced_and_never_wins(unsafe, tune):
     result = result_of(unsafe, record)
     assert result.best != unsafe.rule and result.speedup == 0.5
     assert "overruns UB" in result.rule_harm and "overruns UB" in warnings[0]
-    with pytest.raises(ProblemError, match="no safe tiling could be measured"):
-        tune(unsafe, "print(1 if launch['harm'] else 'crash')")
+    assert "candidates failed" in tune(unsafe, "print(1 if launch['harm'] else 'crash')")[0]
 
 
 def test_the_folder_describes_the_launch_and_is_removed(case_of):

@@ -12,10 +12,10 @@ from dataclasses import dataclass, field
 from ...db.reader import Reader
 from ...db.record import Key, Record
 from ...tiling.case import Case
+from ..options import NEIGHBOURS
 
 Sizes = tuple[int, ...]
 
-NEIGHBOURS = 3
 _LEAST_LAG, _LAG_PER_WORKER = 16, 4  # in shapes: room for the other workers to pass one slow problem
 _BYTES_PER_US = 1e6  # a nominal 1 TB/s, to rank problems without a profiled time among those with one
 
@@ -23,7 +23,7 @@ _BYTES_PER_US = 1e6  # a nominal 1 TB/s, to rank problems without a profiled tim
 def weight_us(cases: Iterable[Case]) -> float:
     """Roughly how long the workload spends in these problems; 0 where calls are unknown."""
     return sum(
-        min(case.problem.calls or 0, 2**63) * (case.problem.profile_us or case.form.output_bytes / _BYTES_PER_US)
+        min(case.problem.calls or 0, 2**63) * (case.problem.profile_us or case.form.moved_bytes / _BYTES_PER_US)
         for case in cases
     )
 
@@ -39,7 +39,7 @@ class _Family:
         return max(self.started // 2, self.started - max(_LEAST_LAG, _LAG_PER_WORKER * workers))
 
 
-class Schedule:
+class Order:
     """Hands out the heaviest problem that need not wait. A problem's ticket is its place in the input."""
 
     def __init__(self, keys: Mapping[int, Key], weights_us: Mapping[int, float]) -> None:

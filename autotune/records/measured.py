@@ -1,0 +1,58 @@
+"""Store what a device found: the measured record, and which tilings ran and which failed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, NamedTuple
+
+from ...db.reader import Held, Reader
+from ...db.record import DeviceRun, Record
+from ...tiling.case import Case
+from ...tiling.operator import Tiling
+from ..options import Options
+from . import digest_of, key_of, stored_problem
+from .origin import files_of
+from .select import Usable, judged
+
+if TYPE_CHECKING:
+    from ...db.store import Store
+
+_MOST_INCUMBENTS = 4
+
+
+class Measurement(NamedTuple):
+    """One problem's session on a device. The vendor's tiling is in neither list: it is never withdrawn."""
+
+    outcome: Record | str  # the text says why there is no record
+    ran: Sequence[Tiling] = ()
+    failed: Mapping[Tiling, str] = {}
+
+
+def incumbents(case: Case, held: Held, options: Options) -> list[Tiling]:
+    """The stored winners that a new measurement must include. Withdrawn ones come too, so that they can be cleared."""
+    verdicts = judged(case, Held(held.records), options, recheck=True)
+    tilings = dict.fromkeys(verdict.tiling for verdict in verdicts if isinstance(verdict, Usable))
+    others = [tiling for tiling in tilings if tiling != case.rule]
+    return sorted(others, key=lambda tiling: digest_of(case, tiling) in held.withdrawn)[:_MOST_INCUMBENTS]
+
+
+def next_date(reader: Reader, case: Case) -> datetime:
+    """Now, or just after the case's last measurement if that came from a host whose clock is ahead."""
+    key = key_of(case)
+    measured = [record for record in reader.get(key) if record.stamp.evidence == "measured"]
+    dates = map(datetime.fromisoformat, [each.created for each in measured] + [run.created for run in reader.runs(key)])
+    return max([datetime.now(UTC), *(date + timedelta(microseconds=1) for date in dates)])
+
+
+def store_measurement(store: "Store", case: Case, measurement: Measurement, date: datetime) -> Record | str:
+    """In one commit. Returns the record that stands, or why there is none."""
+    outcome, created = measurement.outcome, date.isoformat()
+    fates = dict.fromkeys(measurement.ran, "") | dict(measurement.failed)
+    runs = [
+        DeviceRun(key_of(case), digest_of(case, tiling), failure, stored_problem(case), created, files_of(case))
+        for tiling, failure in fates.items()
+    ]
+    if isinstance(outcome, str):
+        store.merge(runs)
+        return outcome
+    return store.put(replace(outcome, created=created), runs)

@@ -1,0 +1,86 @@
+"""The case that a stored entry was made for, even where the user's kernel file or platform file is not at hand."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from ...db.record import Entry, Files, Record
+from ...tiling import chips
+from ...tiling.case import Case, resolve, resolve_on
+from ...tiling.errors import ProblemError, TiletuneError
+from ...tiling.operator import Operator
+from ...tiling.platform import Platform
+from ...tiling.problem import Problem
+from ...tiling.registry import find_operator
+
+T = TypeVar("T")
+
+
+def files_of(case: Case) -> Files:
+    """What the user's files say about this case, as the tables that the files themselves hold."""
+    files, platform = Files(), case.platform
+    if declaration := _users_declaration(case.operator):
+        files["kernel"] = declaration.to_table()
+    if "." in case.problem.platform:
+        constants = {"timing": dict(platform.timing), "ranges": {k: list(ends) for k, ends in platform.ranges.items()}}
+        files["platform"] = {"name": platform.name, **platform.geometry(), **constants}
+    return files
+
+
+def case_of(entry: Entry, as_stored: bool = False) -> Case:
+    """Raises if the operator or the chip is neither at hand nor in the entry.
+
+    A file at hand goes before the entry's copy of it, so that an edit makes the entry stale; not so with `as_stored`.
+    """
+    return case_from(entry.problem, entry.files, as_stored)
+
+
+def case_from(row: dict[str, Any], files: Files, as_stored: bool = False) -> Case:
+    problem = Problem.parse(row)
+    if not files:
+        return resolve(problem)
+    operator = _declared(files["kernel"]) if "kernel" in files else find_operator(problem.op)
+    platform = chips.from_table(files["platform"]) if "platform" in files else chips.find_platform(problem.platform)
+    if not as_stored:
+
+        def is_same_kernel(other: Operator[Any]) -> bool:
+            fits = problem.dtype in other.dtypes and other.input_count == operator.input_count
+            return fits and other.name == operator.name and _users_declaration(other) is not None
+
+        def is_same_chip(other: Platform) -> bool:
+            return other.digest == platform.digest
+
+        operator = _at_hand(find_operator, problem.op, is_same_kernel) or operator
+        platform = _at_hand(chips.find_platform, problem.platform, is_same_chip) or platform
+    if problem.dtype not in operator.dtypes or len(problem.shapes) < operator.input_count:
+        raise ProblemError(f"the stored problem is not one of {operator.name}")
+    return replace(resolve_on(operator, platform, row), problem=problem)
+
+
+def is_namesakes(operator: Operator[Any], record: Record) -> bool:
+    """Whether a record belongs to another operator of this name: a user's declaration may shadow a built-in one."""
+    if record.stamp.revision == operator.revision:
+        return False
+    if not any(template.name == record.template for template in operator.templates):
+        return True
+    if _users_declaration(operator):  # records of format 0001 did not carry their declaration
+        return "kernel" not in record.files and record.admission == "checked"
+    return "kernel" in record.files
+
+
+def _users_declaration(operator: Operator[Any]) -> Any:
+    return None if getattr(operator, "typical", True) else operator.declaration  # type: ignore[attr-defined]
+
+
+def _declared(table: dict[str, Any]) -> Operator[Any]:
+    from ...tiling.ops.declared.load import from_table
+
+    return from_table(table)
+
+
+def _at_hand(find: Callable[[str], T], name: str, fits: Callable[[T], bool]) -> T | None:
+    with suppress(TiletuneError):
+        if fits(found := find(name)):
+            return found
+    return None
