@@ -8,15 +8,17 @@ functions their keyword arguments.
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, get_args
 
 from ..db.record import Verified
-from ..tiling.case import Case
+from ..tiling.case import Case, resolve
 from ..tiling.digest import digest
-from ..tiling.errors import InputError
+from ..tiling.errors import InputError, ProblemError
 from ..tiling.operator import Form, Tiling
+from ..tiling.problem import Problem
 
 if TYPE_CHECKING:
     from optuna import Study
@@ -106,6 +108,15 @@ class Options:
         """Whether it holds objects of the caller's, which a worker would only get copies of."""
         return bool(self.callbacks) or not (isinstance(self.sampler, str) and isinstance(self.storage, str | None))
 
+    @property
+    def judges_each_tiling(self) -> bool:
+        """Whether `admits` can refuse a tiling for more than its key, its knobs and its block dim."""
+        return self.same_bits or bool(self.withdrawn)
+
+    def offered(self, case: Case) -> list[Tiling]:
+        """The offers that are meant for this problem: those that name it, and those that name none."""
+        return [_offered_tiling(case, row) for row in self.offers if _is_for(case, row)]
+
     def admits(self, case: Case, tiling: Tiling) -> bool:
         """Whether a tiling may win. The baseline is held to this too, and stays the baseline if it fails."""
         return self.objection(case, tiling) is None
@@ -153,7 +164,24 @@ class JobOptions(Options):
 
 
 def default_verification(form: Form) -> Verified:
-    return "data" if form.output_bytes <= REPLAY_BYTES else "addresses"
+    return "data" if form.replay_bytes <= REPLAY_BYTES else "addresses"
+
+
+def _is_for(case: Case, row: Mapping[str, Any]) -> bool:
+    if "op" not in row:
+        return True
+    named = resolve(Problem.parse(row, case.problem.platform))
+    return (named.operator.name, named.form, named.platform) == (case.operator.name, case.form, case.platform)
+
+
+def _offered_tiling(case: Case, row: Mapping[str, Any]) -> Tiling:
+    """Bytes count before knobs. Knobs that give the same bytes are kept with them, as a start for nearby shapes."""
+    tiling = case.tiling_in(row)
+    if row.get("knobs") and not tiling.knobs:
+        with suppress(ProblemError):
+            if (spelled := case.parse_knobs(row["knobs"], tiling.template)) == tiling:
+                return spelled
+    return tiling
 
 
 def _number(value: object) -> bool:

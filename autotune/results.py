@@ -125,7 +125,7 @@ def result_of(case: Case, record: Record, simulations: int | None = None) -> Res
         simulations=simulations or 0,
         timed_out=details.get("timed_out", False),
         bit_change=None if best == case.rule else case.operator.bit_change(case.form, best, case.rule),
-        baseline="the vendor's tiling" if case.operator.vendor else "your baseline",
+        baseline=case.operator.baseline_name(case.form),
     )
 
 

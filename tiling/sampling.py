@@ -34,7 +34,9 @@ def _landmarks(knob: Knob, every: Points) -> Points:
     return np.unique(every[_snap(every, marks)])
 
 
-class Sampler:
+class Lattice:
+    """The points of one layout."""
+
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
         self.values = [_array(knob.values) for knob in layout.knobs]
@@ -48,6 +50,10 @@ class Sampler:
         """The knobs of a batch, or as plain ints those of a single point."""
         rows = points.tolist() if points.ndim == 1 else points
         return self.layout.fixed | {knob.name: row for knob, row in zip(self.layout.knobs, rows)}
+
+    def nearest(self, values: Sequence[int] | Points) -> Points:
+        """The point, or batch, with each knob at its first value that is not below the given one."""
+        return np.array([own[_snap(own, value)] for own, value in zip(self.values, np.asarray(values))])
 
     def every(self, start: int = 0, stop: int | None = None) -> Points:
         """The candidates numbered `start` to `stop`."""
@@ -97,6 +103,9 @@ class Sampler:
             aligned = -(-resized // knob.align) * knob.align
             rows.append(every[_snap(every, np.array([value, resized, aligned]))])
         return np.array(rows)
+
+
+Sampler = Lattice  # its earlier name, until every caller has moved
 
 
 def _array(values: Sequence[int]) -> Points:

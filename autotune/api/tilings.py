@@ -24,7 +24,7 @@ _TRACE_OPENING = '{"traceEvents": [{"ph": "M", "name": "process_name", "pid": 1,
 
 
 def check_row(case: Case, row: Mapping[str, Any], verify: Verified | None = None) -> Verdict:
-    verified = verify or ("data" if case.form.output_bytes <= CHECK_REPLAY_BYTES else "addresses")
+    verified = verify or ("data" if case.form.replay_bytes <= CHECK_REPLAY_BYTES else "addresses")
     try:
         fault = harm(case, case.parse_tiling(row), verified)
     except UnknownKey as error:

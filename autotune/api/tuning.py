@@ -77,6 +77,10 @@ def stream(
     tuner = None
     if options.measure is not None:
         tuner = device_tuner(options.measure, repeats=options.repeats, run_timeout=options.measure_timeout, warn=warn)
+    if isinstance(options.storage, str):
+        from ..search.storage import storage_at
+
+        storage_at(options.storage)
     jobs = 1 if options.needs_this_process else options.jobs
     try:
         yield from run_job(items, options, db, jobs=jobs, cluster=options.cluster, tuner=tuner, progress=progress)

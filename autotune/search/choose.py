@@ -1,21 +1,26 @@
-"""Choose among timed finalists: the fastest that is safe, beats the margin, and wins even if our constants are off."""
+"""Choose among the finalists: the fastest that is safe, beats the margin, and wins even if our constants are off."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
+
+import numpy as np
 
 from ...costmodel.model import CostModel
 from ...db.record import Verified
 from ...kernels.check import harm
 from ...kernels.perturb import Variant, variants
-from ...kernels.timing import Schedule
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
 from ..options import Options
+from .candidates import Candidates, Effort
 from .finalists import Finalists
-from .hedge import hedge
+from .space import Point, Space, needs_measuring
 
-_REPLAY_SECONDS_PER_ELEMENT = 4e-8  # generous; it only decides whether a replay fits a timeout
+MOST_HEDGES = 4
+_HEDGING = Effort(drawn=1200, varied=300, rounds=1)
 _WORTH_HEDGING = 0.08  # a fragile gain of this size is worth a second look for a sturdier one
+_REPLAY_SECONDS_PER_BYTE = 2e-8  # generous; it only decides whether a replay fits a timeout
 
 
 class Choice(NamedTuple):
@@ -23,88 +28,115 @@ class Choice(NamedTuple):
     speedup_range: tuple[float, float]
     verified: Verified
     rule_harm: str | None
-    passed_over: str | None  # why a faster finalist was not chosen
+    passed_over: str | None  # why the fastest finalist that the limits allow was not chosen
+    objections: Mapping[Tiling, str] = {}  # to each finalist that is faster than the winner
 
 
-class _Retimer:
-    def __init__(self, finalists: Finalists) -> None:
-        self.finalists, self.rule = finalists, finalists.case.rule
-        self.rule_times_us: dict[str, float] = {}
-        self.lost_on: Variant | None = None
+class _Doubt(NamedTuple):
+    """Why a gain is not trusted."""
 
-    def speedups(self, tiling: Tiling, must_win: bool) -> list[float] | None:
-        """On each perturbed chip. With `must_win`, None as soon as it loses on one or time runs out."""
-        finalists, found = self.finalists, [self.finalists.rule_time_us / self.finalists.times_us[tiling]]
-        if not self._has_time():
-            return None if must_win else found
-        rule, schedule = finalists.schedule(self.rule), finalists.schedule(tiling)
-        chips = variants(finalists.case.platform, schedule.work_done() | rule.work_done())
-        for chip in sorted(chips, key=lambda chip: chip is not self.lost_on):  # the likeliest loss first
-            if not self._has_time():
-                return None if must_win else found
-            if chip.name not in self.rule_times_us:
-                self.rule_times_us[chip.name] = self._time_us(self.rule, rule, chip)
-            found.append(self.rule_times_us[chip.name] / self._time_us(tiling, schedule, chip))
-            if must_win and found[-1] < 1:
-                self.lost_on = chip
-                return None
-        return found
+    text: str
+    lost_on: Variant | None = None
+
+
+def choose(finalists: Finalists, options: Options, model: CostModel | None = None) -> Choice:
+    case, judge = finalists.case, _Judge(finalists, options)
+    objections: dict[Tiling, str] = {}
+    passed_over = None
+    while tiling := next((tiling for tiling in finalists.ranked() if tiling not in objections), None):
+        if limit := judge.broken_limit(tiling):
+            objections[tiling] = f"it {limit}"
+        elif doubt := judge.doubt(tiling):
+            objections[tiling], passed_over = doubt.text, passed_over or doubt.text
+        else:
+            verified = _verification(finalists, options)
+            fault = harm(case, tiling, "data") if verified == "data" else finalists.address_harm(tiling)
+            if not fault:
+                return Choice(tiling, judge.speedup_range(tiling), verified, judge.rule_harm, passed_over, objections)
+            objections[tiling] = f"it is unsafe: {fault}"
+            if tiling == case.rule and not judge.rule_harm:  # only the replay showed it, so the margin falls away
+                judge.rule_harm, objections = fault, {tiling: objections[tiling]}
+    baseline = case.operator.baseline_name(case.form)
+    if judge.rule_harm:
+        raise ProblemError(f"no safe tiling was found, and {baseline} is unsafe: {judge.rule_harm}")
+    raise ProblemError(f"no safe tiling was found within the limits, and {baseline} {judge.broken_limit(case.rule)}")
+
+
+def hedges(finalists: Finalists, options: Options, model: CostModel) -> list[Point]:
+    """If a large gain is lost on a perturbed chip: the points of `Space(case, options)` that would be best there."""
+    judge = _Judge(finalists, options)
+    for tiling in finalists.ranked():
+        if judge.broken_limit(tiling):
+            continue
+        doubt = judge.doubt(tiling)
+        if doubt is None or judge.gain(tiling) <= _WORTH_HEDGING:
+            break
+        if doubt.lost_on and doubt.lost_on.work:
+            adverse = Candidates(Space(replace(finalists.case, platform=doubt.lost_on.platform), options), model)
+            adverse.explore(_HEDGING, np.random.default_rng(0), out_of_time=finalists.budget.out_of_time)
+            return [adverse.points[entry] for entry in adverse.ranked()[:MOST_HEDGES]]
+    return []
+
+
+class _Judge:
+    """The tests that a finalist must pass before it is checked for safety."""
+
+    def __init__(self, finalists: Finalists, options: Options) -> None:
+        self._finalists, self._options, self._case = finalists, options, finalists.case
+        self.rule_harm = finalists.address_harm(self._case.rule)
+        self._rule_allowed = any(
+            tiling == self._case.rule and options.admits(self._case, tiling) for tiling in finalists.times_us
+        )
+        self._last_loss: Variant | None = None
+
+    def gain(self, tiling: Tiling) -> float:
+        return self._finalists.rule_time_us / self._finalists.times_us[tiling] - 1
+
+    def broken_limit(self, tiling: Tiling) -> str | None:
+        if needs_measuring(self._case, tiling):
+            return "can only be judged on a device (--measure)"
+        return self._options.objection(self._case, tiling)
+
+    def doubt(self, tiling: Tiling) -> _Doubt | None:
+        """There is none where the rule's tiling cannot be kept: any safe tiling is then better than none."""
+        finalists, operator, rule = self._finalists, self._case.operator, self._case.rule
+        if tiling == rule or not self._options.min_gain or self.rule_harm or not self._rule_allowed:
+            return None
+        gain, margin = self.gain(tiling), max(self._options.min_gain, operator.least_gain)
+        if gain * 100 < margin:
+            return _Doubt(f"a gain of {gain:.1%} is under the {margin:g}% margin")
+        for context in operator.gain_contexts:
+            there = finalists.time_in(rule, context) / finalists.time_in(tiling, context) - 1
+            if there * 100 < margin:
+                return _Doubt(f"a gain of {gain:.0%} is {there:.1%} when {context}, under the {margin:g}% margin")
+        for chip in self._chips(tiling):
+            if not (finalists.is_timed_on(tiling, chip) or self._has_time()):
+                return _Doubt(f"a gain of {gain:.0%} could not be retimed in time")
+            if finalists.time_on(tiling, chip) > finalists.time_on(rule, chip):
+                self._last_loss = chip
+                return _Doubt(f"a gain of {gain:.0%} turns into a loss with {chip.name}", chip)
+        return None
+
+    def speedup_range(self, tiling: Tiling) -> tuple[float, float]:
+        """Over the perturbed chips, as far as a timeout allows."""
+        finalists, rule, speedups = self._finalists, self._case.rule, [self.gain(tiling) + 1]
+        for chip in self._chips(tiling) if tiling != rule else ():
+            if finalists.is_timed_on(tiling, chip) or self._has_time():
+                speedups.append(finalists.time_on(rule, chip) / finalists.time_on(tiling, chip))
+        return min(speedups), max(speedups)
+
+    def _chips(self, tiling: Tiling) -> list[Variant]:
+        """The one on which the last finalist lost comes first."""
+        work = self._finalists.schedule(self._case.rule).work_done() | self._finalists.schedule(tiling).work_done()
+        return sorted(variants(self._case.platform, work), key=lambda chip: chip is not self._last_loss)
 
     def _has_time(self) -> bool:
-        enough = self.finalists.has_time_for(3 * self.finalists.run_seconds)
-        self.lost_on = self.lost_on if enough else None
-        return enough
-
-    def _time_us(self, tiling: Tiling, schedule: Schedule, chip: Variant) -> float:
-        if chip.shift_us is not None:
-            return self.finalists.times_us[tiling] + chip.shift_us
-        return schedule.run(chip.platform, chip.dirty_l2).time_us
-
-
-def _fastest_first(finalists: Finalists) -> Iterator[Tiling]:
-    """Takes in finalists that are added on the way."""
-    seen: set[Tiling] = set()
-    known = 0
-    while known < len(finalists.times_us):
-        known = len(finalists.times_us)
-        for tiling in (tiling for tiling in finalists.ranked() if tiling not in seen):
-            seen.add(tiling)
-            yield tiling
-            if known < len(finalists.times_us):
-                break
+        return self._finalists.budget.has_time_for(3 * self._finalists.budget.run_seconds)
 
 
 def _verification(finalists: Finalists, options: Options) -> Verified:
     """A replay that nobody asked for gives way to a timeout."""
     form = finalists.case.form
     if options.verify is None and options.verification(form) == "data":
-        seconds = form.output_elements * _REPLAY_SECONDS_PER_ELEMENT
-        return "data" if finalists.has_time_for(seconds) else "addresses"
+        return "data" if finalists.budget.has_time_for(form.replay_bytes * _REPLAY_SECONDS_PER_BYTE) else "addresses"
     return options.verification(form)
-
-
-def choose(finalists: Finalists, options: Options, model: CostModel) -> Choice:
-    case, retimer, hedged = finalists.case, _Retimer(finalists), False
-    rule_harm, passed_over = finalists.address_harm(case.rule), None
-    for tiling in _fastest_first(finalists):
-        cautious = options.min_gain > 0 and not rule_harm  # any safe tiling is better than an unsafe one
-        gain = finalists.rule_time_us / finalists.times_us[tiling] - 1
-        if tiling != case.rule and cautious and gain * 100 < options.min_gain:
-            passed_over = passed_over or f"the best gain found, {gain:.1%}, is under the {options.min_gain:g}% margin"
-            continue
-        speedups = [1.0] if tiling == case.rule else retimer.speedups(tiling, must_win=cautious)
-        if speedups is None:
-            chip = retimer.lost_on
-            fate = f"turns into a loss with {chip.name}" if chip else "could not be retimed in time"
-            passed_over = passed_over or f"a gain of {gain:.0%} {fate}"
-            if chip and chip.work and gain > _WORTH_HEDGING and not hedged:
-                hedged = True
-                hedge(finalists, chip, model, options.same_key)
-            continue
-        verified = _verification(finalists, options)
-        fault = harm(case, tiling, "data") if verified == "data" else finalists.address_harm(tiling)
-        if not fault:
-            return Choice(tiling, (min(speedups), max(speedups)), verified, rule_harm, passed_over)
-        if tiling == case.rule:
-            rule_harm = fault
-    raise ProblemError(f"no safe tiling was found, and the vendor's is unsafe: {rule_harm}")

@@ -1,67 +1,78 @@
-"""The tilings of one problem that have been timed on the machine, and the budget for timing more."""
+"""The tilings of one problem that have been timed on the machine."""
 
 import math
-import time
+from dataclasses import replace
 
 from ...kernels.check import harm
 from ...kernels.isa import Fault
+from ...kernels.perturb import Variant
 from ...kernels.program import unroll
-from ...kernels.timing import Schedule
+from ...kernels.timing import Schedule, time_us
 from ...tiling.case import Case
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
+from ...tiling.problem import Context
+from .budget import Budget
 
-# A large problem gets fewer simulations, each being slow. Counting instructions, not seconds, keeps runs repeatable.
-_INSTRUCTION_BUDGET = 800_000
-_LEAST_SIMULATIONS = 3
-_KEPT_INSTRUCTIONS = 500_000  # past this, only the rule's, the best and the latest schedule are kept for retiming
-_GRACE_SECONDS = 0.05  # finishing a small problem is too quick to be worth cutting short
-_FINISHING_RUNS = 20  # the time to set aside for retiming and checking a winner, in simulations of the rule
+_KEPT_INSTRUCTIONS = 500_000  # past this, only the rule's, the fastest and the latest schedule are kept for retiming
 
 
 class Finalists:
-    """The vendor's tiling is always the first."""
+    """The rule's tiling is always the first. Nothing is simulated or checked twice."""
 
     def __init__(self, case: Case, timeout: float | None = None) -> None:
-        self.case, self.times_us = case, dict[Tiling, float]()
-        self.instructions, self._schedules = 0, dict[Tiling, Schedule]()
+        self.case, self.budget = case, Budget(timeout)
+        self.times_us: dict[Tiling, float] = {}
+        self._schedules: dict[Tiling, Schedule] = {}
         self._harms: dict[Tiling, str | None] = {}
-        self._best = case.rule
-        self.timed_out, started = False, time.monotonic()
-        self.deadline = started + (timeout or math.inf)
+        self._retimed_us: dict[tuple[Tiling, str], float] = {}
         try:
-            self.rule_time_us = self.times_us[case.rule] = self.schedule(case.rule).run(case.platform).time_us
+            self.rule_time_us = self.times_us[case.rule] = self._simulate(case.rule)
         except Fault as fault:
-            raise ProblemError(f"the vendor's tiling cannot be simulated: {fault}") from None
-        self.run_seconds = time.monotonic() - started
-        self._search_deadline = max(self.deadline - _FINISHING_RUNS * self.run_seconds, started + (timeout or 0) / 4)
-        self.best_time_us = math.inf if self.address_harm(case.rule) else self.rule_time_us
-
-    def schedule(self, tiling: Tiling) -> Schedule:
-        if tiling in self._schedules:
-            return self._schedules[tiling]
-        schedule = Schedule(unroll(self.case, tiling))
-        self.instructions += schedule.size
-        if self.instructions > _KEPT_INSTRUCTIONS:
-            self._schedules = {
-                kept: self._schedules[kept] for kept in (self.case.rule, self._best) if kept in self._schedules
-            }
-        self._schedules[tiling] = schedule
-        return schedule
+            raise ProblemError(f"{case.operator.baseline_name(case.form)} cannot be simulated: {fault}") from None
 
     def time(self, tiling: Tiling) -> float:
         """Simulated microseconds; infinite for a tiling that cannot run."""
         if tiling not in self.times_us:
             try:
-                schedule = self.schedule(tiling)
                 # The cost model has screened every limit but how far a kernel runs past a tensor's end.
-                unsafe = schedule.overruns and self.address_harm(tiling)
-                self.times_us[tiling] = math.inf if unsafe else schedule.run(self.case.platform).time_us
-            except Fault:
-                self.times_us[tiling] = math.inf
-            if self.times_us[tiling] < self.best_time_us:
-                self._best, self.best_time_us = tiling, self.times_us[tiling]
+                unsafe = self.schedule(tiling).overruns and self.address_harm(tiling)
+                self.times_us[tiling] = math.inf if unsafe else self._simulate(tiling)
+            except Fault as fault:
+                self.times_us[tiling], self._harms[tiling] = math.inf, str(fault)
         return self.times_us[tiling]
+
+    def time_on(self, tiling: Tiling, chip: Variant) -> float:
+        """A finalist's time on a perturbed chip."""
+        if chip.shift_us is not None:
+            return self.times_us[tiling] + chip.shift_us
+        if (tiling, chip.name) not in self._retimed_us:
+            self._retimed_us[tiling, chip.name] = self.schedule(tiling).run(chip.platform, chip.dirty_l2).time_us
+        return self._retimed_us[tiling, chip.name]
+
+    def is_timed_on(self, tiling: Tiling, chip: Variant) -> bool:
+        return chip.shift_us is not None or (tiling, chip.name) in self._retimed_us
+
+    def time_in(self, tiling: Tiling, context: Context) -> float:
+        """A finalist's time in another context than the problem's."""
+        if context == self.case.problem.context:
+            return self.times_us[tiling]
+        if (tiling, context) not in self._retimed_us:
+            moved = replace(self.case, problem=replace(self.case.problem, context=context))
+            self._retimed_us[tiling, context] = time_us(moved, tiling)
+        return self._retimed_us[tiling, context]
+
+    def respell(self, tiling: Tiling) -> None:
+        """List a finalist under these knobs, where other knobs gave the same bytes before."""
+        self.times_us = {tiling if known == tiling else known: us for known, us in self.times_us.items()}
+
+    def schedule(self, tiling: Tiling) -> Schedule:
+        if tiling not in self._schedules:
+            if self.budget.instructions > _KEPT_INSTRUCTIONS:
+                kept = self.case.rule, self.ranked()[0]
+                self._schedules = {known: each for known, each in self._schedules.items() if known in kept}
+            self._schedules[tiling] = Schedule(unroll(self.case, tiling))
+        return self._schedules[tiling]
 
     def address_harm(self, tiling: Tiling) -> str | None:
         if tiling not in self._harms:
@@ -72,15 +83,8 @@ class Finalists:
         """Fastest first; of equals, the earlier."""
         return sorted((tiling for tiling, us in self.times_us.items() if us < math.inf), key=self.times_us.__getitem__)
 
-    def out_of_time(self) -> bool:
-        """Whether searching must stop, to leave time for checking the winner."""
-        self.timed_out = self.timed_out or time.monotonic() > self._search_deadline
-        return self.timed_out
-
-    def has_time_for(self, seconds: float) -> bool:
-        enough = time.monotonic() + seconds < self.deadline + _GRACE_SECONDS
-        self.timed_out = self.timed_out or not enough
-        return enough
-
-    def spent(self) -> bool:
-        return self.instructions > _INSTRUCTION_BUDGET and len(self.times_us) >= _LEAST_SIMULATIONS
+    def _simulate(self, tiling: Tiling) -> float:
+        schedule = self.schedule(tiling)
+        simulated_us = schedule.run(self.case.platform).time_us
+        self.budget.charge(schedule.size)
+        return simulated_us

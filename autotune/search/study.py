@@ -1,136 +1,236 @@
-"""The Optuna study of one problem. Its objective is the cost model, and its best trials become finalists."""
+"""The Optuna study of one problem: what a trial does, and the loop that every sampler shares.
+
+A trial is scored by the cost model, and simulated if it may win. Its value is its simulated time where it has one,
+and else its prediction. A trial that may not win, being illegal, unsafe or outside the user's limits, is pruned.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple, NoReturn
 
-import numpy as np
 import optuna
-from optuna.distributions import BaseDistribution
-from optuna.trial import FrozenTrial
+from optuna.samplers import BaseSampler
+from optuna.trial import FrozenTrial, TrialState
 
-from ...tiling.errors import ProblemError
+from ...costmodel.model import CostModel
+from ...kernels.check import MAX_REPLAY_BYTES, harm
+from ...tiling.case import Case
+from ...tiling.operator import Tiling
 from ..options import Options
-from ..records import Hint, rule_hint
+from ..records import Hint
+from .candidates import Candidates
+from .choose import MOST_HEDGES
 from .finalists import Finalists
-from .hedge import HEDGED_SIMULATIONS
-from .pool import Candidate, Pool
-from .screen import screen
+from .parameters import Parameters
+from .space import Point, Space, needs_measuring
+from .storage import open_study
 
-MOST_SIMULATIONS = 64 - HEDGED_SIMULATIONS  # the vendor's tiling included
-DEFAULT_TRIALS = {"screen": MOST_SIMULATIONS - 1, "tpe": 300, "random": 300, "exhaustive": 20_000}
-_MOST_POINTS, _BATCH = 50_000_000, 8192
-_HOPELESS = 1.5  # times the best simulated time: the exhaustive sampler stops at predictions above this
+MOST_SIMULATIONS = 64 - MOST_HEDGES  # the rule's included
+_PROMISING = 1.1  # times the best so far: an ordinary sampler's trial is simulated if it is predicted below this
+_RESUMED_FINALISTS = 8  # of the trials that an earlier run left in the storage
 
-
-class ProposalSampler(optuna.samplers.BaseSampler):
-    """Hands Optuna the parameters that a batch strategy has chosen for the next trial."""
-
-    def __init__(self) -> None:
-        self.proposal: dict[str, int] = {}
-
-    def infer_relative_search_space(self, study: optuna.Study, trial: FrozenTrial) -> dict[str, BaseDistribution]:
-        return {}
-
-    def sample_relative(self, study: optuna.Study, trial: FrozenTrial, search_space: dict[str, Any]) -> dict[str, Any]:
-        return {}
-
-    def sample_independent(
-        self, study: optuna.Study, trial: FrozenTrial, param_name: str, param_distribution: BaseDistribution
-    ) -> int:
-        return self.proposal[param_name]
+# The user attributes of a trial.
+PREDICTED, SIMULATED, KNOBS, PRUNED_BECAUSE = "predicted_us", "simulated_us", "knobs", "pruned_because"
+ORIGIN = "origin"  # baseline, offer, neighbour, hedge or sampler
+_GIVEN = "tiling"  # only the baseline and offers have it, since they need not be points of the space
 
 
-def suggest(trial: optuna.Trial, pool: Pool) -> tuple[int, tuple[int, ...]]:
-    """A layout, and a value for each of its knobs. Parameters count a knob's values from 1, so that they take logs."""
-    layout: int = trial.suggest_categorical("layout", range(len(pool.samplers)))
-    return layout, tuple(
-        knob.values[trial.suggest_int(f"{layout}.{knob.name}", 1, len(knob.values), log=bool(knob.extent)) - 1]
-        for knob in pool.samplers[layout].layout.knobs
-    )
+class Plan(NamedTuple):
+    """A sampler, and how the loop treats it."""
+
+    sampler: BaseSampler
+    trials: int
+    simulates_all: bool = False  # it has consulted the cost model itself
+    keeps_to_budget: bool = False  # the study ends once the budget for simulations is spent
 
 
-def parameters(pool: Pool, layout: int, point: Sequence[int]) -> dict[str, int]:
-    """The inverse of `suggest`."""
-    knobs = pool.samplers[layout].layout.knobs
-    return {"layout": layout} | {f"{layout}.{knob.name}": knob.values.index(at) + 1 for knob, at in zip(knobs, point)}
+class TilingStudy(optuna.Study):
+    """It carries its problem's candidates, so that a sampler can score more of them."""
+
+    def __init__(self, case: Case, options: Options, hints: Sequence[Hint], model: CostModel, plan: Plan) -> None:
+        self.case, self.options, self.hints, self._plan = case, options, hints, plan
+        self.candidates = Candidates(Space(case, options), model)
+        self.parameters = Parameters(self.candidates.space)
+        with _quiet():
+            super().__init__(*open_study(case, options), sampler=plan.sampler)
+        self.finalists = Finalists(case, options.timeout)
+        self._best_us = self._best_predicted_us = math.inf
+        self._queued, self._sampling = 0, False
+
+    def search(self) -> None:
+        """Run the baseline, the user's offers, the nearest shapes' winners, and then the sampler's trials."""
+        earlier = self.get_trials(deepcopy=False, states=(TrialState.COMPLETE, TrialState.PRUNED))
+        if earlier:
+            self._resume(earlier)
+        else:
+            self._enqueue_given(self.case.rule, "baseline")
+        for tiling in self.options.offered(self.case):
+            self._enqueue_given(tiling, "offer")
+        if not self.candidates.space.lattices:
+            return self._run(self._queued)
+        trials = max(self._plan.trials, self._queued + 1)
+        self._enqueue(self._lent_points()[: trials - self._queued - 1], "neighbour")
+        self._run(trials, sampling=True)
+
+    def hedge(self, points: Sequence[Point]) -> None:
+        """Simulate some more points, as trials."""
+        if points:
+            self._enqueue(points, "hedge")
+            self._run(self._queued)
+
+    def wants_a_proposal(self) -> bool:
+        """Whether the next trial is the sampler's to choose."""
+        return self._sampling and not self.get_trials(deepcopy=False, states=(TrialState.WAITING,))
+
+    def entry_of(self, trial: FrozenTrial | optuna.Trial) -> int | None:
+        """The candidate that a finished trial tried, if it is one."""
+        space = self.candidates.space
+        point = (
+            space.locate(self.tiling_of(trial)) if _GIVEN in trial.user_attrs else self.parameters.point(trial.params)
+        )
+        return None if point is None else self.candidates.entry(point)
+
+    def tiling_of(self, trial: FrozenTrial | optuna.Trial) -> Tiling:
+        """Of a trial that has a prediction."""
+        if given := trial.user_attrs.get(_GIVEN):
+            launch = given["tiling_key"], given["block_dim"], bytes.fromhex(given["bytes"])
+            return self.case.restore(given["template"], *launch, trial.user_attrs[KNOBS])
+        entry = self.candidates.entry(point := self.parameters.point(trial.params))
+        return self.candidates.space.tiling(point) if entry is None else self.candidates.tiling(entry)
+
+    def _run(self, trials: int, sampling: bool = False) -> None:
+        self._queued, self._sampling = 0, sampling
+        with _quiet():
+            self.optimize(self._objective, trials, callbacks=[*self.options.callbacks, self._stop_when_spent])
+
+    def _objective(self, trial: optuna.Trial) -> float:
+        attrs = trial.user_attrs
+        if ORIGIN not in attrs:
+            trial.set_user_attr(ORIGIN, "sampler")
+        if _GIVEN in attrs:
+            return self._try_given(trial)
+        point = self.parameters.suggest(trial)
+        lattice, entry = self.candidates.space.lattices[point.layout], self.candidates.entry(point)
+        trial.set_user_attr(
+            KNOBS, lattice.layout.fixed | {k.name: at for k, at in zip(lattice.layout.knobs, point.values)}
+        )
+        if entry is None:
+            trial.set_user_attr(PREDICTED, None)
+            _prune(trial, "it breaks a limit of the kernel, or one that was asked for")
+        predicted_us = float(self.candidates.predicted_us[entry])
+        trial.set_user_attr(PREDICTED, predicted_us)
+        tiling, origin = self.candidates.tiling(entry), attrs.get(ORIGIN)
+        vouched = origin == "hedge" or (origin is None and self._plan.simulates_all)
+        if vouched or tiling in self.finalists.times_us or self._promising(predicted_us):
+            return self._simulate(trial, tiling, predicted_us)
+        if predicted_us < self._best_us:
+            _prune(trial, "no simulation was left for it")
+        return predicted_us
+
+    def _try_given(self, trial: optuna.Trial) -> float:
+        tiling = self.tiling_of(trial)
+        self.parameters.suggest_fixed(trial, self.parameters.of_tiling(tiling))
+        if fault := self._harm_of_offer(tiling):
+            trial.set_user_attr(PREDICTED, None)
+            _prune(trial, f"it is unsafe: {fault}")
+        entry = self.entry_of(trial)
+        if entry is None:
+            predicted_us = sum(self.candidates.model.explain(self.case, tiling).values())
+        else:
+            predicted_us = float(self.candidates.predicted_us[entry])
+        trial.set_user_attr(PREDICTED, predicted_us)
+        return self._simulate(trial, tiling, predicted_us)
+
+    def _harm_of_offer(self, tiling: Tiling) -> str | None:
+        """An offer that is no point of the space can be wrong in ways that only a replay on data shows."""
+        if tiling == self.case.rule:
+            return None  # it is timed whether or not it is safe
+        if self.candidates.space.locate(tiling):
+            return self.finalists.address_harm(tiling)
+        if self.case.form.replay_bytes > MAX_REPLAY_BYTES:
+            return "it is not one of the search's own tilings, and is too large to replay on data"
+        return harm(self.case, tiling, "data")
+
+    def _promising(self, predicted_us: float) -> bool:
+        budget = self.finalists.budget
+        if budget.spent or budget.simulations >= MOST_SIMULATIONS:
+            return predicted_us < self._best_predicted_us
+        return predicted_us < _PROMISING * max(self._best_predicted_us, self._best_us)
+
+    def _simulate(self, trial: optuna.Trial, tiling: Tiling, predicted_us: float) -> float:
+        simulated_us = self.finalists.time(tiling)
+        if simulated_us == math.inf:
+            _prune(trial, f"it is unsafe: {self.finalists.address_harm(tiling)}")
+        trial.set_user_attr(SIMULATED, simulated_us)
+        if tiling == self.case.rule and (fault := self.finalists.address_harm(tiling)):
+            _prune(trial, f"it is unsafe: {fault}")
+        if objection := self.options.objection(self.case, tiling):
+            _prune(trial, f"it {objection}")
+        if needs_measuring(self.case, tiling):
+            _prune(trial, "it can only be judged on a device (--measure)")
+        if self.options.pins:
+            self.finalists.respell(tiling)
+        self._best_us = min(self._best_us, simulated_us)
+        self._best_predicted_us = min(self._best_predicted_us, predicted_us)
+        return simulated_us
+
+    def _stop_when_spent(self, study: optuna.Study, trial: FrozenTrial) -> None:
+        """Until there is a tiling that may win, only the number of trials ends the search."""
+        budget, origin = self.finalists.budget, trial.user_attrs[ORIGIN]
+        if self._best_us == math.inf:
+            return
+        if origin in ("baseline", "offer", "neighbour"):  # the sampler gets one trial, if there is time to simulate it
+            spent = not budget.has_time_for(budget.run_seconds)
+        else:
+            spent = budget.out_of_time() or (origin == "sampler" and self._plan.keeps_to_budget and budget.spent)
+        if spent:
+            self.stop()
+
+    def _resume(self, earlier: Sequence[FrozenTrial]) -> None:
+        """The best earlier trials are simulated again, since a result never rests on a time that was only read."""
+        timed = [each for each in earlier if each.state == TrialState.COMPLETE and SIMULATED in each.user_attrs]
+        for trial in sorted(timed, key=lambda each: each.user_attrs[SIMULATED])[:_RESUMED_FINALISTS]:
+            tiling = self.tiling_of(trial)
+            if _GIVEN not in trial.user_attrs or not self._harm_of_offer(tiling):
+                self._best_us = min(self._best_us, self.finalists.time(tiling))
+                self._best_predicted_us = min(self._best_predicted_us, trial.user_attrs[PREDICTED])
+                if self.options.pins:
+                    self.finalists.respell(tiling)
+
+    def _lent_points(self) -> list[Point]:
+        """For each nearby shape, the best that its winner becomes here; the best predicted of them first."""
+        found: dict[Point, float] = {}
+        for hint in self.hints:
+            for layout, points in self.candidates.space.adapted([hint]).items():
+                times = self.candidates.score(layout, points)[1]
+                if times.min() < math.inf:
+                    found[Point(layout, tuple(points[:, times.argmin()].tolist()))] = times.min()
+        return sorted(found, key=found.__getitem__)
+
+    def _enqueue(self, points: Sequence[Point], origin: str) -> None:
+        for point in points:
+            self.enqueue_trial(self.parameters.of_point(point), {ORIGIN: origin})
+        self._queued += len(points)
+
+    def _enqueue_given(self, tiling: Tiling, origin: str) -> None:
+        spelled: dict[str, Any] = {"template": tiling.template, "tiling_key": tiling.key, "block_dim": tiling.block_dim}
+        attrs = {ORIGIN: origin, KNOBS: dict(tiling.knobs), _GIVEN: spelled | {"bytes": tiling.data.hex()}}
+        self.enqueue_trial(self.parameters.of_tiling(tiling), attrs)
+        self._queued += 1
+
+
+def _prune(trial: optuna.Trial, reason: str) -> NoReturn:
+    trial.set_user_attr(PRUNED_BECAUSE, reason)
+    raise optuna.TrialPruned(reason)
 
 
 @contextmanager
-def new_study(sampler: optuna.samplers.BaseSampler) -> Iterator[optuna.Study]:
-    """An in-memory study that logs nothing, whatever the program around it has set."""
+def _quiet() -> Iterator[None]:
+    """Optuna would log every trial of every problem. The program's own level is put back afterwards."""
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     try:
-        yield optuna.create_study(sampler=sampler)
+        yield
     finally:
         optuna.logging.set_verbosity(verbosity)
-
-
-def search(pool: Pool, finalists: Finalists, hints: Sequence[Hint], options: Options) -> None:
-    """Fill `finalists`. The vendor's rule and the hints are where every sampler starts."""
-    if not pool.samplers:
-        return
-    starts = [rule_hint(pool.case), *hints]
-    trials = options.trials or DEFAULT_TRIALS[options.sampler]
-    if options.sampler in ("tpe", "random"):
-        return _sample_then_simulate(pool, finalists, starts, trials, options)
-    proposals = (
-        screen(pool, finalists, starts, options.seed) if options.sampler == "screen" else _every(pool, finalists)
-    )
-    with new_study(sampler := ProposalSampler()) as study:
-        for number, candidate in enumerate(proposals, 1):
-            if finalists.best_time_us < math.inf and not finalists.has_time_for(finalists.run_seconds):
-                break
-            sampler.proposal = parameters(pool, candidate.layout, candidate.point)
-            trial = study.ask()
-            finalists.time(pool.tiling(Candidate(*suggest(trial, pool), candidate.predicted_us)))
-            study.tell(trial, candidate.predicted_us)
-            thrifty = options.trials is None and options.sampler == "screen"
-            if number >= trials or finalists.out_of_time() or (thrifty and finalists.spent()):
-                break
-
-
-def _sample_then_simulate(
-    pool: Pool, finalists: Finalists, starts: Sequence[Hint], trials: int, options: Options
-) -> None:
-    kind = optuna.samplers.TPESampler if options.sampler == "tpe" else optuna.samplers.RandomSampler
-    found: set[Candidate] = set()
-    with new_study(kind(seed=options.seed)) as study:
-        for layout, points in pool.adapted(starts).items():
-            for point in dict.fromkeys(map(tuple, points.T.tolist())):
-                study.enqueue_trial(parameters(pool, layout, point))
-        for _ in range(trials):
-            trial = study.ask()
-            layout, point = suggest(trial, pool)
-            sampler = pool.samplers[layout]
-            predicted = pool.model.score(pool.case, sampler.layout.template, sampler.knobs(np.array(point))).time_us[0]
-            study.tell(trial, float(predicted))
-            found.add(Candidate(layout, point, float(predicted)))
-            if finalists.out_of_time():
-                break
-    for candidate in sorted(found, key=lambda candidate: (candidate.predicted_us, candidate)):
-        if math.isfinite(candidate.predicted_us):
-            finalists.time(pool.tiling(candidate))
-        if len(finalists.times_us) >= MOST_SIMULATIONS or finalists.spent() or finalists.out_of_time():
-            break
-
-
-def _every(pool: Pool, finalists: Finalists) -> Iterator[Candidate]:
-    """Score the whole space, and propose it from the best prediction down."""
-    size = sum(sampler.size for sampler in pool.samplers)
-    if size > _MOST_POINTS:
-        raise ProblemError(f"the space has {size:,} points, and the exhaustive sampler takes {_MOST_POINTS:,}")
-    batches = ([(n, start) for start in range(0, sampler.size, _BATCH)] for n, sampler in enumerate(pool.samplers))
-    for layout, start in chain(*batches):
-        if pool.points and finalists.out_of_time():
-            break
-        pool.add(layout, pool.samplers[layout].every(start, start + _BATCH), _BATCH, _HOPELESS * finalists.best_time_us)
-    for entry in pool.predicted_us.argsort(kind="stable"):
-        candidate = pool.candidate(entry)
-        if candidate.predicted_us > _HOPELESS * finalists.best_time_us:
-            return
-        if pool.tiling(candidate) not in finalists.times_us:
-            yield candidate

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .autotune.api.tuning import compare, tune
     from .autotune.lookup import lookup
     from .autotune.results import Comparison, Failure, Found, Result, Simulation, Verdict
+    from .autotune.search.sampler import ScreeningSampler
     from .tiling.errors import InputError, ProblemError, StoreError, TiletuneError
     from .tiling.operator import Tiling
     from .tiling.problem import Problem
@@ -30,6 +31,7 @@ __all__ = [
     "Problem",
     "ProblemError",
     "Result",
+    "ScreeningSampler",
     "Simulation",
     "StoreError",
     "TiletuneError",
@@ -56,6 +58,7 @@ _HOMES = {
     "autotune.api.tuning": ("compare", "tune"),
     "autotune.lookup": ("lookup",),
     "autotune.results": ("Comparison", "Failure", "Found", "Result", "Simulation", "Verdict"),
+    "autotune.search.sampler": ("ScreeningSampler",),
     "tiling.errors": ("InputError", "ProblemError", "StoreError", "TiletuneError"),
     "tiling.operator": ("Tiling",),
     "tiling.problem": ("Problem",),

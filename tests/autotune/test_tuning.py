@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
@@ -5,14 +6,12 @@ import pytest
 
 import tiletune
 from tiletune.autotune.options import Options
+from tiletune.autotune.search import budget
 from tiletune.autotune.search import choose as choice
-from tiletune.autotune.search import finalists as finalists_module
 from tiletune.autotune.search.finalists import Finalists
 from tiletune.autotune.search.tune import tune_case
-from tiletune.costmodel.library import model_for
-from tiletune.kernels.perturb import Variant, variants
-from tiletune.kernels.program import unroll
-from tiletune.kernels.timing import Schedule
+from tiletune.kernels.perturb import Variant
+from tiletune.kernels.timing import time_us
 from tiletune.tiling.case import resolve
 
 POW = {"op": "Pow", "shapes": [[300000], []], "dtype": "float32", "platform": "Ascend950PR_9599"}
@@ -52,7 +51,7 @@ def test_the_default_search_finds_the_best_of_every_tiling():
             knobs = dict(zip((knob.name for knob in layout.knobs), values.tolist()))
             every.time(case.tiling(layout.template, layout.fixed | knobs))
     result = tiletune.tune(problem, min_gain=0)
-    assert result.time_us <= 1.01 * every.best_time_us
+    assert result.time_us <= 1.01 * min(every.times_us.values())
     assert result.simulations <= 64 < len(every.times_us)
 
 
@@ -90,13 +89,45 @@ def test_a_fragile_winner_gives_way_to_a_sturdier_one_of_another_template(monkey
     assert careful.details["speedup_range"][0] >= 1
 
 
-def test_the_range_is_that_of_the_perturbed_chips():
-    result, case = tiletune.tune(POW), case_of(POW)
-    rule, best = (Schedule(unroll(case, tiling)) for tiling in (result.rule, result.best))
-    chips = variants(case.platform, rule.work_done())
-    speedups = [rule.run(c.platform, c.dirty_l2).time_us / best.run(c.platform, c.dirty_l2).time_us for c in chips]
-    assert result.speedup_range == pytest.approx((min(speedups), max(speedups)))
-    assert {"a dirty L2", "latencies +30%", "contention_exponent = 4", "power = 12.8"} <= {chip.name for chip in chips}
+def test_the_range_covers_a_chip_whose_latencies_are_off():
+    result, usual = tiletune.tune(POW), case_of(POW).platform
+    speedups = []
+    for scale in (0.7, 1.3):
+        chip = usual.with_timing({name: usual.timing[name] * scale for name in ("load_latency_ns", "store_latency_ns")})
+        moved = replace(case_of(POW), platform=chip)
+        speedups.append(time_us(moved, result.rule) / time_us(moved, result.best))
+    low, high = result.speedup_range
+    assert low - 1e-9 <= min(speedups) < result.speedup < max(speedups) <= high + 1e-9
+
+
+def test_an_operator_can_raise_the_margin(monkeypatch):
+    case = case_of(POW)
+    free = tune_case(case, Options())
+    monkeypatch.setattr(case.operator, "least_gain", 100 * (free.rule_time_us / free.time_us - 1) + 1)
+    assert tune_case(case, Options()).data == case.rule.data != tune_case(case, Options(min_gain=0)).data
+
+
+def test_an_operator_can_ask_for_the_margin_in_other_contexts(monkeypatch):
+    case, warm = case_of(POW), case_of(POW | {"context": "back to back"})
+    best = tiletune.tune(POW).best
+    gains = [100 * (time_us(each, case.rule) / time_us(each, best) - 1) for each in (case, warm)]
+    start, other = (case, "back to back") if gains[0] > gains[1] else (warm, "isolated")
+    finalists = Finalists(start)
+    finalists.time(best)
+    options = Options(min_gain=sum(gains) / 2)
+    assert choice.choose(finalists, options).tiling == best
+    monkeypatch.setattr(case.operator, "gain_contexts", (other,))
+    kept = choice.choose(finalists, options)
+    assert kept.tiling == case.rule
+    assert f"when {other}" in kept.passed_over
+
+
+def test_a_layout_that_only_a_device_can_judge_never_wins():
+    case = case_of(rope(1, 128, 256, 256))
+    free = tiletune.tune(case.problem).best
+    case.layouts[:] = [replace(layout, for_measuring=layout.template == free.template) for layout in case.layouts]
+    offer = {"template": free.template, "knobs": dict(free.knobs)}
+    assert tune_case(case, Options(offers=[offer])).template != free.template
 
 
 def test_a_finalist_that_fails_the_check_never_wins(monkeypatch):
@@ -105,12 +136,12 @@ def test_a_finalist_that_fails_the_check_never_wins(monkeypatch):
     good, bad = (case.tiling("scalar", {"tile": tile, "cores": 72}) for tile in (2112, 4224))
     assert finalists.time(bad) < finalists.time(good) < finalists.rule_time_us
     monkeypatch.setattr(choice, "harm", lambda case, tiling, verify: "wrong output" if tiling == bad else None)
-    assert choice.choose(finalists, Options(), model_for(case.platform)).tiling == good
+    assert choice.choose(finalists, Options()).tiling == good
 
 
 def test_a_timeout_returns_the_best_so_far_and_says_so(monkeypatch):
     ticks = count()
-    monkeypatch.setattr(finalists_module.time, "monotonic", lambda: next(ticks) / 100)
+    monkeypatch.setattr(budget.time, "monotonic", lambda: next(ticks) / 100)
     record = tune_case(case_of(POW), Options(timeout=0.5, sampler="random", trials=10**9))
     assert record.details["timed_out"]
     assert record.time_us < record.rule_time_us

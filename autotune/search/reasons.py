@@ -1,4 +1,4 @@
-"""Say in plain words why one tiling beats the vendor's."""
+"""Say in plain words why a tiling was chosen."""
 
 from typing import NamedTuple
 
@@ -7,6 +7,8 @@ import numpy as np
 from ...kernels.timing import Schedule
 from ...tiling.case import Case
 from ...tiling.operator import Tiling
+from .choose import Choice
+from .finalists import Finalists
 
 
 class _Load(NamedTuple):
@@ -29,10 +31,22 @@ def _count(number: int, thing: str) -> str:
     return f"{number:,} {thing}{'s' * (number != 1)}"
 
 
+def why_chosen(finalists: Finalists, choice: Choice) -> str:
+    case, best = finalists.case, choice.tiling
+    baseline = case.operator.baseline_name(case.form)
+    if best == case.rule:
+        return f"kept {baseline}: {choice.passed_over or 'nothing faster was found'}"
+    if choice.rule_harm:
+        return f"{baseline} is unsafe: {choice.rule_harm}"
+    if case.rule in choice.objections:
+        return f"the fastest within the limits; {baseline} is faster, but {choice.objections[case.rule]}"
+    return why_faster(case, best, (finalists.schedule(case.rule), finalists.schedule(best)))
+
+
 def why_faster(case: Case, best: Tiling, schedules: tuple[Schedule, Schedule]) -> str:
     """`schedules` are the rule's and the winner's."""
     old, new = (_Load.of(case, *pair) for pair in zip((case.rule, best), schedules))
-    chip, reasons = case.platform.vector_cores, []
+    chip, reasons = case.platform.core_count(schedules[1].main.core), []
     if new.cores > old.cores * 1.1:
         reasons.append(f"{old.cores} of {chip} cores busy, now {new.cores}")
     elif new.blocks < old.blocks * 0.9:
