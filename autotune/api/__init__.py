@@ -37,7 +37,7 @@ def problems(
 
 
 def declare(file: File) -> str:
-    """Make the elementwise kernel of a TOML file known by its name, and return that name."""
+    """Make the kernel of a TOML file known by its name, and return that name."""
     forget()
     return registry.declare(fspath(file)).name
 

@@ -16,6 +16,7 @@ from ...kernels.timing import Schedule, bound_us
 from ...tiling.case import Case, UnknownKey
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
+from ...tiling.ops.declared.base import Declared
 from ...tiling.writing import claim, write_file
 from ..options import CHECK_REPLAY_BYTES
 from ..results import Simulation, Verdict
@@ -29,7 +30,9 @@ def check_row(case: Case, row: Mapping[str, Any], verify: Verified | None = None
         fault = harm(case, case.parse_tiling(row), verified)
     except UnknownKey as error:
         fault = str(error)
-    replayed = "the replay equals NumPy" if verified == "data" else "not replayed on data"
+    # A declaration says what a kernel moves and costs, not what it computes, so its replay runs a stand-in.
+    proven = "each meets the right inputs" if isinstance(case.operator, Declared) else "the replay equals NumPy"
+    replayed = proven if verified == "data" else "not replayed on data"
     return Verdict(case.problem, not fault, fault or f"in bounds, every element written once, {replayed}", verified)
 
 

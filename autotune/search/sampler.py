@@ -47,7 +47,8 @@ class _Proposer:
         if trial.number in self._learnt or trial.user_attrs.get(PREDICTED) is None:
             return
         self._learnt.add(trial.number)
-        if (entry := self.study.entry_of(trial)) is not None:
+        entry = self.study.entry_of(trial)
+        if entry is not None:
             self.used.add(entry)
         if value is not None and SIMULATED in trial.user_attrs:
             self.best_us = min(self.best_us, value)
