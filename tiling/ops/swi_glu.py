@@ -19,7 +19,7 @@ from ..operator import Form, Launch, Operator, Template, Tensor
 from ..platform import BLOCK_BYTES, Platform
 from ..problem import Problem, whole
 from ..space import Knob, Knobs, Layout, cores, factor
-from ..splits import Ints, cdiv, cut, down, maximum, minimum, up, where
+from ..splits import Ints, cdiv, down, minimum, up, where
 from ..struct import Struct
 
 KEYS = {"float32": 0, "float16": 1, "bfloat16": 27}
@@ -58,19 +58,17 @@ class SwiGluForm(Form):
 
 
 def _tile(form: SwiGluForm, platform: Platform, knobs: Knobs) -> Launch:
-    """A tile has fewer rows than `tile_rows` where UB or a transfer takes no more."""
-    (rows, width), across = form.sizes, cut(form.sizes[1], knobs["tile_columns"])
-    fitting = maximum(1, form.most_elements(platform, knobs["buffers"]) // up(across.size, form.block))
-    tile_rows = where(form.too_far(across.last), 1, minimum(knobs["tile_rows"], fitting))
+    (rows, width), columns = form.sizes, knobs["tile_columns"]
+    tile_rows = minimum(knobs["tile_rows"], rows)
     fields = {
         "is32BAligned": where(form.aligned, 1, 0),
         "isDoubleBuffer": knobs["buffers"] - 1,
         "rowLen": rows,
         "colLen": width,
         "baseRowLen": tile_rows,
-        "baseColLen": across.size,
+        "baseColLen": columns,
     }
-    return Launch(KEYS[form.kind], minimum(knobs["cores"], cdiv(rows, tile_rows) * across.pieces), fields)
+    return Launch(KEYS[form.kind], minimum(knobs["cores"], cdiv(rows, tile_rows) * cdiv(width, columns)), fields)
 
 
 def _layouts(form: SwiGluForm, platform: Platform) -> Iterator[Layout]:
