@@ -11,6 +11,8 @@ from ..tiling.operator import Tiling
 from ..tiling.problem import Problem
 from .records import tiling_of
 
+MOST_PROFILE_ERROR = 0.3  # beyond it, a result is flagged as disagreeing with its profile
+
 
 @dataclass(frozen=True)
 class Failure:
@@ -84,6 +86,21 @@ class Result:
         """Over all of the problem's calls."""
         return (self.rule_time_us - self.time_us) * (1 if self.problem.calls is None else self.problem.calls)
 
+    @property
+    def profile_error(self) -> float | None:
+        """How far `rule_time_us` is from the time in the profile, as a share of that. None without one."""
+        return self.rule_time_us / self.problem.profile_us - 1 if self.problem.profile_us else None
+
+    @property
+    def disagrees(self) -> bool:
+        return abs(self.profile_error or 0) > MOST_PROFILE_ERROR
+
+    @property
+    def projected_saved_us(self) -> float | None:
+        """What all the calls in the profile would save, if they gained `speedup`. None without a profile's time."""
+        profile_us = self.problem.profile_us
+        return self.saved_us * profile_us / self.rule_time_us if profile_us else None
+
     def to_json(self) -> dict[str, Any]:
         rule = {"time_us": self.rule_time_us, "ok": self.rule_harm is None, "reason": self.rule_harm}
         return self.problem.to_json() | {
@@ -92,6 +109,9 @@ class Result:
             "speedup": self.speedup,
             "speedup_range": list(self.speedup_range),
             "saved_us": self.saved_us,
+            "projected_saved_us": self.projected_saved_us,
+            "profile_error": self.profile_error,
+            "disagrees": self.disagrees,
             "bound_us": self.bound_us,
             "evidence": self.evidence,
             "verified": self.verified,
