@@ -74,19 +74,19 @@ class _Proposer:
 
 
 class _Screening(_Proposer):
-    _explored = False
+    _leaders: list[int] | None = None  # tried first; None until the space has been explored
     _refined_at_us: float | None = None  # the best trial's time when the candidates were last refined
 
     def _next(self) -> int | None:
-        if not self._explored:
-            starts, self._explored = [rule_hint(self.study.case), *self.study.hints], True
+        if self._leaders is None:
+            starts = [rule_hint(self.study.case), *self.study.hints]
             self.candidates.explore(_SCREENING, self.rng, starts, self.study.finalists.budget.out_of_time)
             self._leaders = self._best_of_each_template()
         if not len(self.candidates):
             return None
-        for entry in self._leaders:
-            if entry not in self.used:
-                return entry
+        for leader in self._leaders:
+            if leader not in self.used:
+                return leader
         entry = self._most_hopeful()
         return self._most_hopeful() if entry is None and self._refine() else entry
 
