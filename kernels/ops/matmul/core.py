@@ -1,0 +1,145 @@
+"""What both cube kernels do on a core: load slabs into L1, feed L0A and L0B from them, and multiply into L0C."""
+
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from ....tiling.ops.matmul.form import FRACTAL
+from ....tiling.splits import Ints, cdiv, up, where
+from ...cube.l2 import UNTOUCHED, Reuse, Stripes
+from ...cube.rows import Rows
+from ...device import TilingData
+from ...isa import Accumulate, Copy, Count, Operand, View
+from ...kernel import Kernel
+
+T = TypeVar("T")
+
+
+class Span(NamedTuple):
+    """A stretch of M, N or K."""
+
+    start: Ints
+    length: Ints
+
+
+class Place(NamedTuple):
+    """Where stretches of one axis begin, as far as costs depend on it: at `offset` plus a multiple of `apart`."""
+
+    offset: Ints
+    apart: Ints = 0
+
+
+class Factor:
+    """x1 or x2. Its *side* is the axis that it shares with y. In L1 it keeps the layout that it has in memory."""
+
+    def __init__(self, k: Kernel, t: TilingData, letter: str, blocked: bool, l0_buffers: int) -> None:
+        first, self.k = letter == "A", k
+        converted = getattr(t, f"nd2nz{letter}")
+        self.tensor: Operand = (k.workspaces if converted else k.inputs)[not first]
+        self.blocked, self.k_inner = bool(blocked or converted), not t.transA if first else bool(t.transB)
+        self.base, self.steps = t.baseM if first else t.baseN, getattr(t, f"stepK{letter.lower()}")
+        self.stored = self._orient(t.M if first else t.N, t.Ka)
+        self.sum_bytes = t.Ka * k.element_bytes
+        copies = (each.elements for each, flag in zip(k.workspaces, (t.nd2nzA, t.nd2nzB)) if flag)
+        self.first_distance_bytes = 2.0 * k.element_bytes * sum(copies) if converted else UNTOUCHED
+
+        blocks, self.slab_depth = t.stepM if first else t.stepN, self.steps * t.baseK
+        self.slab_shape, self.l0_shape = (
+            self._orient(blocks * self.base, self.slab_depth),
+            self._orient(self.base, t.baseK),
+        )
+        slabs = 2 if np.all(getattr(t, f"depth{letter}1") >= 2 * blocks * self.steps) else 1
+        name, block_bytes = k.inputs[not first].name, self.base * t.baseK * k.element_bytes
+        self.l1 = k.queue(f"L1 {name}", blocks * self.steps * block_bytes, slabs, False, memory="L1")
+        self.l0 = k.queue(f"L0{letter}", block_bytes, l0_buffers, False, memory=f"L0{letter}")
+
+    def _orient(self, side: T, depth: T) -> tuple[T, T]:
+        """As outer and inner axis; and since it only swaps, back again."""
+        return (side, depth) if self.k_inner else (depth, side)
+
+    def stripes(self, number: Ints, side: Ints) -> Stripes:
+        return Stripes(number, side * self.sum_bytes, self.first_distance_bytes)
+
+    def load(self, side: Span, depth: Span, place: Place, reuse: Reuse, when: Ints = True) -> None:
+        if when is False:
+            return
+        k, (outer, inner), size = self.k, self._orient(side, depth), self.k.element_bytes
+        if self.blocked:
+            height, shape = up(self.stored[0], FRACTAL), [cdiv(inner.length, FRACTAL), outer.length * FRACTAL]
+            source = self.tensor.at(inner.start * height + outer.start * FRACTAL, [height * FRACTAL, 1])
+            pitch, work = self.slab_shape[0] * FRACTAL, {"l1_load_kib": shape[0] * shape[1] * (size / 1024)}
+        else:
+            width, shape = self.stored[1], [outer.length, inner.length]
+            source, pitch = self.tensor.at(outer.start * width + inner.start, [width, 1]), self.slab_shape[1]
+            if self.k_inner:
+                place = Place(0, where(self.slab_depth < width, self.slab_depth, 0))
+            rows = Rows(outer.length, inner.length * size, place.offset * size, (width * size, place.apart * size))
+            work = dict(rows.loading())
+        k.turn(self.l1, when=when)
+        k.copy(self.l1.at(0, [pitch, 1]), source, shape, work=work, reuse=reuse, when=when)
+
+    def feed(self, side: Span, depth: Span) -> Copy:
+        """The spans count from the slab's corner."""
+        (outer, inner), pitch = self._orient(side, depth), self.l0_shape[1]
+        if not self.blocked:
+            width = self.slab_shape[1]
+            source = self.l1.at(outer.start * width + inner.start, [width, 1])
+            return Copy(self.l0.at(0, [pitch, 1]), source, [outer.length, inner.length])
+        height = self.slab_shape[0]
+        source = self.l1.at(inner.start * height + outer.start * FRACTAL, [height * FRACTAL, FRACTAL, 1])
+        return Copy(self.l0.at(0, [FRACTAL, pitch, 1]), source, [cdiv(inner.length, FRACTAL), outer.length, FRACTAL])
+
+    @property
+    def l0_strides(self) -> tuple[Ints, Ints]:
+        """Along its side, and along K."""
+        return self._orient(self.l0_shape[1], 1)
+
+
+class CubeCore:
+    """Starts the phase of the cube cores, and takes their buffers."""
+
+    def __init__(self, k: Kernel, t: TilingData, weight_nz: bool, l0c_buffers: int) -> None:
+        self.k, self.t = k, t
+        self.number = k.cores(t.usedCoreNum, kind="cube")
+        l0_buffers = 2 if t.dbL0A == t.dbL0B == 2 else 1
+        self.x1, self.x2 = Factor(k, t, "A", False, l0_buffers), Factor(k, t, "B", weight_nz, l0_buffers)
+        self.l0c = k.queue("L0C", 4 * t.baseM * t.baseN, l0c_buffers, False, dtype="float32", memory="L0C")
+        if t.isBias:
+            self.l1_bias, self.table = (
+                k.queue(f"{memory} bias", 4 * t.baseN, dtype="float32", memory=memory)
+                for memory in ("L1", "bias table")
+            )
+        self.terms = k.tally("the terms of the sums", t.M * t.N * t.Ka)
+        k.scalar({"cube_start": 1})
+
+    @property
+    def sums(self) -> View:
+        return self.l0c.at(0, [self.t.baseN, 1])
+
+    def start_from_bias(self, rows: Span, columns: Span, when: Ints = True) -> None:
+        k, shape = self.k, [rows.length, columns.length]
+        k.copy(self.l1_bias.at(), k.inputs[2].at(columns.start), shape[1:], when=when)
+        k.copy(self.table.at(), self.l1_bias.at(), shape[1:], when=when)
+        k.compute("cube", {}, Accumulate(self.sums, [self.table.at(0, [0, 1])], shape, clear=True), when=when)
+
+    def multiply(self, box: tuple[Span, Span, Span], in_x1: tuple[Ints, Ints], in_x2: Ints, clear: Ints) -> None:
+        """One base block. `in_x1` is its place in the slab of x1 along M and K, and `in_x2` in that of x2 along K."""
+        k, t, (m, n, depth) = self.k, self.t, (span.length for span in box)
+        high, wide, deep = (cdiv(length, FRACTAL) for length in (m, n, depth))
+        fractal_kib = FRACTAL**2 * k.element_bytes / 1024
+        k.turn(self.x1.l0, self.x2.l0)
+        k.compute(
+            "feed",
+            {"l0a_kib": high * fractal_kib * deep, "l0b_kib": wide * fractal_kib * deep},
+            self.x1.feed(Span(in_x1[0], m), Span(in_x1[1], depth)),
+            self.x2.feed(Span(0, n), Span(in_x2, depth)),
+        )
+        (along_m, x1_along_k), (along_n, x2_along_k) = self.x1.l0_strides, self.x2.l0_strides
+        factors = [self.x1.l0.at(0, [along_m, 0, x1_along_k]), self.x2.l0.at(0, [0, along_n, x2_along_k])]
+        first_term = (box[0].start * t.N + box[1].start) * t.Ka + box[2].start
+        k.compute(
+            "cube",
+            {"cube_fractal": high * wide * deep, "cube_call": 1},
+            Accumulate(self.l0c.at(0, [t.baseN, 1, 0]), factors, [m, n, depth], clear),
+            Count(self.terms.at(first_term, [t.N * t.Ka, t.Ka, 1]), [m, n, depth]),
+        )

@@ -1,0 +1,151 @@
+"""MatMulV3 on the 910B and 910_93: y = x1 . x2 + bias, on cube cores. docs/ops/matmul.md describes it."""
+
+import random
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from ...call import Call
+from ...errors import ProblemError
+from ...host import Argument
+from ...operator import Launch, Operator, Template, Tiling
+from ...platform import Platform
+from ...problem import Problem
+from ...space import Knobs, Layout
+from ...splits import cdiv, up
+from . import space
+from .calls import read_product
+from .form import FRACTAL, Product, cube_cores, product_of
+from .launch import BANK_CONVERTERS, PLAIN, SHIFT, SPLIT_WEIGHT, STRUCT, launch, split_of
+from .record import CHUNK, SCHEDULED_CHUNK, SIMULATED, BankRecord, parse_record
+from .rule import vendor_record
+
+_SYSTEM_WORKSPACE_BYTES = 20 * 2**20
+_BLOCK_KEYS = PLAIN, 0, PLAIN + SHIFT
+_CHUNK_KEYS = tuple(SPLIT_WEIGHT * split + plain for split in (CHUNK, SCHEDULED_CHUNK) for plain in (PLAIN, 0))
+_OLDER_KERNEL = (
+    "the vendor's closed code sent this call to MatMulV2, where no tiling or bank record of MatMulV3 has any effect"
+)
+
+Choice = Callable[[Product, Platform, Knobs], BankRecord]
+
+
+def _tile(choice: Choice, form: Product, platform: Platform, knobs: Knobs) -> Launch:
+    """Knobs that hold a whole record are taken as they are."""
+    whole = "tilingEnable" in knobs
+    record = BankRecord._make(knobs[name] for name in BankRecord._fields) if whole else choice(form, platform, knobs)
+    return launch(form, cube_cores(platform), record, knobs.get("converters", BANK_CONVERTERS))
+
+
+def _baseline(form: Product, platform: Platform) -> tuple[BankRecord, int]:
+    """What the host launches now, and the vector cores for which it sizes the conversion's tiles."""
+    installed = form.bank_record
+    if installed is None or installed.ignored:
+        return (record := vendor_record(form, platform)), 2 * record.usedCoreNum
+    if cause := installed.unsimulated():
+        raise ProblemError(f"left alone: the bank has a record for this shape, and {cause}")
+    return installed, BANK_CONVERTERS
+
+
+def _layouts(split: int, form: Product, platform: Platform) -> Iterator[Layout]:
+    """The simulator is not to be trusted between kernels: it disagrees with most of the vendor's own choices."""
+    other_kernel = _baseline(form, platform)[0].split != split
+    return (space.chunk_layouts if split else space.block_layouts)(form, platform, other_kernel)
+
+
+class MatMulV3(Operator[Product]):
+    name = "MatMulV3"
+    archs = ("c220",)
+    dtypes = ("float16", "bfloat16")
+    input_count, optional_inputs = 2, 1
+    attrs = ("transpose_x1", "transpose_x2", "weight_nz", "bank_record")
+    kernel = "tiletune.kernels.ops.matmul:MatMulDevice"
+    timing_groups = ("cube",)
+    least_gain = 5  # on a device, tilings closer than this are a tie
+    gain_contexts = ("isolated", "back to back")
+    near_misses = dict.fromkeys(("MatMulV2", "MatMul"), _OLDER_KERNEL)
+    header_refusal = "MatMulV3 needs no rebuild: deploy it with --format bank"
+    templates = (
+        Template("block", _BLOCK_KEYS, STRUCT, partial(_tile, space.block_choice), partial(_layouts, 0)),
+        Template("chunk", _CHUNK_KEYS, STRUCT, partial(_tile, space.chunk_choice), partial(_layouts, CHUNK)),
+    )
+
+    def canonical(self, problem: Problem) -> Product:
+        return product_of(problem)
+
+    def rule(self, form: Product, platform: Platform) -> tuple[str, Knobs]:
+        record, converters = _baseline(form, platform)
+        return "chunk" if record.split else "block", record._asdict() | {"converters": converters}
+
+    def whole_knobs(self, form: Product, platform: Platform, given: Knobs) -> tuple[str, Knobs] | None:
+        if "tilingEnable" not in given:
+            return None
+        record = parse_record(given)
+        if "converters" in given:  # the rule's own knobs, as they were printed
+            return "chunk" if record.split else "block", record._asdict() | {"converters": max(1, given["converters"])}
+        if record.ignored:
+            return self.rule(replace(form, bank_record=None), platform)
+        if record.tilingEnable not in SIMULATED:
+            raise ProblemError(f"out of scope: {record.unsimulated()}")
+        return "chunk" if record.split else "block", record._asdict()
+
+    def complete_knobs(self, form: Product, platform: Platform, given: Knobs, rule: Knobs) -> Knobs:
+        """The rule's steps and tiles suit only its own block, so under another they are derived afresh."""
+        if strange := sorted(given.keys() - space.KNOBS):
+            raise ProblemError(f"{strange[0]} can be set only in a whole bank record, with all 23 fields")
+        if any(given.get(name, rule.get(name)) != rule.get(name) for name in ("baseM", "baseN", "baseK")):
+            rule = {name: rule[name] for name in ("baseM", "baseN") if name in rule}
+        return rule | {"cores": cube_cores(platform)} | given
+
+    def read_call(self, call: Call) -> Call:
+        return read_product(call)
+
+    def kernel_inputs(self, problem: Problem, form: Product) -> list[Argument]:
+        blocked = cdiv(form.x2.inner, FRACTAL), cdiv(form.x2.outer, FRACTAL), FRACTAL, FRACTAL
+        shapes = form.x1, blocked if form.weight_nz else form.x2, *problem.shapes[2:]
+        return [Argument(tensor.dtype, tuple(shape)) for tensor, shape in zip(form.tensors, shapes)]
+
+    def baseline_name(self, form: Product) -> str:
+        return "the bank's record" if form.bank_record else "the vendor's tiling"
+
+    def cautions(self, problem: Problem) -> Iterator[str]:
+        if problem.profile_us is None:
+            yield "not from a profile: the vendor may run this shape as MatMulV2, which tuning cannot help"
+
+    def example(self, rng: random.Random, elements: int) -> dict[str, Any]:
+        """Sized by its terms, which is what a replay costs. None of these is out of scope."""
+        terms, nz = 64 * elements, rng.random() < 0.2
+        k = rng.choice([rng.randint(1, 700), rng.choice([64, 128, 384, 512]), rng.choice([4096, 4112, 4500])])
+        m = max(1, min(2000, int((terms / k) ** rng.uniform(0.3, 0.7))))
+        n = max(1, min(2000, terms // (k * m)))
+        if rng.random() < 0.6:
+            m, n, k = (up(length, FRACTAL if length <= 128 else 128) for length in (m, n, k))
+        transpose_x1, transpose_x2 = rng.random() < 0.4 and k < 1000, rng.random() < 0.5
+        bias = rng.random() < 0.3 or (transpose_x2 and not transpose_x1 and m <= 128)
+        m = min(m, 16 * max(k, n)) if k <= 256 else m
+        return {
+            "shapes": [[k, m] if transpose_x1 else [m, k], [n, k] if transpose_x2 else [k, n], *[[n]] * bias],
+            "dtype": rng.choice(self.dtypes),
+            "attrs": {"transpose_x1": transpose_x1, "transpose_x2": transpose_x2, "weight_nz": nz},
+        }
+
+    def unconfirmed(self, form: Product, tiling: Tiling, rule: Tiling) -> Iterator[str]:
+        if tiling == rule:
+            return
+        if form.bias or form.weight_nz:
+            yield f"no bank record is known to have run with {'a bias' if form.bias else 'a FRACTAL_NZ weight'}"
+        block, usual = ((each.fields["baseM"], each.fields["baseN"]) for each in (tiling, rule))
+        if block != usual and form.sizes[1] > 64:
+            yield "on a device, another block than the vendor's has so far gained only where N is at most 64"
+
+    def bit_change(self, form: Product, tiling: Tiling, rule: Tiling) -> str | None:
+        def order_of_sum(each: Tiling) -> tuple[int, bytes]:
+            return each.fields["singleCoreK"], each.data if each.key & SHIFT else b""
+
+        same = order_of_sum(tiling) == order_of_sum(rule)
+        return None if same else "the float32 sum runs in another order, which can change the last bit of y"
+
+    def launch_workspace_bytes(self, form: Product, tiling: Tiling) -> int:
+        used = tiling.fields["nd2nzA"], tiling.fields["nd2nzB"], split_of(tiling.key) > 0
+        return _SYSTEM_WORKSPACE_BYTES + sum(each.size_bytes for each, needed in zip(form.tensors[-3:], used) if needed)
