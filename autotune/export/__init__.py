@@ -13,6 +13,7 @@ from ...db.reader import open_reader
 from ...tiling.case import Case
 from ...tiling.errors import InputError, StoreError
 from ...tiling.writing import spare
+from ..records.select import request
 from ..results import Failure
 from .outcome import Exported
 
@@ -30,6 +31,8 @@ def export(
     *,
     same_key: bool = False,
     variants: Mapping[str, str] = {},
+    same_bits: bool = False,
+    max_cores: int | None = None,
 ) -> list[Exported | Failure]:
     """Write the problems' tuned tilings to `out`, and return one outcome per item. None exports the whole store.
 
@@ -45,14 +48,18 @@ def export(
     cpp.check_variants(variants)
     if not os.fspath(out) or "\0" in os.fspath(out):
         raise InputError("--out must name a file or a folder")
-    path = Path(out)
+    path, wanted = Path(out), request(same_key, same_bits, max_cores)
     with open_reader(db) as reader:
         if not reader.exists:
             raise StoreError(f"there is no store at {reader.location}; `tiletune tune` makes one")
         spare(path, [reader.location.path])
-        stored = selection.whole_store(reader) if items is None else selection.of_items(reader, items)
+        for_host = format in ("cpp", "bank")
+        stored = (
+            selection.whole_store(reader, for_host) if items is None else selection.of_items(reader, items, for_host)
+        )
+        companions = selection.companions(reader, items) if format == "json" else []
 
-    picks = selection.picks(stored, same_key)  # lazy, so that a wrong `out` is refused before the checks run
+    picks = selection.picks(stored, wanted)  # lazy, so that a wrong `out` is refused before the checks run
     match format:
         case "cpp":
             return cpp.write(picks, path, variants)
@@ -63,4 +70,4 @@ def export(
         case "csv":
             return sheet.write(picks, path)
         case "json":
-            return document.write(stored, path, same_key)
+            return document.write(stored, path, wanted, companions)
