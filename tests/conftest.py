@@ -17,6 +17,7 @@ settings.load_profile("seeded")
 def private_store_and_cache(monkeypatch, tmp_path_factory):
     """No test may touch the user's own store or calibrations."""
     monkeypatch.setenv("TILETUNE_DB", str(tmp_path_factory.mktemp("store") / "store.db"))
+    monkeypatch.setenv("COLUMNS", "150")  # so that tables do not wrap the words that a test looks for
     monkeypatch.setenv("TILETUNE_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
     forget()
 
