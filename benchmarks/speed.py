@@ -17,8 +17,8 @@ import optuna
 
 import tiletune
 from tiletune.autotune.options import Options
-from tiletune.autotune.search.pool import Pool
-from tiletune.autotune.search.study import new_study, suggest
+from tiletune.autotune.search.parameters import Parameters
+from tiletune.autotune.search.space import Space
 from tiletune.autotune.search.tune import tune_case
 from tiletune.costmodel.library import model_for
 from tiletune.tiling.case import Case, resolve
@@ -75,17 +75,18 @@ def large(name: str) -> tuple[float, float, float]:
 
 
 def candidates_per_trial(case: Case) -> float:
-    pool, rng = Pool(case, model_for(case.platform)), np.random.default_rng(0)
-    with new_study(optuna.samplers.TPESampler(seed=0)) as study:
+    space, model, rng = Space(case, Options()), model_for(case.platform), np.random.default_rng(0)
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    study, parameters = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0)), Parameters(space)
 
-        def trial() -> None:
-            asked = study.ask()
-            study.tell(asked, float(hash(suggest(asked, pool)) % 1000))
+    def trial() -> None:
+        asked = study.ask()
+        study.tell(asked, float(hash(parameters.suggest(asked)) % 1000))
 
-        trial_seconds = seconds(trial, 100)
-    draws = [(sampler, sampler.draw(rng, BATCH)) for sampler in pool.samplers]  # a small space repeats to fill a batch
+    trial_seconds = seconds(trial, 100)
+    draws = [(each, each.draw(rng, BATCH)) for each in space.lattices]  # a small space repeats to fill a batch
     batches = [(s.layout.template, s.knobs(points[:, np.arange(BATCH) % points.shape[1]])) for s, points in draws]
-    spent = seconds(lambda: [pool.model.score(case, template, knobs) for template, knobs in batches])
+    spent = seconds(lambda: [model.score(case, template, knobs) for template, knobs in batches])
     return trial_seconds / spent * BATCH * len(batches)
 
 
