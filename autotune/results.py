@@ -135,7 +135,7 @@ def result_of(case: Case, record: Record, simulations: int | None = None) -> Res
         rule_harm=details["rule_harm"],
         best=best,
         time_us=record.time_us,
-        speedup_range=tuple(details["speedup_range"]),
+        speedup_range=(details["speedup_range"][0], details["speedup_range"][1]),
         bound_us=details["bound_us"],
         evidence=record.stamp.evidence,
         verified=record.policy.verified,
@@ -170,7 +170,7 @@ class Found:
     """The answer to a lookup."""
 
     problem: Problem
-    source: Literal["tuned", "nearest", "rule"]
+    source: Literal["tuned", "distilled", "nearest", "rule"]
     tiling: Tiling
     ok: bool = True  # False only for an unsafe vendor tiling that nothing could replace
     evidence: Evidence | None = None
@@ -178,8 +178,10 @@ class Found:
     stale: bool = False
     unconfirmed: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    bit_change: str | None = None  # why the output can differ from the vendor's, and by how much
 
     def to_json(self) -> dict[str, Any]:
         line = self.problem.to_json() | {"source": self.source} | self.tiling.to_json()
         line |= {"ok": self.ok, "evidence": self.evidence, "speedup": self.speedup, "stale": self.stale}
+        line |= {"bit_change": self.bit_change}
         return line | {"unconfirmed": list(self.unconfirmed), "notes": [*self.problem.notes, *self.notes]}
