@@ -37,6 +37,7 @@ class Loops(NamedTuple):
     busy: Array  # by item and entry, probe core and candidate: nanoseconds on its pipe
     pipes: int
     scalar_pipe: int
+    latencies: Array  # by pipe: nanoseconds until another can use its results
 
 
 class Features(NamedTuple):
@@ -76,6 +77,9 @@ def _busy_ns(probe: Probe, instruction: Instruction, used: Usage) -> Array:
     busy = sum(timing[name] * cycle_ns * units for name, units in used.work.items())
     if bool(used.read) != bool(used.written):
         busy = np.maximum(busy, instruction.issues * (timing["issue_cycles"] * cycle_ns))
+    if instruction.reuse and used.read:
+        missed = instruction.reuse.missed(probe.platform, Caches.of(probe.case))
+        busy = busy + missed * used.read.payload * (timing["miss_kib"] * cycle_ns / 1024)
     return np.asarray(busy)
 
 
@@ -98,26 +102,38 @@ def _loops(probe: Probe, phase: Phase[Kinds], usages: dict[int, Usage]) -> Loops
         entry += size
     items, pipes = np.hstack([phase.item_table(), np.array(moves, np.int64).reshape(-1, 2)]), list(phase.core.pipes)
     tables = phase.code(), np.array(table, np.int64), items, phase.depths()
-    return Loops(*tables, steps, busy, len(pipes), pipes.index(SCALAR))
+    cycles = [probe.platform.timing[name] if (name := phase.core.latencies.get(pipe)) else 0 for pipe in pipes]
+    return Loops(*tables, steps, busy, len(pipes), pipes.index(SCALAR), np.multiply(cycles, 1000 / probe.platform.mhz))
 
 
 def _moved(probe: Probe, usages: list[dict[int, Usage]]) -> list[tuple[Bytes, Bytes]]:
     """The probe cores only estimate totals, so these are scaled until the outputs come to their known size."""
-    totals = np.zeros((len(probe.phases), 2, len(probe.tensors), len(Bytes._fields), probe.candidates))
-    for phase, used, (read, written) in zip(probe.phases, usages, totals):
+    platform, caches = probe.platform, Caches.of(probe.case)
+    # The first is all traffic. The second is what HBM takes of the transfers whose reuse the kernel states.
+    totals = np.zeros((2, len(probe.phases), 2, len(probe.tensors), len(Bytes._fields), probe.candidates))
+    followed = np.zeros(totals.shape[1:4], np.bool_)
+    for number, (phase, used) in enumerate(zip(probe.phases, usages)):
         for scope in phase.scopes:
             steps = scope.runs * phase.root.stands_for
             for _, instruction in scope.instructions():
-                for traffic, sums in ((used[id(instruction)].read, read), (used[id(instruction)].written, written)):
+                for side, traffic in enumerate(used[id(instruction)][1:]):
                     if traffic:
-                        runs = steps if instruction.when is True else steps * instruction.when
-                        _add(probe, sums[traffic.tensor], runs, traffic)
-    stored = totals[:, 1, [tensor.number for tensor in probe.outputs], 0].sum(axis=(0, 1))
-    totals *= probe.form.output_bytes / np.maximum(stored, 1)
-    for read in totals[:, 0]:
+                        runs, at = (
+                            steps if instruction.when is True else steps * instruction.when,
+                            (number, side, traffic.tensor),
+                        )
+                        _add(probe, totals[0][at], runs, traffic)
+                        if reuse := instruction.reuse:
+                            followed[at] = True
+                            _add(probe, totals[1][at], runs * (reuse.missed(platform, caches) / reuse.sharers), traffic)
+    stored = totals[0][:, 1, [tensor.number for tensor in probe.outputs], 0].sum(axis=(0, 1))
+    moved, missed = totals * (probe.form.output_bytes / np.maximum(stored, 1))
+    for read in moved[:, 0]:
         for tensor, sums in zip(probe.tensors, read):
-            sums[:-1] *= hbm_share(sums[0], tensor, probe.platform.l2_bytes)
-    return [(Bytes(*read), Bytes(*written)) for read, written in totals.sum(axis=2)]
+            sums[:-1] *= hbm_share(sums[0], tensor, platform.l2_bytes)
+    moved[..., :-1, :] *= 1 - caches.kept(platform)
+    moved[followed, :-1] = missed[followed, :-1]
+    return [(Bytes(*read), Bytes(*written)) for read, written in moved.sum(axis=2)]
 
 
 def _add(probe: Probe, sums: Array, runs: Array, traffic: Traffic) -> None:

@@ -173,7 +173,10 @@ def _time(
                     start = max(start, buffers[queue, 0, _READ_AT])
             pipes[pipe, free] = start + sketch[at, _BUSY]
             done = pipes[pipe, finished] = (
-                pipes[pipe, free] + items[item, LOADS] * load_delay + items[item, STORES] * store_delay
+                pipes[pipe, free]
+                + items[item, LOADS] * load_delay
+                + items[item, STORES] * store_delay
+                + loops.latencies[pipe]
             )
             for queue in range(len(buffers) if used else 0):
                 if writes >> queue & 1:

@@ -4,7 +4,7 @@ Arrays end in two axes: a few probe cores, then the candidates. Each mask that t
 axis of length two, and splits the loop's steps by how often it holds, so that broadcasting enumerates the kinds.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -14,7 +14,7 @@ from ..kernels.device import describe
 from ..kernels.isa import Array, Fault, KernelError
 from ..kernels.kernel import Kernel
 from ..kernels.limits import fits_buffers, fits_memories
-from ..kernels.step import Step
+from ..kernels.step import Step, T
 from ..kernels.structure import Phase, Scope
 from ..tiling.case import Case
 from ..tiling.space import Knobs
@@ -78,6 +78,9 @@ class _ProbeStep(Step):
 
     def sometimes(self, mask: Ints, share: Any) -> Ints:
         return self.probe.split(self.scope, share)
+
+    def exact(self, of_index: Callable[[Ints], T], estimate: Callable[[], T]) -> T:
+        return estimate()
 
     def between(self, period: Ints, start: Ints, stop: Ints) -> Ints:
         width, count = stop - start, self.scope.count

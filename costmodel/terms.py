@@ -37,15 +37,11 @@ class _Phase:
             float(c[name] * first) for name in ("launch_ns", "dispatch_ns", "block_start_ns")
         )
         self.fetch = read.caches.fetch_ns(platform, read.blocks) * first
-        self.waves, missed = -(-read.blocks // read.cores), 1 - read.caches.kept(platform)
+        self.waves = -(-read.blocks // read.cores)
 
         def hbm_ns(moved: Bytes, share: float) -> Nanoseconds:
             gaps = moved.rows * c["hbm_row_gap_bytes"] + moved.transfers * c["hbm_transfer_gap_bytes"]
-            return (
-                missed
-                * (moved.payload + moved.misaligned * c["hbm_misaligned_extra"] + gaps)
-                / (platform.hbm_gbps * share)
-            )
+            return (moved.payload + moved.misaligned * c["hbm_misaligned_extra"] + gaps) / (platform.hbm_gbps * share)
 
         memory = Memory(
             hbm_read=hbm_ns(read.read, c["hbm_read_share"] / fitted.hbm_read) / self.waves,

@@ -22,8 +22,10 @@ def harm(
     case: Case, tiling: Tiling, verify: Literal["addresses", "data"], program: Program | None = None
 ) -> str | None:
     """What the tiling would do wrong, or None if it is safe. `program` spares unrolling it again."""
-    if verify == "data" and case.form.output_bytes > MAX_REPLAY_BYTES:
-        raise ProblemError(f"replay on data takes outputs up to {MAX_REPLAY_BYTES >> 30} GiB; use --verify addresses")
+    if verify == "data" and case.form.replay_bytes > MAX_REPLAY_BYTES:
+        raise ProblemError(
+            f"replay on data takes up to the work of {MAX_REPLAY_BYTES >> 30} GiB of output; use --verify addresses"
+        )
     try:
         program = program or unroll(case, tiling)
         check_addresses(program)

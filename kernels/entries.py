@@ -88,7 +88,8 @@ def map_costs(item: Instruction | Turn, change: Callable[[Ints], Ints]) -> Instr
         return new._replace(clear=change(new.clear)) if isinstance(new, Accumulate) else new
 
     work, effects = {name: change(units) for name, units in item.work.items()}, tuple(map(effect, item.effects))
-    return item._replace(effects=effects, work=work, when=change(item.when), issues=change(item.issues))
+    reuse = item.reuse and item.reuse.map(change)
+    return item._replace(effects=effects, work=work, when=change(item.when), issues=change(item.issues), reuse=reuse)
 
 
 def _signature(columns: Sequence[Array]) -> Array:

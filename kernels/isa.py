@@ -7,13 +7,16 @@ elements of the space that they address.
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from types import MappingProxyType
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 from numpy.typing import NDArray
 
 from ..tiling.dtypes import ELEMENT_BYTES
 from ..tiling.errors import ProblemError
 from ..tiling.splits import Ints
+
+if TYPE_CHECKING:
+    from .cube.l2 import Reuse
 
 Array = NDArray[Any]
 Work = Mapping[str, Any]  # units of work, by the name of the timing constant that prices them
@@ -138,12 +141,13 @@ class Instruction(NamedTuple):
     pipe: str
     effects: tuple[Effect, ...]
     engine: str | None = None  # how its one effect crosses to or from global memory
-    work: Work = MappingProxyType({})
+    work: Work = MappingProxyType({})  # on a transfer, it takes the place of the work that the engine would count
     when: Ints = True
     issues: Ints = 1  # DMA instructions that a scalar loop issues for it
     after: tuple[str, ...] = ()  # pipes that must first finish all that was issued to them
     overruns: bool = False  # may pass its tensor's end, though no further than the baseline does
     overwrites: bool = False  # rewrites output that the same core has stored
+    reuse: "Reuse | None" = None  # what L2 can do for this transfer, if the kernel follows its order of visits
 
     def queues(self) -> tuple[int, int]:
         """Bit masks of the queues that it reads and writes."""

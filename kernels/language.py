@@ -36,7 +36,7 @@ from .step import Piece, Step
 from .structure import Phase, Scope
 
 _MOST_QUEUES = 62  # they are bits of a mask
-_OPTIONS = ("when", "issues", "after", "overruns", "overwrites")
+_OPTIONS = ("when", "issues", "after", "overruns", "overwrites", "reuse")
 
 
 @cache
@@ -122,27 +122,29 @@ class Language(ABC):
                 raise KernelError(f"{queue.name} has {queue.depth} buffers, but k.turn never takes the next")
         self._scope, self._queues, self._used_bytes = None, [], {}
 
-    def loop(self, count: Ints, first: Ints = 0, grid: Sequence[Ints] = (), divisions: Ints = 0) -> Iterator[Step]:
+    def loop(
+        self, count: Ints, first: Ints = 0, grid: Sequence[Ints] = (), divisions: Ints = 0, work: Work | None = None
+    ) -> Iterator[Step]:
         """Run the body `count` times on each core, with an index that counts up from `first`.
 
         `grid` has the radices of the index, if it numbers tiles. `divisions` are the 64-bit divisions that the
-        scalar unit spends on locating a step.
+        scalar unit spends on locating a step, and `work` is what else it does for one.
         """
         outer = self._phase and self._scope
         step = self._start_loop(count, first, grid)
         body = self._scope
-        self._control_loop(divisions)
+        self._control_loop(divisions, work)
         yield step
         if self._scope is body:  # else an inner loop was left early, which `sync_all` reports
             self._scope = outer
 
-    def _control_loop(self, divisions: Ints) -> None:
-        self._emit(Instruction(SCALAR, (), work={"loop_step": 1, "division": divisions}))
+    def _control_loop(self, divisions: Ints, work: Work | None = None) -> None:
+        self.compute(SCALAR, {"loop_step": 1, "division": divisions, **(work or {})})
 
-    def pieces(self, total: Ints, size: Ints, first: Ints = 0) -> Iterator[Piece]:
+    def pieces(self, total: Ints, size: Ints, first: Ints = 0, work: Work | None = None) -> Iterator[Piece]:
         """Loop over `total` units from `first` on, in pieces of `size` and a remainder."""
         count = cdiv(total, size)
-        for step in self.loop(count):
+        for step in self.loop(count, work=work):
             yield Piece(first + step.index * size, where(step.last, total - (count - 1) * size, size), step)
 
     def reserve(self, nbytes: Ints, memory: str = "UB") -> None:
@@ -195,7 +197,7 @@ class Language(ABC):
     def copy(self, dst: View, src: View, shape: Sequence[Ints], engine: str | None = None, **how: Any) -> None:
         """A transfer between two memories. For `burst`, the last axis is the burst and the others count its rows.
 
-        `how` takes `span`, `add`, and the options of `Instruction`.
+        `how` takes `span`, `add`, `work`, and the options of `Instruction`.
         """
         route, span, add = self._route(dst, src), how.pop("span", None), how.pop("add", None)
         effect = Copy(dst, src, shape, span) if add is None else Accumulate(dst, (src,), shape, add == 0)
@@ -204,7 +206,7 @@ class Language(ABC):
             return self._instruct(route.pipe, (effect,), None, work, how)
         if engine is not None and engine not in route.engines:
             raise KernelError(f"from {route.source} to {route.target} the engines are {', '.join(route.engines)}")
-        self._instruct(route.pipe, (effect,), engine or route.engines[0], {}, how)
+        self._instruct(route.pipe, (effect,), engine or route.engines[0], how.pop("work", {}), how)
 
     def _route(self, dst: View, src: View) -> Route:
         routes = self._phase.core.routes

@@ -39,7 +39,8 @@ def usage(instruction: Instruction) -> Usage:
     size = (copy.dst if isinstance(copy.dst.space, Operand) else copy.src).space.element_bytes
     if instruction.engine == "nddma":
         return _nddma(copy, size, instruction.issues)
-    return {"burst": _burst, "expand": _expand, "simt": _simt}[instruction.engine](copy, size)
+    used = {"burst": _burst, "expand": _expand, "simt": _simt}[instruction.engine](copy, size)
+    return used._replace(work=instruction.work) if instruction.work else used
 
 
 def _number(view: View) -> int:

@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from ..tiling.splits import Ints
+from .linear import constant
+
+T = TypeVar("T")
 
 PAST_THE_LAST_TILE = "a core's share runs past the last tile: it writes outside the output"
 
@@ -37,6 +40,10 @@ class Step:
     def sometimes(self, mask: Ints, share: Any) -> Ints:
         """Mark `mask`, which holds on about `share` of a core's steps, as something that costs depend on."""
         return mask
+
+    def exact(self, of_index: Callable[[Ints], T], estimate: Callable[[], T]) -> T:
+        """Any function of the index, which keeps the loop from folding. The cost model takes `estimate` instead."""
+        return of_index(constant(self.index))
 
     def between(self, period: Ints, start: Ints, stop: Ints) -> Ints:
         """Whether `start <= index % period < stop`."""

@@ -14,6 +14,7 @@ from ..tiling.operator import Tiling
 from ..tiling.platform import Platform
 from . import machine
 from .caches import Caches
+from .cube.l2 import L2_CONSTANTS
 from .device import device_for
 from .entries import Entries
 from .isa import SCALAR, Array, Fault
@@ -83,6 +84,10 @@ class PhaseSchedule:
         self.names = sorted({name for _, _, used in placed for name in used.work})
         self.work, self.issues = np.zeros((len(active), len(self.names))), np.zeros(len(active))
         self.traffic, tensor_read = np.zeros((2, 4, len(active))), np.full(len(active), -1)
+        self.reuses = [(rows, each.reuse) for rows, each, _ in placed if each.reuse]
+        self.handing_over = [
+            (rows, self.core.latencies[each.pipe]) for rows, each, _ in placed if each.pipe in self.core.latencies
+        ]
         for rows, instruction, used in placed:
             for name, units in used.work.items():
                 self.work[rows, self.names.index(name)] = units
@@ -112,19 +117,27 @@ class PhaseSchedule:
         c, (read, written) = platform.timing, self.traffic
         prices = np.empty((len(self.issues), 7))
         cycles = np.maximum(self.work @ [c[name] for name in self.names], self.issues * c["issue_cycles"])
+        served = np.stack([self.hbm_share, np.ones(len(cycles))])  # by HBM, were L2 empty at the launch
+        from_hbm = served * (1 - caches.kept(platform))
+        for rows, reuse in self.reuses:
+            missed = reuse.missed(platform, caches)
+            served[:, rows] = from_hbm[:, rows] = missed / reuse.sharers
+            cycles[rows] += missed * read[_PAYLOAD, rows] * (c["miss_kib"] / 1024)
         prices[:, machine.BUSY] = cycles * (1000 / platform.mhz)
         moving = self.traffic[:, _PAYLOAD] > 0
         prices[:, machine.LATENCY] = (
             moving[_READ] * caches.load_latency_ns(platform) + moving[_WRITTEN] * c["store_latency_ns"]
         )
+        for rows, name in self.handing_over:
+            prices[rows, machine.LATENCY] = c[name] * (1000 / platform.mhz)
         bus = self.traffic[:, _PAYLOAD] + self.traffic[:, _ROWS] * c["hbm_row_gap_bytes"]
         bus += self.traffic[:, _MISALIGNED] * c["hbm_misaligned_extra"] + moving * c["hbm_transfer_gap_bytes"]
-        bus *= 1 - caches.kept(platform)
-        prices[:, machine.HBM_READ] = bus[_READ] * (self.hbm_share / (platform.hbm_gbps * c["hbm_read_share"]))
+        bus *= from_hbm
+        prices[:, machine.HBM_READ] = bus[_READ] / (platform.hbm_gbps * c["hbm_read_share"])
         prices[:, machine.HBM_WRITE] = bus[_WRITTEN] / (platform.hbm_gbps * c["hbm_write_share"])
         prices[:, machine.L2] = (read[_LINES] + written[_LINES]) / c["l2_gbps"]
-        prices[:, machine.NEW_READ_BYTES] = read[_PAYLOAD] * self.hbm_share
-        prices[:, machine.WRITE_BYTES] = written[_PAYLOAD]
+        prices[:, machine.NEW_READ_BYTES] = read[_PAYLOAD] * served[_READ]
+        prices[:, machine.WRITE_BYTES] = written[_PAYLOAD] * served[_WRITTEN]
         return prices
 
 
@@ -152,6 +165,8 @@ class Schedule:
     def work_done(self) -> set[str]:
         """The names of the constants that matter to this kernel in its context, beyond those of every kernel."""
         done = {name for phase in self.phases for name, units in zip(phase.names, phase.work.sum(axis=0)) if units}
+        done |= {name for phase in self.phases for _, name in phase.handing_over}
+        done |= L2_CONSTANTS if any(phase.reuses for phase in self.phases) else set()
         return done | self.caches.constants
 
     def run(self, platform: Platform, dirty_l2: bool = False, record_starts: bool = False) -> Run:

@@ -107,8 +107,10 @@ class Case:
         """Build a tiling from some knobs, taking the others from the rule."""
         if not isinstance(given, Mapping):
             raise ProblemError(f"knobs must be an object of names and numbers, not {brief(given)}")
-        name = self.template(template or self.rule.template).name
         knobs = {str(key): whole(value, f"knob {key}", least=0) for key, value in given.items() if value is not None}
+        if spelled_out := self.operator.whole_knobs(self.form, self.platform, knobs):
+            return self.tiling(*spelled_out)
+        name = self.template(template or self.rule.template).name
         layouts = [layout for layout in self.layouts if layout.template == name]
         if not layouts:
             raise ProblemError(f"the template {name} cannot run this problem")
@@ -155,6 +157,8 @@ def resolve(problem: Problem) -> Case:
     chip = problem.platform if "." in problem.platform else platform.name
     if (op, chip) != (problem.op, problem.platform):
         problem = replace(problem, op=op, platform=chip)
+    if cautions := [note for note in operator.cautions(problem) if note not in problem.notes]:
+        problem = replace(problem, notes=(*problem.notes, *cautions))
     return Case(problem, operator, platform, form)
 
 

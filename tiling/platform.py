@@ -45,6 +45,7 @@ class Core(NamedTuple):
     pipes: Mapping[str, str]  # our name for each, and the vendor's
     routes: Sequence[Route]
     vector_cores: int = 1  # the chip has one such core for this many vector cores
+    latencies: Mapping[str, str] = {}  # by pipe: the constant, in cycles, that its results take to reach another
 
 
 @dataclass(frozen=True)
