@@ -13,9 +13,8 @@ from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, get_args
 
-from ..db.record import Verified
+from ..db.record import Verified, tiling_digest
 from ..tiling.case import Case, resolve
-from ..tiling.digest import digest
 from ..tiling.errors import InputError, ProblemError
 from ..tiling.operator import Form, Tiling
 from ..tiling.problem import Problem
@@ -132,7 +131,7 @@ class Options:
                 return f"does not have {name}={value} (--pin)"
         if self.same_bits and tiling != case.rule and case.operator.bit_change(case.form, tiling, case.rule):
             return "can change the output's bits (--same-bits)"
-        if self.withdrawn and digest([tiling.key, tiling.block_dim, case.storable(tiling).hex()]) in self.withdrawn:
+        if self.withdrawn and tiling_digest(tiling.key, tiling.block_dim, case.storable(tiling)) in self.withdrawn:
             return "has failed on a device"
         return None
 

@@ -1,16 +1,15 @@
 """Tune one problem: search, choose, and write the result up as a record. Touches no store."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from ...costmodel.library import model_for
 from ...costmodel.model import CostModel
-from ...db.record import Policy, Record
+from ...db.record import Details, Record
 from ...kernels.program import refuse_oversized
 from ...kernels.timing import bound_us
 from ...tiling.case import Case
 from ..options import Options
-from ..records import Hint, make_record
+from ..records import Hint, make_record, policy_of
 from .choose import Choice, choose, hedges
 from .finalists import Finalists
 from .reasons import why_chosen
@@ -37,8 +36,7 @@ def find_finalists(
     return run_study(case, options, hints, model).finalists
 
 
-def describe(finalists: Finalists, choice: Choice) -> dict[str, Any]:
-    """A record's `details`."""
+def describe(finalists: Finalists, choice: Choice) -> Details:
     case, best = finalists.case, choice.tiling
     return {
         "rule_harm": choice.rule_harm,
@@ -54,6 +52,6 @@ def describe(finalists: Finalists, choice: Choice) -> dict[str, Any]:
 def tune_case(case: Case, options: Options, hints: Sequence[Hint] = (), model: CostModel | None = None) -> Record:
     finalists = find_finalists(case, options, hints, model)
     choice = choose(finalists, options)
-    policy = Policy(options.same_key, float(options.min_gain), choice.verified)
+    policy = policy_of(options, choice.verified)
     times = finalists.times_us[choice.tiling], finalists.rule_time_us
     return make_record(case, policy, "simulated", choice.tiling, times, describe(finalists, choice))
