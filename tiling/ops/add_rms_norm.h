@@ -8,6 +8,8 @@ inline std::optional<Tiling> LookupAddRmsNorm(Chip chip, std::string_view op, co
     if (x2 != x1 || gamma.empty() || gamma.size() > x1.size() || width == 0 || !(epsilon >= 0)) return std::nullopt;
     const bool all = outputs == "all";
     if (all ? !std::equal(gamma.rbegin(), gamma.rend(), x1.rbegin()) : gamma != Shape{1, x1.back()}) return std::nullopt;
-    const std::string kind = std::string(dtype) + (all ? "" : ", outputs " + std::string(outputs));
+    const bool few_rows = x1[0] <= 512 && (x1.size() == 2 || (x1.size() == 3 && x1[1] <= 8));
+    const bool small = few_rows && dtype != "float32" && gamma.size() == 1 && width <= 2000;
+    const std::string kind = std::string(dtype) + (!all ? ", outputs " + std::string(outputs) : small ? ", small batch" : "");
     return query.Find(kind, {detail::Count(x1) / width, width}, {{"epsilon", epsilon}});
 }

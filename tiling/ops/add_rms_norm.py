@@ -65,7 +65,7 @@ def _launch(mode: int, form: AddRmsNormForm, knobs: Knobs, tile_rows: Ints, buff
     blocks, fields = norm.shared_fields(form, knobs, tile_rows, buffer)
     if mode == MERGED:
         fields |= norm.stride_fields(form.padded, 64, "_fp32") | norm.stride_fields(form.padded, 128, "_fp16")
-        fields["is_performance"] = knobs.get("small_batch", 0)  # no kernel reads it
+        fields["is_performance"] = knobs.get("small_batch", 0)
     return Launch(form.key(mode), blocks, fields)
 
 
@@ -163,8 +163,9 @@ class AddRmsNorm(norm.Norm[AddRmsNormForm]):
         tensors = [Tensor("x1", elements, dtype), Tensor("x2", elements, dtype), Tensor("gamma", width, dtype)]
         for name in _OUTPUTS[outputs]:
             tensors.append(Tensor(name, *((rows, "float32") if name == "rstd" else (elements, dtype)), "output"))
-        kind = dtype if outputs == "all" else f"{dtype}, outputs {outputs}"
-        return AddRmsNormForm.of(kind, (rows, width), tensors, dtype, norm.is_small(x, gamma, dtype), outputs)
+        small = norm.is_small(x, gamma, dtype, norm.RULE_MERGES_UP_TO)  # only mode 2 has the flag
+        kind = dtype + f", outputs {outputs}" * (outputs != "all") + ", small batch" * small
+        return AddRmsNormForm.of(kind, (rows, width), tensors, dtype, small, outputs)
 
     def rule(self, form: AddRmsNormForm, platform: Platform) -> tuple[str, Knobs]:
         (rows, width), room, knobs = form.sizes, norm.rule_ub_bytes(platform), norm.rule_knobs(form, platform)
@@ -175,7 +176,7 @@ class AddRmsNorm(norm.Norm[AddRmsNormForm]):
             return "one_row", knobs | {"buffer": form.rule_buffer}
         if form.padded <= norm.RULE_MERGES_UP_TO:
             knobs = norm.rule_knobs(form, platform, room // form.merged_row_bytes)
-            return "merged", knobs | {"small_batch": int(form.small)}
+            return "merged", knobs | norm.small_batch_knob(form)
         for_rows, row_bytes = form.multi_row_bytes(room)
         if form.dtype == "float16" and width == form.padded and for_rows >= row_bytes:
             return "multi_row", norm.rule_knobs(form, platform, for_rows // row_bytes)

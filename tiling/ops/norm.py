@@ -35,7 +35,7 @@ class NormForm(Form):
     """`sizes` are the count of rows and their width."""
 
     dtype: str
-    small: bool  # the vendor's rule takes the shape for a small batch
+    small: bool  # the vendor's rule flags the shape as a small batch, so it has another baseline and another kind
 
     @property
     def block(self) -> int:
@@ -66,10 +66,10 @@ def rows_and_width(x: Shape, gamma: Shape) -> tuple[int, int]:
     return math.prod(x[: -len(gamma)]), math.prod(gamma)
 
 
-def is_small(x: Shape, gamma: Shape, dtype: str) -> Ints:
+def is_small(x: Shape, gamma: Shape, dtype: str, widest: int) -> bool:
     if ELEMENT_BYTES[dtype] != 2 or len(gamma) != 1 or len(x) not in (2, 3):
         return False
-    return (x[0] <= 512) & (x[-1] <= 5120) & (len(x) == 2 or x[1] <= 8)
+    return bool((x[0] <= 512) & (x[-1] <= widest) & (len(x) == 2 or x[1] <= 8))
 
 
 def rule_ub_bytes(platform: Platform) -> int:
@@ -85,6 +85,11 @@ def rule_knobs(form: NormForm, platform: Platform, tile_rows: int | None = None)
     if (divisor := int(_float32(width))) != width:
         knobs["divisor"] = divisor
     return knobs
+
+
+def small_batch_knob(form: NormForm) -> Knobs:
+    """The rule flags a small batch in the tiling data even where no kernel reads the flag."""
+    return {"small_batch": 1} if form.small else {}
 
 
 def shared_fields(form: NormForm, knobs: Knobs, tile_rows: Ints, buffer: Ints) -> tuple[Ints, Fields]:

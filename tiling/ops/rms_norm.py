@@ -50,7 +50,7 @@ class RmsNormForm(norm.NormForm):
 
 def _launch(mode: int, form: RmsNormForm, knobs: Knobs, tile_rows: Ints, buffer: Ints) -> Launch:
     blocks, fields = norm.shared_fields(form, knobs, tile_rows, buffer)
-    flags = {"is_nddma": 1, "is_performance": knobs.get("strided", 0)}
+    flags = {"is_nddma": 1, "is_performance": knobs.get("strided", knobs.get("small_batch", 0))}
     return Launch(mode, blocks, fields | norm.stride_fields(form.padded) | flags)
 
 
@@ -120,10 +120,8 @@ class RmsNorm(norm.Norm[RmsNormForm]):
         if gamma_dtype not in (dtype, "float32"):
             raise ProblemError(f"gamma_dtype must be the dtype of x or float32, not {brief(gamma_dtype)}")
         mixed = gamma_dtype != dtype
-        small = not mixed and norm.is_small(x, gamma, dtype)
-        kind = f"{dtype}, float32 gamma" if mixed else dtype
-        if small & (width <= norm.RULE_MERGES_UP_TO):  # the rule then picks other instructions: another baseline
-            kind += ", small batch"
+        small = not mixed and norm.is_small(x, gamma, dtype, 5120)
+        kind = dtype + ", float32 gamma" * mixed + ", small batch" * small
         tensors = (
             Tensor("x", rows * width, dtype),
             Tensor("gamma", width, gamma_dtype),
@@ -133,17 +131,17 @@ class RmsNorm(norm.Norm[RmsNormForm]):
         return RmsNormForm.of(kind, (rows, width), tensors, dtype, small, mixed)
 
     def rule(self, form: RmsNormForm, platform: Platform) -> tuple[str, Knobs]:
-        room, padded, strided = norm.rule_ub_bytes(platform), form.padded, {"strided": int(form.small)}
+        room, padded = norm.rule_ub_bytes(platform), form.padded
         if padded <= norm.RULE_MERGES_UP_TO:
             tile_rows = room // (16 * padded + (288 if form.mixed else 260))
-            return "merged", norm.rule_knobs(form, platform, tile_rows) | strided
+            return "merged", norm.rule_knobs(form, platform, tile_rows) | {"strided": int(form.small)}
         knobs = norm.rule_knobs(form, platform)
         if form.mixed:
             if 14 * padded + 512 < room:
                 return "by_row" if 16 * padded + 512 < room else "lean", knobs
             return "split", knobs | {"chunk": down((room - 2560) // 16, 16)}
         if padded <= form.rule_buffer:
-            return "by_row", knobs | {"buffer": form.rule_buffer} | strided
+            return "by_row", knobs | {"buffer": form.rule_buffer} | norm.small_batch_knob(form)
         return "split", knobs | {"chunk": _rule_chunk(form)}
 
     def example(self, rng: random.Random, elements: int) -> dict[str, Any]:
