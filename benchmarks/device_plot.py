@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from tiletune.autotune.calibration.agreement import family
 from tiletune.autotune.calibration.timings import read_timings
 
-TIMINGS = Path(__file__).with_name("device_timings.jsonl")
+TIMINGS = Path(__file__).with_name("timings")
 CHIPS = {"c220": "910B and 910_93", "c310": "950"}
 
 

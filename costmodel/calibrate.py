@@ -16,7 +16,7 @@ from ..tiling.case import Case, resolve_on
 from ..tiling.ops import built_in
 from ..tiling.platform import Platform
 from ..tiling.problem import CONTEXTS
-from ..tiling.sampling import Sampler
+from ..tiling.sampling import Lattice
 from .features import Features, features
 from .model import CostModel, probe_knobs
 from .terms import Coefficients, terms_us
@@ -63,15 +63,15 @@ def samples(platform: Platform, model: CostModel, seed: int, count: int) -> list
     for number, case in enumerate(_cases(platform, seed, count)):
         rng, generator = random.Random(seed), np.random.default_rng([seed, *case.form.sizes])
         for layout in rng.sample(case.layouts, min(3, len(case.layouts))):
-            sampler = Sampler(layout)
-            points = np.unique(sampler.draw(generator, 100), axis=1)
-            scores = model.score(case, layout.template, sampler.knobs(points))
+            lattice = Lattice(layout)
+            points = np.unique(lattice.draw(generator, 100), axis=1)
+            scores = model.score(case, layout.template, lattice.knobs(points))
             times = np.where(scores.steps <= _MOST_STEPS, scores.time_us, np.inf)
             plausible = np.flatnonzero(times < 2 * times.min())
             if len(plausible):
                 chosen = points[:, generator.permutation(plausible)[: 12 // min(3, len(case.layouts))]]
-                read = features(probe_knobs(case, layout.template, sampler.knobs(chosen)))
-                simulated = [time_us(case, case.tiling(layout.template, sampler.knobs(point))) for point in chosen.T]
+                read = features(probe_knobs(case, layout.template, lattice.knobs(chosen)))
+                simulated = [time_us(case, case.tiling(layout.template, lattice.knobs(point))) for point in chosen.T]
                 found.append(Sample(number, platform, read, np.array(simulated)))
     return found
 

@@ -5,6 +5,8 @@
 | isolated | warm | empty |
 | in model | cold | dirty, and holding most of what the kernel touches if that fits |
 | back to back | warm | dirty, and holding all that the kernel touches if that fits |
+
+A warm instruction cache is still too small for some kernels, which fetch a part of their code at every launch.
 """
 
 from typing import NamedTuple, Self
@@ -21,7 +23,7 @@ _NOTHING_KEPT = 1.3  # times L2: a stream this long evicts its own start before 
 
 class Caches(NamedTuple):
     context: Context
-    code: str  # the timing constant that holds the size of the kernel's code
+    code: str  # the timing constant that holds how much of the kernel's code is fetched in this context
     touched_bytes: int
 
     @classmethod
@@ -30,13 +32,9 @@ class Caches(NamedTuple):
 
     @property
     def constants(self) -> set[str]:
-        """Those that only this context reads."""
-        latency = set() if self.context == "isolated" else {"l2_latency_ns"}
-        return (
-            latency | {self.code, "fetch_ns", "fetch_block_ns", "l2_kept_share"}
-            if self.context == IN_MODEL
-            else latency
-        )
+        """Those that this context reads."""
+        in_l2 = {"isolated": (), "back to back": ("l2_latency_ns",), IN_MODEL: ("l2_latency_ns", "l2_kept_share")}
+        return {self.code, "fetch_ns", "fetch_block_ns", *in_l2[self.context]}
 
     def kept(self, platform: Platform) -> float:
         """The share of the kernel's tensors that lies in L2 already, so that HBM neither supplies nor takes it."""
@@ -55,8 +53,6 @@ class Caches(NamedTuple):
 
     def fetch_ns(self, platform: Platform, blocks: Ints) -> Ints:
         """All cores of the first wave fetch the kernel's code at once, and so hold each other up."""
-        if self.context != IN_MODEL:
-            return 0.0
         c = platform.timing
         fetching = minimum(blocks, platform.vector_cores)
         return platform.constant(self.code) * (c["fetch_ns"] + c["fetch_block_ns"] * fetching)

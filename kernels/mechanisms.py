@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..tiling.platform import BLOCK_BYTES
 from ..tiling.splits import Ints, cdiv, maximum, minimum, product, table_entry, up, where
 from .isa import Array, Copy, Instruction, KernelError, Operand, View, Work
 
@@ -62,6 +63,7 @@ def _burst(copy: Copy, size: int) -> Usage:
             off_grid = off_grid | (extent > 1) * (stride * size)
         lines, short = where(strided, rows * up(length, LINE_BYTES), payload), strided & (length < LINE_BYTES)
         work = {f"{side}_kib": lines / 1024, f"{side}_row": rows - 1, "short_row": short * rows}
+        work["ragged_row"] = (strided & (length % BLOCK_BYTES != 0)) * rows
         work |= {"short_row_store": short * 1} if storing else {}
         gaps, misaligned = strided * minimum(rows, payload / LINE_BYTES), strided & (off_grid & (LINE_BYTES - 1) != 0)
         traffic = Traffic(_number(far), payload, lines, gaps, misaligned * payload)

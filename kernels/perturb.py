@@ -22,12 +22,14 @@ class Variant(NamedTuple):
 
 def variants(platform: Platform, work: Collection[str]) -> list[Variant]:
     """Each changes one thing. `work` is what `Schedule.work_done` names for the kernels in question."""
+    fetched = [name for name in sorted(work) if name.startswith(CODE) and platform.constant(name)]
     own_code = [
         Variant(f"{name} = {end:g}", platform.with_timing({name: end}), work=name)
-        for name in sorted(work)
-        if name.startswith(CODE)
+        for name in fetched
         for end in platform.unknown(name) or ()
+        if end != platform.constant(name)
     ]
+    own_code += _cold_starts(platform) if fetched else []
     return [variant for variant in _every(platform) if variant.work is None or variant.work in work] + own_code
 
 
@@ -46,11 +48,12 @@ def _every(platform: Platform) -> list[Variant]:
     slow_or_fast = [
         Variant(f"HBM at {end:g} GB/s", replace(platform, hbm_gbps=end)) for end in platform.hbm_unknown_gbps
     ]
-    return found + _cold_starts(platform) + slow_or_fast
+    return found + slow_or_fast
 
 
+@lru_cache(maxsize=16)
 def _cold_starts(platform: Platform) -> list[Variant]:
-    """Most kernels were timed inside a model on few block counts, which a fixed cost and one for each block both fit.
+    """Most kernels were timed on few block counts, which a fixed cost and one for each block both fit.
 
     The two chips agree with the nominal one when every core is used.
     """

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..tiling.case import Case
 from ..tiling.operator import Tiling
-from ..tiling.platform import Platform
+from ..tiling.platform import Platform, architecture
 from . import machine
 from .caches import Caches
 from .cube.l2 import L2_CONSTANTS
@@ -169,12 +169,15 @@ class Schedule:
         done |= L2_CONSTANTS if any(phase.reuses for phase in self.phases) else set()
         return done | self.caches.constants
 
+    def start_ns(self, platform: Platform) -> float:
+        """What passes before the first block is handed out."""
+        return float(platform.timing["launch_ns"] + self.caches.fetch_ns(platform, self.phases[0].blocks))
+
     def run(self, platform: Platform, dirty_l2: bool = False, record_starts: bool = False) -> Run:
         c, runs = platform.timing, list[PhaseRun]()
         l2_room, blend = 0.0 if dirty_l2 else self.caches.clean_l2_bytes(platform), _blend(c["contention_exponent"])
-        first_start = c["launch_ns"] + self.caches.fetch_ns(platform, self.phases[0].blocks)
         for phase in self.phases:
-            opening = (runs[-1].end, 0, 0) if runs else (first_start, c["dispatch_ns"], c["block_start_ns"])
+            opening = (runs[-1].end, 0, 0) if runs else (self.start_ns(platform), c["dispatch_ns"], c["block_start_ns"])
             launch = machine.Launch(platform.core_count(phase.core), *map(float, opening))
             prices, starts = phase.prices(platform, self.caches), np.empty(len(phase.ops.row) * record_starts)
             runs.append(PhaseRun(prices, starts, *machine.run(phase.ops, prices, blend, launch, l2_room, starts)))
@@ -188,15 +191,30 @@ def time_us(case: Case, tiling: Tiling) -> float:
 
 
 def bound_us(case: Case) -> float:
-    """A floor under every tiling: the launch, then whichever is longest of HBM, L2 and the cores' own work."""
-    form, platform, c = case.form, case.platform, case.platform.timing
-    device = device_for(case)
-    inputs = [tensor for tensor in form.tensors if tensor.role == "input"]
+    """A floor under every tiling in the problem's context, on a device as well as on the simulator.
+
+    It is the launch, and then whichever is longest of HBM, L2 and the cores' own work. A fitted constant is a middle
+    value that half the devices beat, so each is taken at the kind end of its range, and no code is fetched.
+    """
+    form, device, caches, platform = case.form, device_for(case), Caches.of(case), _at_its_best(case.platform)
+    c, inputs = platform.timing, [tensor for tensor in form.tensors if tensor.role == "input"]
     read = sum(tensor._replace(elements=count).size_bytes for tensor, count in zip(inputs, device.least_reads()))
     spilled = max(0.0, form.output_bytes - c["l2_share"] * platform.l2_bytes)
-    hbm = (read / c["hbm_read_share"] + spilled / c["hbm_write_share"]) / platform.hbm_gbps
+    hbm = (
+        (1 - caches.kept(platform)) * (read / c["hbm_read_share"] + spilled / c["hbm_write_share"]) / platform.hbm_gbps
+    )
     shared = c["dispatch_ns"] + max(hbm, (read + form.output_bytes) / c["l2_gbps"])
     work = sum(units * c[name] for name, units in device.least_work().items()) * 1000 / platform.mhz
     # Cores start one after another, so on average half of the dispatching is lost to each.
     spread = min(c["dispatch_ns"] * (used + 1) / 2 + work / used for used in range(1, platform.vector_cores + 1))
     return float(c["launch_ns"] + c["block_start_ns"] + max(shared, spread + c["store_latency_ns"])) / 1000
+
+
+@lru_cache(maxsize=16)
+def _at_its_best(platform: Platform) -> Platform:
+    """More of a share is better, and less of any other constant."""
+    ranges = {name: constant.fit for name, constant in architecture(platform.arch).constants.items() if constant.fit}
+    best = {
+        name: (max if name.endswith("_share") else min)(platform.timing[name], *ends) for name, ends in ranges.items()
+    }
+    return platform.with_timing(best)

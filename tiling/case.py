@@ -9,7 +9,7 @@ from typing import Any
 from .chips import chip_names, find_platform
 from .errors import ProblemError
 from .operator import Form, Launch, Operator, Template, Tiling
-from .platform import CODE, IN_MODEL, Platform
+from .platform import COLD_CODE, IN_MODEL, WARM_CODE, Platform
 from .problem import Problem, whole
 from .registry import find_operator
 from .space import Knobs, Layout
@@ -47,12 +47,13 @@ class Case:
     @property
     def calibration(self) -> str:
         """Identifies the timing constants that this problem's simulated times depend on."""
-        cold_start = (IN_MODEL, self.code_constant) if self.problem.context == IN_MODEL else ()
-        return self.platform.calibration_with((*self.operator.timing_groups, *cold_start))
+        return self.platform.calibration_with((*self.operator.timing_groups, self.problem.context, self.code_constant))
 
     @property
     def code_constant(self) -> str:
-        return CODE + self.operator.code_name(self.form)
+        """Holds how much of the kernel's code a launch fetches in this context."""
+        cache = COLD_CODE if self.problem.context == IN_MODEL else WARM_CODE
+        return f"{cache}_{self.operator.code_name(self.form)}"
 
     def launch(self, template: str, knobs: Knobs) -> Launch:
         """Derive every field. Numeric knobs may be arrays."""

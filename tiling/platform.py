@@ -14,7 +14,9 @@ ARCHS = ("c220", "c310")
 BLOCK_BYTES = 32  # UB is addressed in blocks
 REGISTER_BYTES = 256
 IN_MODEL = "in model"  # a context, and the group of the constants that only it reads
-CODE = "code_"  # and a name: the size of one kernel's code. Any name may have one; the default is `code_size`.
+# The code that a launch fetches with a cold instruction cache, and with a warm one. A kernel may have constants of its
+# own, such as `cold_code_SwiGlu`.
+COLD_CODE, WARM_CODE = CODE = "cold_code", "warm_code"
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,10 @@ class Core(NamedTuple):
     latencies: Mapping[str, str] = {}  # by pipe: the constant, in cycles, that its results take to reach another
 
 
+def _for_any_kernel(code_constant: str) -> str:
+    return COLD_CODE if code_constant.startswith(COLD_CODE) else WARM_CODE
+
+
 @dataclass(frozen=True)
 class Architecture:
     ub_reserved_bytes: int
@@ -62,7 +68,7 @@ class Architecture:
 
     def constant(self, name: str) -> Constant:
         """The size of a kernel's code is a group of its own."""
-        return self.constants.get(name) or replace(self.constants["code_size"], group=name)
+        return self.constants.get(name) or replace(self.constants[_for_any_kernel(name)], group=name)
 
     def documented_timing(self) -> dict[str, float]:
         return {name: float(constant.value) for name, constant in self.constants.items()}
@@ -107,11 +113,13 @@ class Platform:
         return self.l2_mib * 2**20
 
     def constant(self, name: str) -> float:
-        return self.timing.get(name, self.timing["code_size"])
+        return self.timing[name if name in self.timing else _for_any_kernel(name)]
 
     def unknown(self, name: str) -> tuple[float, float] | None:
         """The ends at which gains are timed again, if the constant is poorly known."""
         documented = architecture(self.arch).constant(name).unknown
+        if name.startswith(WARM_CODE) and name in self.timing and self.timing[name]:
+            return 0, self.timing[name]  # the warm rows all use every core, so something else may explain them
         return documented and self.ranges.get(name, documented)
 
     def geometry(self) -> dict[str, Any]:

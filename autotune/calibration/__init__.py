@@ -1,6 +1,6 @@
 """`calibrate`: fit the cost model to the machine, and the machine to devices."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,19 +11,22 @@ from ...costmodel.calibrate import Accuracy, accuracy, fit
 from ...costmodel.library import remember
 from ...tiling.chips import find_platform
 from ...tiling.errors import InputError
-from ...tiling.files import write_text
-from ...tiling.platform import Platform
+from ...tiling.platform import Platform, architecture
+from ...tiling.writing import claim, write_file
 from .agreement import Agreement, agreement, roofline_us
-from .device_fit import fit_chips, held_out_us, simulated_us
-from .timings import read_timings
+from .device_fit import constants_of, fit_chips, held_out_us
+from .timings import Timing, read_timings
+
+_OPENING = "# Written by `tiletune calibrate --timings`"
 
 
 @dataclass(frozen=True)
 class Calibration:
     cost_model: dict[str, Accuracy] = field(default_factory=dict)  # by platform: predicted against simulated
-    device: dict[str, Agreement] = field(default_factory=dict)  # "fitted", "held_out" and "roofline" against measured
+    device: dict[str, Agreement] = field(default_factory=dict)  # "fitted", "held_out", "roofline" and "before" the fit
     skipped: dict[str, int] = field(default_factory=dict)  # rows of the timings, by cause
     files: list[str] = field(default_factory=list)  # the platform files written
+    on_a_bound: list[str] = field(default_factory=list)  # constants that the rows would push past their range
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -57,19 +60,34 @@ def _fit_machine(platform: str | None, timings: str | PathLike[str], out: Path, 
         raise InputError(
             f"the timings come from {', '.join(names)}: choose one with --platform, or give a folder as --out"
         )
-    fitted = fit_chips(rows, list(chips.values()), fresh)
-    files = {out if one_file else out / f"{Path(chip.name).name}.toml": chip for chip in fitted if chip.name in names}
-    for path, chip in files.items():
-        write_text(path, _platform_file(chip, sum(row.case.platform.arch == chip.arch for row in rows)))
+    files = {name: out if one_file else out / f"{Path(name).name}.toml" for name in names}
+    for path in files.values():
+        claim(path, _OPENING, [timings, platform])
+    starts = [_documented(chip) if fresh else chip for chip in chips.values()]
+    fitted, on_a_bound = fit_chips(rows, starts)
+    for name, path in files.items():
+        write_file(
+            path, _platform_file(fitted[name], [row for row in rows if row.case.platform.arch == chips[name].arch])
+        )
     times = {
-        "fitted": simulated_us(rows, fitted),
-        "held_out": held_out_us(rows, list(chips.values()), fresh),
+        "fitted": [row.simulated_us(fitted[row.case.platform.name]) for row in rows],
+        "held_out": held_out_us(rows, starts),
         "roofline": [roofline_us(row) for row in rows],
+        "before": [row.simulated_us(row.case.platform) for row in rows],
     }
     device = {name: agreement(rows, each) for name, each in times.items()}
-    return Calibration(device=device, skipped=skipped, files=[str(path) for path in files])
+    return Calibration(device=device, skipped=skipped, files=[*map(str, files.values())], on_a_bound=on_a_bound)
 
 
-def _platform_file(chip: Platform, rows: int) -> str:
-    header = f"# Written by `tiletune calibrate --timings`, from {rows} times measured on {chip.arch} chips.\n"
-    return header + tomli_w.dumps({"name": chip.name, **chip.geometry(), "timing": dict(chip.timing)})
+def _documented(chip: Platform) -> Platform:
+    return replace(chip, timing=architecture(chip.arch).documented_timing(), ranges={})
+
+
+def _platform_file(chip: Platform, rows: list[Timing]) -> str:
+    """It leaves out the groups of constants that no row depends on."""
+    arch = architecture(chip.arch)
+    groups = {None, *(arch.constant(name).group for row in rows for name in constants_of(row))}
+    timing = {name: value for name, value in chip.timing.items() if arch.constant(name).group in groups}
+    ranges = {name: ends for name, ends in chip.ranges.items() if name in timing}
+    table = {"name": chip.name, **chip.geometry(), "timing": timing, "ranges": ranges}
+    return f"{_OPENING}, from {len(rows)} times measured on {chip.arch} chips.\n" + tomli_w.dumps(table)

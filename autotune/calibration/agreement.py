@@ -21,14 +21,16 @@ class Errors:
 
 @dataclass(frozen=True)
 class Agreement:
-    errors: dict[str, Errors]  # for each vendor operator, and for the elementwise kernels together
+    errors: dict[str, Errors]  # for each operator in each context, with the typical kernels taken together
     pairs: int  # of tilings in one group that the device tells apart
     pairs_ordered: int
     worst_pick: float  # over the groups: how much slower on the device our favourite is than the best
 
 
 def family(row: Timing) -> str:
-    return row.case.operator.name if row.case.operator.vendor else "elementwise"
+    operator, context = row.case.operator, row.case.problem.context
+    name = "elementwise" if getattr(operator, "typical", False) else operator.name
+    return name if context == "isolated" else f"{name}, {context}"
 
 
 def agreement(rows: Sequence[Timing], times_us: Sequence[float]) -> Agreement:
@@ -41,12 +43,11 @@ def agreement(rows: Sequence[Timing], times_us: Sequence[float]) -> Agreement:
     picks = (min(group, key=lambda t: (t[0], -t[1]))[1] / min(t[1] for t in group) - 1 for group in groups.values())
     summary = {
         name: Errors(len(each), float(np.median(each)), float(np.quantile(each, 0.9, method="inverted_cdf")))
-        for name, each in errors.items()
+        for name, each in sorted(errors.items())
     }
     return Agreement(summary, len(ordered), sum(ordered), max(picks))
 
 
 def roofline_us(row: Timing) -> float:
     """The plainest rival: all bytes at the nominal HBM rate."""
-    form = row.case.form
-    return (sum(form.input_elements) + form.output_elements) * form.element_bytes / row.case.platform.hbm_gbps / 1000
+    return row.case.form.moved_bytes / row.case.platform.hbm_gbps / 1000

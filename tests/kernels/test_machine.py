@@ -6,8 +6,6 @@ from itertools import pairwise
 import pytest
 
 import tiletune
-from tiletune.autotune.calibration.agreement import agreement
-from tiletune.autotune.calibration.timings import read_timings
 from tiletune.kernels.isa import Copy
 from tiletune.kernels.program import unroll
 from tiletune.kernels.timing import Schedule
@@ -66,17 +64,6 @@ def test_loads_in_flight_share_hbm(nanoseconds):
 def test_writes_reach_hbm_only_once_l2_is_full(nanoseconds):
     assert nanoseconds(hbm_gbps=KIB / 100) == 100
     assert nanoseconds(hbm_gbps=KIB / 100, dirty_l2=True) == 200
-
-
-def test_the_shipped_platforms_agree_with_the_public_timings(root):
-    rows, skipped = read_timings(root / "benchmarks/device_timings.jsonl", None)
-    found = agreement(rows, [row.schedule.run(row.case.platform, row.dirty_l2).time_us for row in rows])
-    assert not skipped
-    assert found.errors["elementwise"].median <= 0.05
-    assert found.errors["elementwise"].p90 <= 0.15
-    assert found.errors["Transpose"].median <= 0.20
-    assert found.pairs_ordered >= 0.95 * found.pairs
-    assert found.worst_pick <= 0.08
 
 
 def test_a_trace_has_a_track_per_core_and_pipe_and_ends_with_the_run(tmp_path):

@@ -19,7 +19,7 @@ from ..tiling.case import Case, resolve_on
 from ..tiling.chips import chip_names, find_platform
 from ..tiling.errors import ProblemError
 from ..tiling.operator import Operator, Tiling
-from ..tiling.sampling import Points, Sampler
+from ..tiling.sampling import Lattice, Points
 from ..tiling.splits import is_column
 
 _MOST_STEPS = 3000
@@ -29,11 +29,11 @@ class _Draw(NamedTuple):
     """A few random legal candidates of one layout."""
 
     case: Case
-    sampler: Sampler
+    lattice: Lattice
     points: Points
 
     def tilings(self) -> list[Tiling]:
-        return [self.case.tiling(self.sampler.layout.template, self.sampler.knobs(point)) for point in self.points.T]
+        return [self.case.tiling(self.lattice.layout.template, self.lattice.knobs(point)) for point in self.points.T]
 
 
 @cache
@@ -44,11 +44,11 @@ def _draws(operator: Operator[Any], problems: int) -> list[_Draw]:
         platform = find_platform(rng.choice(chips))
         case = resolve_on(operator, platform, operator.example(rng, int(2 ** rng.uniform(3, 18))))
         for layout in case.layouts:
-            sampler = Sampler(layout)
-            points = generator.permutation(sampler.draw(generator, 24), axis=1)
-            scores = model_for(platform).score(case, layout.template, sampler.knobs(points))
+            lattice = Lattice(layout)
+            points = generator.permutation(lattice.draw(generator, 24), axis=1)
+            scores = model_for(platform).score(case, layout.template, lattice.knobs(points))
             legal = points[:, scores.legal & (scores.steps <= _MOST_STEPS)][:, :2]
-            draws += [_Draw(case, sampler, legal)] if legal.size else []
+            draws += [_Draw(case, lattice, legal)] if legal.size else []
     return draws
 
 
@@ -72,7 +72,7 @@ class OperatorContract:
 
     def test_batch_and_scalar_derivation_agree(self) -> None:
         for draw in _draws(self.operator, self.problems):
-            key, block_dim, fields = draw.case.launch(draw.sampler.layout.template, draw.sampler.knobs(draw.points))
+            key, block_dim, fields = draw.case.launch(draw.lattice.layout.template, draw.lattice.knobs(draw.points))
             for place, tiling in enumerate(draw.tilings()):
                 data = tiling.struct.pack({name: _pick(value, place) for name, value in fields.items()})
                 batched = key, _pick(block_dim, place), data
