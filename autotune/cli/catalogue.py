@@ -51,7 +51,7 @@ def platforms(
 
 def calibrate(
     platform: Annotated[str | None, typer.Option(help="A chip or its file. Default: one of each family.")] = None,
-    timings: Annotated[str | None, typer.Option(help="Measured times: JSON Lines, or a store or its export.")] = None,
+    timings: Annotated[str | None, typer.Option(help="Measured times: a profile, JSON Lines, or a store.")] = None,
     out: Annotated[str | None, typer.Option(help="The platform .toml to write, or a folder for several.")] = None,
     fresh: Annotated[
         bool, typer.Option("--fresh", help="Start from the documented constants, not the chip's.")
@@ -76,21 +76,21 @@ def _show_calibration(done: "Calibration") -> None:
         )
         table(["Platform", ">Problems", ">Tilings", ">Median error", ">90th percentile", ">Rank correlation"], rows)
         return
-    columns = list(done.device.values())
+    titles = {"before": ">Before", "fitted": ">Fitted", "held_out": ">Left out", "roofline": ">Roofline"}
+    columns = [done.device[name] for name in titles]
+    out.print("Median / 90th percentile error of simulated times. Left out: on shapes that the fit did not see.\n")
     lines = [
-        [f"{name}, {errors.rows} rows: median / 90th percentile"]
-        + [f"{c.errors[name].median:.1%} / {c.errors[name].p90:.1%}" for c in columns]
+        [name, errors.rows, *(f"{c.errors[name].median:.0%} / {c.errors[name].p90:.0%}" for c in columns)]
         for name, errors in columns[0].errors.items()
     ]
-    if columns[0].pairs:
-        lines.append(
-            ["pairs of tilings ordered as on the device", *(f"{c.pairs_ordered} of {c.pairs}" for c in columns)]
-        )
-        lines.append(["worst pick against the device's best", *(f"{c.worst_pick:+.1%}" for c in columns)])
-    table(["Simulated against measured", ">Fitted rows", ">Left out of the fit", ">Roofline"], lines)
+    if pairs := columns[0].pairs:
+        lines.append(["pairs of tilings in the device's order", pairs, *(c.pairs_ordered for c in columns)])
+        lines.append(["worst pick, against the device's best", "", *(f"{c.worst_pick:+.0%}" for c in columns)])
+    table(["Kernels", ">Rows", *titles.values()], lines)
     out.print()
     for line in [
         *(f"skipped {count}: {cause}" for cause, count in done.skipped.items()),
+        *(f"on a bound of its range: {line}" for line in done.on_a_bound),
         *(f"wrote {f}" for f in done.files),
     ]:
         out.print(printable(line))
