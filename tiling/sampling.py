@@ -51,9 +51,12 @@ class Lattice:
         rows = points.tolist() if points.ndim == 1 else points
         return self.layout.fixed | {knob.name: row for knob, row in zip(self.layout.knobs, rows)}
 
-    def nearest(self, values: Sequence[int] | Points) -> Points:
-        """The point, or batch, with each knob at its first value that is not below the given one."""
-        return np.array([own[_snap(own, value)] for own, value in zip(self.values, np.asarray(values))])
+    def nearest(self, points: Points) -> Points:
+        """A batch with each knob at the first of its values that is not below the given one."""
+        return np.array([values[_snap(values, row)] for values, row in zip(self.values, points)])
+
+    def nearest_point(self, point: Sequence[int]) -> tuple[int, ...]:
+        return tuple(self.nearest(np.array(point)).tolist())
 
     def every(self, start: int = 0, stop: int | None = None) -> Points:
         """The candidates numbered `start` to `stop`."""

@@ -37,9 +37,8 @@ class Parameters:
 
     def suggest(self, trial: Trial) -> Point:
         layout = self._labels.index(trial.suggest_categorical(LAYOUT, self._labels))
-        for knob in self._space.lattices[layout].layout.knobs:
-            self._suggest_knob(trial, knob.name)
-        return self.point(trial.params)
+        lattice = self._space.lattices[layout]
+        return Point(layout, lattice.nearest_point([self._suggest_knob(trial, k.name) for k in lattice.layout.knobs]))
 
     def suggest_fixed(self, trial: Trial, params: Mapping[str, Any]) -> None:
         """Enter the parameters that a trial was enqueued with, and sample no others."""
@@ -52,7 +51,7 @@ class Parameters:
     def point(self, params: Mapping[str, Any]) -> Point:
         layout = self._labels.index(params[LAYOUT])
         lattice = self._space.lattices[layout]
-        return Point(layout, tuple(lattice.nearest([params[knob.name] for knob in lattice.layout.knobs]).tolist()))
+        return Point(layout, lattice.nearest_point([params[knob.name] for knob in lattice.layout.knobs]))
 
     def of_point(self, point: Point) -> dict[str, Any]:
         knobs = self._space.lattices[point.layout].layout.knobs
@@ -68,9 +67,9 @@ class Parameters:
             return {LAYOUT: self._labels[place]} | within
         return {}
 
-    def _suggest_knob(self, trial: Trial, name: str) -> None:
+    def _suggest_knob(self, trial: Trial, name: str) -> int:
         span = self._ranges[name]
-        trial.suggest_int(name, span.low, span.high, log=span.log)
+        return trial.suggest_int(name, span.low, span.high, log=span.log)
 
 
 def _range(knobs: list[Knob]) -> IntDistribution:

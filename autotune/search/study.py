@@ -102,14 +102,17 @@ class TilingStudy(optuna.Study):
     def _run(self, trials: int, sampling: bool = False) -> None:
         self._queued, self._sampling = 0, sampling
         with _quiet():
-            self.optimize(self._objective, trials, callbacks=[*self.options.callbacks, self._stop_when_spent])
+            self.optimize(self._objective, trials, callbacks=self.options.callbacks or None)
 
     def _objective(self, trial: optuna.Trial) -> float:
-        attrs = trial.user_attrs
-        if ORIGIN not in attrs:
-            trial.set_user_attr(ORIGIN, "sampler")
-        if _GIVEN in attrs:
-            return self._try_given(trial)
+        origin = trial.user_attrs.get(ORIGIN, "sampler")
+        trial.set_user_attr(ORIGIN, origin)
+        try:
+            return self._try_given(trial) if origin in ("baseline", "offer") else self._try_point(trial, origin)
+        finally:
+            self._stop_when_spent(origin)
+
+    def _try_point(self, trial: optuna.Trial, origin: str) -> float:
         point = self.parameters.suggest(trial)
         lattice, entry = self.candidates.space.lattices[point.layout], self.candidates.entry(point)
         trial.set_user_attr(
@@ -120,8 +123,8 @@ class TilingStudy(optuna.Study):
             _prune(trial, "it breaks a limit of the kernel, or one that was asked for")
         predicted_us = float(self.candidates.predicted_us[entry])
         trial.set_user_attr(PREDICTED, predicted_us)
-        tiling, origin = self.candidates.tiling(entry), attrs.get(ORIGIN)
-        vouched = origin == "hedge" or (origin is None and self._plan.simulates_all)
+        tiling = self.candidates.tiling(entry)
+        vouched = origin == "hedge" or (origin == "sampler" and self._plan.simulates_all)
         if vouched or tiling in self.finalists.times_us or self._promising(predicted_us):
             return self._simulate(trial, tiling, predicted_us)
         if predicted_us < self._best_us:
@@ -175,9 +178,9 @@ class TilingStudy(optuna.Study):
         self._best_predicted_us = min(self._best_predicted_us, predicted_us)
         return simulated_us
 
-    def _stop_when_spent(self, study: optuna.Study, trial: FrozenTrial) -> None:
+    def _stop_when_spent(self, origin: str) -> None:
         """Until there is a tiling that may win, only the number of trials ends the search."""
-        budget, origin = self.finalists.budget, trial.user_attrs[ORIGIN]
+        budget = self.finalists.budget
         if self._best_us == math.inf:
             return
         if origin in ("baseline", "offer", "neighbour"):  # the sampler gets one trial, if there is time to simulate it
@@ -185,6 +188,7 @@ class TilingStudy(optuna.Study):
         else:
             spent = budget.out_of_time() or (origin == "sampler" and self._plan.keeps_to_budget and budget.spent)
         if spent:
+            self._sampling = False
             self.stop()
 
     def _resume(self, earlier: Sequence[FrozenTrial]) -> None:

@@ -1,74 +1,115 @@
-"""Problems small enough to simulate every distinct tiling, and their optimum."""
+"""The problems, and the time that a tuner should reach on each.
 
+A small space has every distinct tiling simulated. A large one is judged against the best of many seeds.
+"""
+
+import math
+import pickle
 import random
+from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
+from tiletune.autotune.options import Options
+from tiletune.autotune.records import key_of, stamp_of
 from tiletune.autotune.search.finalists import Finalists
-from tiletune.autotune.search.pool import Candidate, Pool
+from tiletune.autotune.search.space import Point, Space
+from tiletune.autotune.search.tune import run_study
 from tiletune.costmodel.library import model_for
 from tiletune.tiling.case import Case, resolve_on
 from tiletune.tiling.chips import find_platform
-from tiletune.tiling.operator import Tiling
+from tiletune.tiling.digest import digest
+from tiletune.tiling.errors import ProblemError
+from tiletune.tiling.operator import Operator
 from tiletune.tiling.ops import built_in
 
-Point = tuple[int, tuple[int, ...]]  # a layout, and its knobs' values
 CHIPS = {"c220": ("Ascend910B2", "Ascend910B4"), "c310": ("Ascend950PR_9599", "Ascend950PR_9579")}
 OPERATORS = [operator for operator in built_in() if operator.vendor]
-LEAST_TILINGS, MOST_TILINGS, MOST_POINTS, MOST_STEPS = 40, 12_000, 250_000, 8_000_000
+LEAST_TILINGS, MOST_TILINGS, MOST_STEPS = 40, 3000, 2_000_000  # of a small space
+LARGE_POINTS = 250_000  # a space with more points than this is large
+REFERENCE_SEEDS = 20
+_DRAWS = 40  # random problems, after which an operator is taken to have no space of the wanted size
 
 
 @dataclass
-class Space:
+class Solved:
     case: Case
-    legal: list[Point]
-    distinct: list[Point]  # one for each tiling
-    optimum_us: float
+    best_us: float
+    legal: list[Point] | None = None  # these two only for a small space
+    distinct: list[Point] | None = None  # one for each tiling
 
 
-def new_pool(case: Case) -> Pool:
-    return Pool(case, model_for(case.platform))
+def small(number: int, cache: Path | None = None) -> Solved:
+    """Problem `number`, with its optimum. `cache` is a folder that keeps optima while the simulator stays the same."""
+    for case in _cases(number, 11, 23):
+        space = Space(case, Options())
+        if space.size <= LARGE_POINTS and (batches := _distinct_batches(space)):
+            kept = cache and cache / f"{digest([key_of(case), stamp_of(case), space.size])}.pickle"
+            if kept and kept.exists():
+                return Solved(case, *pickle.loads(kept.read_bytes()))
+            solution = _simulate_all(space, batches)
+            if kept:
+                kept.parent.mkdir(parents=True, exist_ok=True)
+                kept.write_bytes(pickle.dumps(solution))
+            return Solved(case, *solution)
+    raise AssertionError("the cases never end")
 
 
-def tiling_at(pool: Pool, point: Point) -> Tiling:
-    return pool.tiling(Candidate(*point, 0.0))
+def large_case(number: int) -> Case:
+    return next(case for case in _cases(number, 16, 25) if Space(case, Options()).size > LARGE_POINTS)
 
 
-def solve(number: int) -> Space:
-    """Problem `number`: the first random one of its operator whose space is neither trivial nor too large."""
+def large(number: int) -> Solved:
+    case = large_case(number)
+    studies = (run_study(case, Options(seed=seed, min_gain=0)) for seed in range(REFERENCE_SEEDS))
+    return Solved(case, min(study.best_value for study in studies))
+
+
+def _cases(number: int, least_log2: int, most_log2: int) -> Iterator[Case]:
+    """Random problems of the operator whose turn it is, and then of random ones."""
     rng, operator = random.Random(number), OPERATORS[number % len(OPERATORS)]
     while True:
-        platform = find_platform(rng.choice(CHIPS[operator.archs[0]]))
-        case = resolve_on(operator, platform, operator.example(rng, int(2 ** rng.uniform(11, 23))))
-        pool = new_pool(case)
-        if sum(sampler.size for sampler in pool.samplers) <= MOST_POINTS and (space := _enumerate(case, pool)):
-            return space
+        yield from filter(None, (_case(operator, rng, 2 ** rng.uniform(least_log2, most_log2)) for _ in range(_DRAWS)))
+        operator = rng.choice(OPERATORS)
 
 
-def _enumerate(case: Case, pool: Pool) -> Space | None:
-    batches, steps, count = [], 0, 0
-    for sampler in pool.samplers:
-        points, template = sampler.every(), sampler.layout.template
-        scores = pool.model.score(case, template, sampler.knobs(points))
+def _case(operator: Operator, rng: random.Random, elements: float) -> Case | None:
+    platform = find_platform(rng.choice(CHIPS[operator.archs[0]]))
+    try:
+        return resolve_on(operator, platform, operator.example(rng, int(elements)))
+    except ProblemError:
+        return None
+
+
+def _distinct_batches(space: Space) -> list[tuple] | None:
+    """For each layout: its legal points, the first of each distinct tiling, and which of these each point gives."""
+    case, batches, steps, count = space.case, [], 0, 0
+    for layout, lattice in enumerate(space.lattices):
+        points, template = lattice.every(), lattice.layout.template
+        scores = model_for(case.platform).score(case, template, lattice.knobs(points))
         points = points[:, scores.legal]
         if points.size:
-            _, block_dim, fields = case.launch(template, sampler.knobs(points))
+            _, block_dim, fields = case.launch(template, lattice.knobs(points))
             flat = [entry for value in fields.values() for entry in (value if isinstance(value, list) else [value])]
             varying = [np.broadcast_to(block_dim, points.shape[1]), *(c for c in flat if isinstance(c, np.ndarray))]
             signature = np.random.default_rng(0).integers(2**62, size=len(varying)) @ np.array(varying, np.int64)
             _, firsts, same_as = np.unique(signature, return_index=True, return_inverse=True)
-            batches.append((pool.samplers.index(sampler), points.T, firsts, same_as))
+            batches.append((layout, points.T, firsts, same_as))
             steps, count = steps + scores.steps[scores.legal][firsts].sum(), count + len(firsts)
         if count > MOST_TILINGS or steps > MOST_STEPS:
             return None
-    if count < LEAST_TILINGS:
-        return None
-    finalists, legal, distinct = Finalists(case), [], {}
+    return batches if count >= LEAST_TILINGS else None
+
+
+def _simulate_all(space: Space, batches: list[tuple]) -> tuple[float, list[Point], list[Point]]:
+    finalists, legal, distinct = Finalists(space.case), [], {}
     for layout, array, firsts, same_as in batches:
-        points = array.tolist()
-        tilings = [tiling_at(pool, (layout, tuple(points[first]))) for first in firsts]
-        safe = [finalists.time(tiling) < np.inf for tiling in tilings]
-        legal += [(layout, tuple(point)) for point, number in zip(points, same_as) if safe[number]]
-        distinct |= {tiling: (layout, tuple(points[first])) for tiling, first, ok in zip(tilings, firsts, safe) if ok}
-    return Space(case, legal, list(distinct.values()), finalists.best_time_us)
+        points = [Point(layout, tuple(values)) for values in array.tolist()]
+        tilings = [space.tiling(points[first]) for first in firsts]
+        safe = [finalists.time(tiling) < math.inf for tiling in tilings]
+        legal += [point for point, number in zip(points, same_as) if safe[number]]
+        distinct |= {tiling: points[first] for tiling, first, ok in zip(tilings, firsts, safe) if ok}
+    best = next(tiling for tiling in finalists.ranked() if not finalists.address_harm(tiling))
+    return finalists.times_us[best], legal, list(distinct.values())
