@@ -66,6 +66,7 @@ class Details(TypedDict):
     bound_us: float  # no tiling is faster on the simulator
     reason: str
     unconfirmed: Sequence[str]
+    bit_change: NotRequired[str | None]  # why the output can differ from the vendor's
     simulations: NotRequired[int]
     timed_out: NotRequired[bool]  # no search for this record has run to its end
     measurements: NotRequired[list[Timed]]

@@ -1,17 +1,24 @@
 """The commands that read the store: `lookup` and `export`."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from collections import Counter
+from collections.abc import Sequence
+from typing import Annotated
 
 import typer
 
 from ...tiling.errors import InputError
-from ..lookup import lookup as find
+from ..export import Exported, Format
+from ..lookup import find
+from ..records.select import request
 from ..results import Found
 from .inputs import Db, Given, Json, SameKey, takes_problems
-from .output import emit, problem_cell, table, tiling_cell
+from .output import emit, printable, problem_cell, table, tiling_cell
 
-if TYPE_CHECKING:
-    from ..export import Exported
+SameBits = Annotated[
+    bool, typer.Option("--same-bits", help="Only tilings whose output cannot differ from the vendor's by a bit.")
+]
+MaxCores = Annotated[int | None, typer.Option(help="Only tilings that launch at most this many blocks.")]
+_MOST_ROWS, _MOST_NOTES = 20, 8  # a larger export is summed up
 
 
 @takes_problems
@@ -19,27 +26,33 @@ def lookup(
     given: Given,
     db: Db = None,
     same_key: SameKey = False,
+    same_bits: SameBits = False,
+    max_cores: MaxCores = None,
     nearest: Annotated[bool, typer.Option(help="On a miss, adapt the tilings of the nearest stored shapes.")] = True,
     json: Json = False,
 ) -> None:
-    """Serve the stored tiling, else one adapted from nearby shapes, else the vendor's. Never writes."""
+    """Serve the stored tiling, else a distilled rule's, else one adapted from nearby shapes, else the vendor's."""
 
     def row(found: Found) -> tuple[str, ...]:
         gain = "" if found.speedup is None else f"{found.speedup:.2f}x\n{found.evidence}"
         notes = [*found.notes, *(f"Unconfirmed: {choice}" for choice in found.unconfirmed)]
+        notes += [f"Changes bits: {found.bit_change}"] if found.bit_change else []
         return problem_cell(found.problem), found.source, "\n".join([tiling_cell(found.tiling), *notes]), gain
 
-    answers = given.each(lambda case, _: find(case.problem, db, same_key=same_key, nearest=nearest))
+    wanted = request(same_key, same_bits, max_cores)
+    answers = given.each(lambda case, _: find(case, db, wanted, nearest))
     emit(answers, json, lambda found: table(["Problem", ">Source", "Tiling", ">Speed-up"], map(row, found)))
 
 
 @takes_problems
 def export(
     given: Given,
-    format: Annotated[Literal["cpp", "bin", "msprof", "json", "csv"], typer.Option(help="What to write.")],
-    out: Annotated[str, typer.Option(help="A file, or for bin and msprof a folder.")],
+    format: Annotated[Format, typer.Option(help="What to write.")],
+    out: Annotated[str, typer.Option(help="A file for cpp, json and csv; else a folder.")],
     db: Db = None,
     same_key: SameKey = False,
+    same_bits: SameBits = False,
+    max_cores: MaxCores = None,
     variant: Annotated[
         list[str] | None, typer.Option(help="NAME=VALUE: for cpp, the value of an attribute that the host cannot see.")
     ] = None,
@@ -51,14 +64,41 @@ def export(
     if not all("=" in text for text in variant or ()):
         raise InputError("--variant takes NAME=VALUE")
     variants = {name: value for name, _, value in (text.partition("=") for text in variant or ())}
+    items = None if given.entries is None else given.items()
+    outcomes = write(
+        items, db, format, out, same_key=same_key, variants=variants, same_bits=same_bits, max_cores=max_cores
+    )
+    emit(outcomes, json, lambda exported: _show_export(exported, format, out))
 
-    def show(exported: "list[Exported]") -> None:
+
+def _show_export(exported: Sequence[Exported], format: Format, out: str) -> None:
+    if len(exported) <= _MOST_ROWS:
         rows = (
             (problem_cell(e.problem), f"{e.speedup:.2f}x\n{e.evidence}", "yes" if e.included else "no", e.note or "")
             for e in exported
         )
         table(["Problem", ">Speed-up", ">Written", "Note"], rows)
-        print(f"\n{sum(e.included for e in exported)} of {len(exported)} tilings written to {out}")
+    else:
+        _show_groups(exported)
+    written = f"{sum(e.included for e in exported):,} of {len(exported):,}"
+    if format == "kit":
+        print(printable(f"\n{written} problems packed in {out}. Copy it to the chip's host and run: sh run.sh COMMAND"))
+    else:
+        print(printable(f"\n{written} tilings written to {out}"))
 
-    items = None if given.entries is None else given.items()
-    emit(write(items, db, format, out, same_key=same_key, variants=variants), json, show)
+
+def _show_groups(exported: Sequence[Exported]) -> None:
+    groups: dict[tuple[str, str, str], list[Exported]] = {}
+    for each in exported:
+        groups.setdefault((each.problem.op, each.problem.platform, each.evidence), []).append(each)
+
+    def row(op: str, chip: str, evidence: str, group: list[Exported]) -> tuple[str, ...]:
+        gains = f"{min(e.speedup for e in group):.2f}x to {max(e.speedup for e in group):.2f}x"
+        return f"{op}\n{chip}", f"{len(group):,}", f"{sum(e.included for e in group):,}", f"{gains}\n{evidence}"
+
+    table(["Operator", ">Problems", ">Written", ">Speed-up"], (row(*name, group) for name, group in groups.items()))
+    notes = Counter(each.note for each in exported if each.note)
+    for note, count in notes.most_common(_MOST_NOTES):
+        print(printable(f"{count:,} problem(s): {note}"))
+    others = f"{len(notes) - _MOST_NOTES:,} other notes; " if len(notes) > _MOST_NOTES else ""
+    print(f"({others}--json lists every problem)")

@@ -15,18 +15,15 @@ from ...tiling.problem import Problem
 from ...tiling.struct import Struct
 from ...tiling.writing import claim, write_file
 from ..options import Options
-from ..records.select import Refused, Usable, judged, request
+from ..records.select import Refused, Usable, judged
 from ..results import Failure
 from .outcome import NOTICE, Exported
 from .selection import Stored, first_safe
 
 
-def write(
-    stored: Iterable[Stored], out: Path, wanted: Options | bool, others: Iterable[Entry] = ()
-) -> list[Exported | Failure]:
+def write(stored: Iterable[Stored], out: Path, wanted: Options, others: Iterable[Entry]) -> list[Exported | Failure]:
     """`others` are the device runs and the distilled rules that go with the records."""
     claim(out, f'{{\n "format": "{EXPORT_FORMAT}"')
-    wanted = request(wanted) if isinstance(wanted, bool) else wanted
     kept: dict[object, Record] = {}
     outcomes: list[Exported | Failure] = []
     for item, held, _ in stored:

@@ -13,9 +13,8 @@ from ...tiling.case import Case
 from ...tiling.errors import TiletuneError
 from ...tiling.problem import Context
 from ..options import Options
-from ..records import case_of, key_of
-from ..records.origin import is_namesakes
-from ..records.select import Refused, Usable, judged, notes, request
+from ..records import answers, bit_change, case_of, key_of, options_of
+from ..records.select import Refused, Usable, held_for, judged, notes
 from ..results import Failure
 from .outcome import Exported
 
@@ -38,7 +37,7 @@ class Pick(NamedTuple):
 def of_items(reader: Reader, items: Sequence[Case | Failure], for_host: bool = False) -> list[Stored]:
     """`for_host` is for headers and banks. They run in a model, so that is the context of a problem that names none."""
     return [
-        Stored(item, reader.held(key_of(item)), "in model" if for_host and item.problem.context == "isolated" else None)
+        Stored(item, held_for(reader, item), "in model" if for_host and item.problem.context == "isolated" else None)
         if isinstance(item, Case)
         else Stored(item, Held())
         for item in items
@@ -63,9 +62,12 @@ def whole_store(reader: Reader, for_host: bool = False) -> list[Stored]:
                 _, unchecked, _ = found.get((key, item.error), Stored(item, Held()))
                 found[key, item.error] = Stored(item, held._replace(records=[*unchecked.records, entry]))
             else:
-                source = key, item.operator.revision, item.platform.calibration, for_host or item.problem.context
+                context = None if for_host else item.problem.context
+                source = key_of(item), item.operator.revision, item.platform.calibration, item.form.baseline, context
                 if source not in found or item.problem.context == "in model":
-                    found[source] = Stored(item, held, "in model" if for_host else None)
+                    found[source] = Stored(
+                        item, held if key == key_of(item) else held_for(reader, item), "in model" if for_host else None
+                    )
     return list(found.values())
 
 
@@ -74,13 +76,12 @@ def _resolve(record: Record) -> Case | Failure:
         case = case_of(record)
     except TiletuneError as error:
         return Failure(record.problem, f"its operator or platform is not at hand: {error}")
-    if key_of(case) != record.key or is_namesakes(case.operator, record):
+    if not answers(case, record):
         return Failure(record.problem, "its operator or platform has changed since it was tuned; tune it again")
     return case
 
 
-def picks(stored: Iterable[Stored], wanted: Options | bool) -> Iterator[Pick | Failure]:
-    wanted = request(wanted) if isinstance(wanted, bool) else wanted
+def picks(stored: Iterable[Stored], wanted: Options) -> Iterator[Pick | Failure]:
     for item, held, context in stored:
         if isinstance(item, Failure):
             yield item
@@ -144,14 +145,13 @@ def _pick(case: Case, usable: Usable, wanted: Options, remark: str | None) -> Pi
     for note in (
         *notes(case, record, wanted),
         stale and f"stale: its times come from {stale}; tune it again",
-        rule_harm and f"the vendor's tiling is unsafe: {rule_harm}",
+        rule_harm and f"{case.operator.baseline_name(case.form)} is unsafe: {rule_harm}",
+        (change := bit_change(case, best)) and f"changes bits: {change}",
         None if case.operator.vendor else "the tiling data is tiletune's own layout: take the knobs",
         remark,
     ):
         outcome = outcome.noting(note)
-    rule_may_stay = not rule_harm and Options(max_cores=policy.max_cores, pins=dict(policy.pins)).admits(
-        case, case.rule
-    )
+    rule_may_stay = not rule_harm and options_of(policy).admits(case, case.rule)
     return Pick(case, record, outcome, best != case.rule and (record.speedup > 1 or not rule_may_stay))
 
 

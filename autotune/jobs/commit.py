@@ -6,6 +6,7 @@ from ...db.fields import WrongField
 from ...db.reader import Held
 from ...db.record import Record
 from ...tiling.case import Case
+from ..records import key_of
 from ..records.measured import Measurement, next_date, store_measurement
 from ..records.select import Refused, judge
 from .task import Answer
@@ -18,7 +19,8 @@ def commit(store: "Store", case: Case, answer: Answer | Measurement) -> Answer:
     """The record that now stands, or why there is none."""
     try:
         if isinstance(answer, Measurement):
-            return store_measurement(store, case, answer, next_date(store, case))
+            key = key_of(case)
+            return store_measurement(store, case, answer, next_date([*store.get(key), *store.runs(key)]))
         return _put(store, case, answer) if isinstance(answer, Record) else answer
     except WrongField as error:  # this problem's fault, where any other error of the store ends the job
         return f"its record cannot be stored: {error}"

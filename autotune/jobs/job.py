@@ -86,7 +86,7 @@ class _Job:
         return Order({ticket: key for (key, _), ticket in tickets.items()}, weights_us)
 
     def _stored(self, case: Case) -> Answer | None:
-        if self._options.force or self._options.offers:
+        if self._options.force:
             return None
         try:
             return reusable(replace(case), self._store.held(key_of(case)), self._options, self._measured)

@@ -11,8 +11,8 @@ from ...db.reader import Reader, open_reader
 from ...tiling.case import Case, resolve
 from ...tiling.problem import Problem
 from ..options import NEIGHBOURS, Options
-from ..records import key_of
-from ..records.select import Usable, judged, notes, request
+from ..records import bit_change, key_of
+from ..records.select import Usable, held_for, judged, notes, request
 from ..results import Found
 
 FRESH_SECONDS = 1.0  # an answer is repeated for this long before the store is asked again
@@ -69,7 +69,7 @@ def find(case: Case, db: Db, wanted: Options, nearest: bool) -> Found:
 
 def _answer(case: Case, reader: Reader, wanted: Options, nearest: bool, earlier: _Answer | None) -> _Answer:
     key = key_of(case)
-    held = reader.held(key)
+    held = held_for(reader, case)
     passed_over = [f"a damaged record was passed over: {row.why}" for row in held.damaged]
     for verdict in judged(case, held, wanted):
         if isinstance(verdict, Usable):
@@ -106,4 +106,12 @@ def _tuned(case: Case, usable: Usable, wanted: Options, passed_over: list[str]) 
         stale=bool(stale),
         unconfirmed=tuple(record.details["unconfirmed"]),
         notes=(*notes(case, record, wanted), *stale, *dict.fromkeys(passed_over)),
+        bit_change=_bit_change(case, usable),
     )
+
+
+def _bit_change(case: Case, usable: Usable) -> str | None:
+    """From the record where it can be, which spares an exact hit the vendor's rule."""
+    if usable.record.admission == "checked" and "bit_change" in usable.record.details:
+        return usable.record.details["bit_change"]
+    return bit_change(case, usable.tiling)

@@ -15,12 +15,13 @@ from ...kernels.isa import Array
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
 from ..options import Options
+from ..search.candidates import Candidates, Effort
 from ..search.choose import choose
 from ..search.finalists import Finalists
-from ..search.pool import Pool
+from ..search.space import Space
 
 HANDFUL = 6  # besides the vendor's tiling
-_DRAWN_PER_LAYOUT, _TOPPED_UP = 200, 12
+_EFFORT, _TOPPED_UP = Effort(drawn=1200, varied=200, rounds=1), 12
 _SLOWNESS_EXPONENT = 5  # a tiling 15% slower than the best must be twice as novel to be taken first
 _OTHER_TEMPLATE = 3.0  # as novel as this many doublings of the cores or of the tile
 _LEAST_NOVELTY = 0.01
@@ -32,7 +33,7 @@ def shortlist(
     """The stored winners come first, and then the tiling that would win without a device. The vendor's is left out."""
     case, favourite = finalists.case, []
     with suppress(ProblemError):  # nothing safe so far
-        favourite = [choose(finalists, options, model).tiling]
+        favourite = [choose(finalists, options).tiling]
     _top_up(finalists, options, model)
     ranked = finalists.ranked()
     steps = [finalists.schedule(tiling).main.steps_by_block for tiling in ranked]
@@ -54,14 +55,13 @@ def shortlist(
 
 def _top_up(finalists: Finalists, options: Options, model: CostModel) -> None:
     """Simulate a spread of the cost model's candidates. A search that is sure of itself leaves few finalists."""
-    pool, rng = Pool(finalists.case, model, options.same_key), np.random.default_rng(options.seed)
-    for layout, sampler in enumerate(pool.samplers):
-        pool.add(layout, sampler.draw(rng, _DRAWN_PER_LAYOUT))
-    if pool.points:
-        templates = [pool.samplers[layout].layout.template for layout in pool.layout]
-        blocks_and_steps = pool.traits[:, -2:].cumsum(axis=1) / np.log(2)
-        for entry in islice(_spread(pool.predicted_us, templates, blocks_and_steps), _TOPPED_UP):
-            finalists.time(pool.tiling(pool.candidate(entry)))
+    candidates = Candidates(Space(finalists.case, options, for_measuring=True), model)
+    candidates.explore(_EFFORT, np.random.default_rng(options.seed))
+    if len(candidates):
+        templates = [candidates.space.lattices[layout].layout.template for layout in candidates.layout]
+        places = np.log2(np.column_stack([candidates.blocks, candidates.steps]).clip(1))
+        for entry in islice(_spread(candidates.predicted_us, templates, places), _TOPPED_UP):
+            finalists.time(candidates.tiling(entry))
 
 
 def _spread(times_us: Array, templates: Sequence[str], places: Array, taken: Sequence[int] = ()) -> Iterator[int]:

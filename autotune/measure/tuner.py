@@ -1,11 +1,10 @@
 """Tune one problem with a device as the judge, and write the result up as a measured record. Touches no store."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from ...costmodel.library import model_for
 from ...costmodel.model import CostModel
-from ...db.record import Details
 from ...kernels.check import harm
 from ...tiling.case import Case
 from ...tiling.errors import ProblemError
@@ -103,8 +102,10 @@ def conclude(
 
     verified = options.verification(case.form)
     finalists.time(winner)  # a stored winner may be new to this search
-    choice = Choice(winner, outcome.speedup_range, verified, lineup.rule_harm, outcome.passed_over)
-    details = cast(Details, describe(finalists, choice))
+    objection = outcome.times_us[case.rule] < outcome.times_us[winner] and options.objection(case, case.rule)
+    objections = {case.rule: f"it {objection}"} if objection else {}
+    choice = Choice(winner, outcome.speedup_range, verified, lineup.rule_harm, outcome.passed_over, objections)
+    details = describe(finalists, choice)
     details["measurements"] = [
         {"tiling_key": tiling.key, "block_dim": tiling.block_dim, "bytes": tiling.data.hex(), "time_us": time_us}
         for tiling, time_us in outcome.times_us.items()

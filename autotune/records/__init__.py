@@ -18,7 +18,7 @@ from ...tiling.operator import Tiling
 from ...tiling.problem import Context, Problem
 from ..options import Options
 from .origin import case_of as case_of
-from .origin import files_of
+from .origin import files_of, is_namesakes
 
 _STAMP_PARTS = {"revision": "template revision", "simulator": "simulator version", "calibration": "calibration"}
 
@@ -47,6 +47,12 @@ def policy_of(options: Options, verified: Verified) -> Policy:
     return Policy(options.same_key, float(options.min_gain), verified, *limits)
 
 
+def options_of(policy: Policy) -> Options:
+    """The request that a record of this policy answers."""
+    limits: dict[str, Any] = {"same_bits": policy.same_bits, "max_cores": policy.max_cores, "pins": dict(policy.pins)}
+    return Options(same_key=policy.same_key, min_gain=policy.min_gain, verify=policy.verified, **limits)
+
+
 def stamp_of(case: Case, evidence: Evidence = "simulated") -> Stamp:
     scorer = ("", "") if evidence == "measured" else (SIMULATOR, case.calibration)
     return Stamp(evidence, case.operator.revision, *scorer, case.problem.context, case.form.baseline)
@@ -59,6 +65,8 @@ def in_context(case: Case, context: Context) -> Case:
 def staleness(case: Case, entry: Record | StoredRule) -> str | None:
     """What has changed since the entry was scored, or None if it is current."""
     then = entry.stamp
+    if isinstance(entry, Record) and entry.key.kind != case.form.kind:
+        return "another model of this dtype"
     now = stamp_of(in_context(case, then.context), then.evidence)
     if then == now:
         return None
@@ -86,7 +94,7 @@ def make_record(
         best.template,
         dict(best.knobs),
         stored_problem(case),
-        cast(Details, details),
+        cast(Details, {**details, "bit_change": bit_change(case, best)}),
         datetime.now(UTC).isoformat(),
         files_of(case),
     )
@@ -101,6 +109,16 @@ def make_rule(case: Case, policy: Policy, name: str, family: dict[str, Any], bod
 def stored_problem(case: Case) -> dict[str, Any]:
     """The problem without what only one workload says about it."""
     return replace(case.problem, name=None, calls=None, profile_us=None, notes=()).to_json()
+
+
+def bit_change(case: Case, tiling: Tiling) -> str | None:
+    return None if tiling == case.rule else case.operator.bit_change(case.form, tiling, case.rule)
+
+
+def answers(case: Case, record: Record) -> bool:
+    """Whether a record is one of this case's: under its key, or under the one that an earlier release gave it."""
+    keys = key_of(case), key_of(case)._replace(kind=case.form.former_kind or case.form.kind)
+    return record.key in keys and not is_namesakes(case.operator, record)
 
 
 def digest_of(case: Case, tiling: Tiling) -> str:

@@ -12,9 +12,9 @@ from ...tiling.chips import find_platform
 from ...tiling.errors import ProblemError, StoreError, TiletuneError
 from ...tiling.problem import Context
 from ...tiling.registry import find_operator
-from . import case_of, key_of, staleness
+from . import answers, case_of, key_of, staleness
 from .origin import is_namesakes
-from .select import Refused, is_doubtful, judge
+from .select import Refused, held_for, is_doubtful, judge
 
 State = Literal["current", "stale", "withdrawn", "damaged", "unknown"]
 
@@ -83,7 +83,7 @@ def listing_of(store: Reader, cases: Iterable[tuple[Case, bool]], only: Filter) 
     for key, asked in _by_key(cases).items():
         if op not in (None, key.op) or platform not in (None, key.platform):
             continue
-        held = store.held(key)
+        held = held_for(store, asked[0][0])
         found += [_stated(row, held) for row in held.damaged]
         for record in held.records:
             in_context = (case for case, stated in asked if not stated or case.problem.context == record.stamp.context)
@@ -117,7 +117,7 @@ def _stated(entry: Record | StoredRule | Damaged, held: Held) -> Listed:
     except TiletuneError as error:
         return Listed(entry, "unknown", str(error))
     if isinstance(entry, Record):
-        if key_of(case) != entry.key or is_namesakes(case.operator, entry):
+        if not answers(case, entry):
             return Listed(entry, "unknown", "its operator or platform file now describes something else")
         if is_doubtful(case, entry) and isinstance(verdict := judge(case, entry, held), Refused):
             return Listed(entry, "damaged", f"it {verdict.why}")

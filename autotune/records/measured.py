@@ -1,11 +1,11 @@
 """Store what a device found: the measured record, and which tilings ran and which failed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, NamedTuple
 
-from ...db.reader import Held, Reader
+from ...db.reader import Held
 from ...db.record import DeviceRun, Record
 from ...tiling.case import Case
 from ...tiling.operator import Tiling
@@ -36,12 +36,11 @@ def incumbents(case: Case, held: Held, options: Options) -> list[Tiling]:
     return sorted(others, key=lambda tiling: digest_of(case, tiling) in held.withdrawn)[:_MOST_INCUMBENTS]
 
 
-def next_date(reader: Reader, case: Case) -> datetime:
-    """Now, or just after the case's last measurement if that came from a host whose clock is ahead."""
-    key = key_of(case)
-    measured = [record for record in reader.get(key) if record.stamp.evidence == "measured"]
-    dates = map(datetime.fromisoformat, [each.created for each in measured] + [run.created for run in reader.runs(key)])
-    return max([datetime.now(UTC), *(date + timedelta(microseconds=1) for date in dates)])
+def next_date(known: Iterable[Record | DeviceRun]) -> datetime:
+    """Now, or just after the last known measurement if that came from a host whose clock is ahead."""
+    measured = (each for each in known if isinstance(each, DeviceRun) or each.stamp.evidence == "measured")
+    dates = (datetime.fromisoformat(each.created) + timedelta(microseconds=1) for each in measured)
+    return max([datetime.now(UTC), *dates])
 
 
 def store_measurement(store: "Store", case: Case, measurement: Measurement, date: datetime) -> Record | str:

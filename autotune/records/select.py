@@ -7,14 +7,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple, TypeVar
 
-from ...db.reader import Held
+from ...db.reader import Held, Reader
 from ...db.record import Policy, Record, StoredRule, Verified
 from ...tiling.case import Case
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
 from ...tiling.problem import Context
 from ..options import DEFAULT_MIN_GAIN, Options, default_verification
-from . import is_limited, policy_of, staleness, stamp_of, tiling_of
+from . import is_limited, key_of, policy_of, staleness, stamp_of, tiling_of
 from .origin import is_namesakes
 
 S = TypeVar("S", Record, StoredRule)
@@ -39,6 +39,17 @@ def request(same_key: bool = False, same_bits: bool = False, max_cores: int | No
     if same_key or same_bits or max_cores is not None:
         return Options(same_key=same_key, same_bits=same_bits, max_cores=max_cores)
     return ANY
+
+
+def held_for(reader: Reader, case: Case) -> Held:
+    """What the store holds under the case's key; failing that, the records that an earlier release filed elsewhere."""
+    key = key_of(case)
+    held = reader.held(key)
+    if held.records or not case.form.former_kind:
+        return held
+    former = reader.held(key._replace(kind=case.form.former_kind))
+    records = [record for record in former.records if record.admission != "checked"]
+    return Held(records, {**former.withdrawn, **held.withdrawn}, held.damaged) if records else held
 
 
 def judged(

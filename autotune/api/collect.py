@@ -1,0 +1,26 @@
+"""`collect`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ...db.location import Db
+from ..lookup import forget
+from ..results import Failure, Result
+from .given import File
+
+if TYPE_CHECKING:
+    from ..measure.collect import Unmeasured
+
+
+def collect(kit: File, db: Db = None) -> "list[Result | Unmeasured | Failure]":
+    """Judge the times in a kit that has been run, and store them as measured records.
+
+    Gives an outcome for each problem, in the order of the export. One that the kit has not finished has only a
+    `problem` and a `reason`. A kit that was altered raises `InputError`, and nothing is stored.
+    """
+    from ..measure.collect import collect as judge
+
+    try:
+        return list(judge(Path(kit).expanduser(), db))
+    finally:
+        forget()
