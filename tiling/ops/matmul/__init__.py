@@ -15,9 +15,10 @@ from ...problem import Problem
 from ...space import Knobs, Layout
 from ...splits import cdiv, up
 from . import space
+from .bank import OPERATOR, bank_file, bank_line
 from .calls import read_product
 from .form import FRACTAL, Product, cube_cores, product_of
-from .launch import BANK_CONVERTERS, PLAIN, SHIFT, SPLIT_WEIGHT, STRUCT, launch, split_of
+from .launch import BANK_CONVERTERS, PLAIN, SHIFT, SPLIT_WEIGHT, STRUCT, launch, record_of, split_of
 from .record import CHUNK, SCHEDULED_CHUNK, SIMULATED, BankRecord, parse_record
 from .rule import vendor_record
 
@@ -55,7 +56,7 @@ def _layouts(split: int, form: Product, platform: Platform) -> Iterator[Layout]:
 
 
 class MatMulV3(Operator[Product]):
-    name = "MatMulV3"
+    name = OPERATOR
     archs = ("c220",)
     dtypes = ("float16", "bfloat16")
     input_count, optional_inputs = 2, 1
@@ -106,6 +107,12 @@ class MatMulV3(Operator[Product]):
         shapes = form.x1, blocked if form.weight_nz else form.x2, *problem.shapes[2:]
         return [Argument(tensor.dtype, tuple(shape)) for tensor, shape in zip(form.tensors, shapes)]
 
+    def run_files(self, form: Product, platform: Platform, tiling: Tiling, rule: Tiling) -> dict[str, bytes]:
+        """A bank that makes the host launch this tiling. The rule's own tiling needs an empty one."""
+        by_rule = tiling == rule and (form.bank_record is None or form.bank_record.ignored)
+        line = "" if by_rule else bank_line(form, record_of(tiling.key, tiling.fields)) + "\n"
+        return {f"bank/{bank_file(platform)}": line.encode()}
+
     def baseline_name(self, form: Product) -> str:
         return "the bank's record" if form.bank_record else "the vendor's tiling"
 
@@ -115,11 +122,11 @@ class MatMulV3(Operator[Product]):
 
     def example(self, rng: random.Random, elements: int) -> dict[str, Any]:
         """Sized by its terms, which is what a replay costs. None of these is out of scope."""
-        terms, nz = 64 * elements, rng.random() < 0.2
-        k = rng.choice([rng.randint(1, 700), rng.choice([64, 128, 384, 512]), rng.choice([4096, 4112, 4500])])
+        terms, nz = 8 * elements, rng.random() < 0.2
+        k = rng.choice([rng.randint(1, 700), rng.choice([64, 128, 384, 512]), 4096, rng.randint(4096, 4500)])
         m = max(1, min(2000, int((terms / k) ** rng.uniform(0.3, 0.7))))
         n = max(1, min(2000, terms // (k * m)))
-        if rng.random() < 0.6:
+        if k % 64 == 0 or rng.random() < 0.3:
             m, n, k = (up(length, FRACTAL if length <= 128 else 128) for length in (m, n, k))
         transpose_x1, transpose_x2 = rng.random() < 0.4 and k < 1000, rng.random() < 0.5
         bias = rng.random() < 0.3 or (transpose_x2 and not transpose_x1 and m <= 128)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from reprlib import repr as brief
 from typing import NamedTuple
 
-from ...digest import digest
 from ...errors import ProblemError
 from ...operator import Form, Tensor
 from ...platform import Platform, architecture
@@ -76,7 +75,11 @@ class Product(Form):
 
     @property
     def baseline(self) -> str:
-        return digest(list(self.bank_record)) if self.bank_record else ""
+        return self.bank_record.digest if self.bank_record else ""
+
+    def shapes_for(self, m: int, n: int, k: int) -> list[list[int]]:
+        """Of a product that differs from this one only in its sizes."""
+        return [[k, m] if self.transpose_x1 else [m, k], [n, k] if self.transpose_x2 else [k, n], *[[n]] * self.bias]
 
     def conversions(self, cores: int) -> tuple[bool, bool]:
         """Whether the kernel first copies x1, and x2, into FRACTAL_NZ. No tiling can change that."""

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from reprlib import repr as brief
 from typing import NamedTuple
 
+from ...digest import digest
 from ...errors import ProblemError
 from ...problem import whole
 from ...splits import Ints
@@ -51,6 +52,10 @@ class BankRecord(NamedTuple):
         """Whether a digit of `tilingEnable` is out of range, so that the host falls back on its rule."""
         loading, output, shift = (self.tilingEnable // place % 10 for place in (10, 1000, 10_000))
         return self.split not in (0, 2, 3, 4) or max(loading, output) > 2 or shift > 1
+
+    @property
+    def digest(self) -> str:
+        return digest(list(self))
 
     def unsimulated(self) -> str | None:
         """What it asks for that the simulated kernels do not do."""

@@ -1,0 +1,1 @@
+"""Read the vendor's knowledge bank, whose records are the baseline for their shapes. `export.bank` writes one."""

@@ -1,0 +1,40 @@
+"""Read a bank file: one JSON object on each line."""
+
+import json
+import struct
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ...tiling.errors import InputError
+from ...tiling.files import read_text
+from ...tiling.ops.matmul.bank import OPERATOR, lookup_key
+
+
+class Line(NamedTuple):
+    text: str
+    key: bytes | None  # None for another operator's record
+    knowledge: dict[str, Any]
+
+
+def read_lines(path: Path) -> list[Line]:
+    """Blank lines are left out."""
+    numbered = enumerate(read_text(path).split("\n"), 1)
+    return [parse_line(text.strip(), f"{path}:{number}") for number, text in numbered if text.strip()]
+
+
+def parse_line(text: str, where: str) -> Line:
+    try:
+        record = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"{where}: a bank has one whole JSON object on each line, and this is not one: {error}"
+        ) from None
+    if not isinstance(record, dict) or not all(
+        isinstance(record.get(part), dict) for part in ("info_dict", "knowledge")
+    ):
+        raise InputError(f"{where}: not a bank record, which is an object with info_dict and knowledge")
+    try:
+        key = lookup_key(record["info_dict"]) if record.get("op", OPERATOR) == OPERATOR else None
+    except (struct.error, OverflowError) as error:
+        raise InputError(f"{where}: info_dict has a member that the host could not read: {error}") from None
+    return Line(text, key, record["knowledge"])
