@@ -32,11 +32,15 @@ class _Corner(Kernel):
         self.limits.append(_if(self._scope.runs if self._scope else True, holds))
 
     def _start_cores(self, count: Ints, main: Ints | None) -> tuple[Scope, Ints]:
+        self.limits.append(count >= 1)
         return _Visit(None), count - 1 if self.last_core else 0
 
     def _start_loop(self, count: Ints, first: Ints, grid: Sequence[Ints], fold: bool = True) -> Step:
         outer, self._scope = self._scope, _Visit(self._scope)
         self._scope.runs = outer.runs & (count > 0)
+        for radix in grid:
+            self.require(radix is None or radix >= 1, "a loop runs over an empty grid")
+        grid = [radix if radix is None else maximum(radix, 1) for radix in grid]  # an idle loop must not divide by 0
         return Step(first + maximum(count - 1, 0) if self.last_step else first, first, count, grid, self.require)
 
 
@@ -64,11 +68,12 @@ def fits_buffers(scope: Scope) -> Iterator[Ints]:
 
 def limits(case: Case, launch: Launch) -> list[Ints]:
     """Conditions that all hold for a safe tiling. They are a screen: `check.harm` has the last word."""
-    found: list[Ints] = []
+    found: list[Ints] = [launch.block_dim >= 1]
     for last_core, last_step in combinations((False, True), repeat=2):
         describe(case, corner := _Corner(case, launch, last_core, last_step), launch.fields)
         found += corner.limits
         for phase in corner.phases:
+            found.append(phase.blocks <= (case.operator.most_blocks or case.platform.core_count(phase.core)))
             found += fits_memories(corner, phase)
             found += [_if(scope.runs, fits) for scope in phase.scopes for fits in fits_buffers(scope)]
     return [limit for limit in found if limit is not True]

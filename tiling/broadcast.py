@@ -31,10 +31,11 @@ def merge_axes(shapes: Sequence[Shape]) -> Broadcast:
     for sizes in zip(*((1,) * (rank - len(shape)) + shape for shape in shapes)):
         if 0 in sizes:
             raise ProblemError("an input is empty: an axis has length 0")
-        if len(set(sizes) - {1}) > 1:
-            raise ProblemError(f"the shapes {' and '.join(str(list(shape)) for shape in shapes)} do not broadcast")
-        if max(sizes) == 1:
+        longer = [size for size in sizes if size != 1]
+        if not longer:
             continue
+        if any(size != longer[0] for size in longer):
+            raise ProblemError(f"the shapes {' and '.join(str(list(shape)) for shape in shapes)} do not broadcast")
         if columns and all((old == 1) == (new == 1) for old, new in zip(columns[-1], sizes)):
             columns[-1] = [old * new for old, new in zip(columns[-1], sizes)]
         else:

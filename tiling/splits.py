@@ -58,7 +58,7 @@ def product(values: Iterable[Ints]) -> Ints:
 
 
 def table_entry(table: Any, *indices: Ints) -> Any:
-    """`table[indices]` of a NumPy array. Symbols give a value that may price work, but not decide a field or a limit."""
+    """`table[indices]` of a NumPy array. Symbols give a value that is good for pricing work and no more."""
     symbol = next((index for index in indices if hasattr(index, "unknown")), None)
     return table[indices] if symbol is None else symbol.unknown("an entry of a table")
 

@@ -19,6 +19,12 @@ class Field(NamedTuple):
     offset: int
 
     @property
+    def bounds(self) -> tuple[int, int]:
+        """The least and the greatest value of an integer field."""
+        count = 1 << 8 * struct.calcsize(_CODES[self.ctype])
+        return (0, count - 1) if self.ctype.startswith("u") else (-count // 2, count // 2 - 1)
+
+    @property
     def size(self) -> int:
         return struct.calcsize(_CODES[self.ctype]) * (self.length or 1)
 
@@ -30,7 +36,6 @@ class Struct:
     """
 
     def __init__(self, declaration: str) -> None:
-        self.declaration = declaration
         self.fields: dict[str, Field] = {}
         self._layout, ctype, offset, widest = "<", "int64", 0, 1
         for word, length in re.findall(r"(\w+)(?:\[(\d+)])?", declaration):

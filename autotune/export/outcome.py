@@ -6,7 +6,8 @@ from typing import Any
 
 from ...db.record import Evidence, Verified
 from ...tiling.operator import Tiling
-from ...tiling.problem import Problem
+from ...tiling.problem import Context, Problem
+from ..rules.family import Family
 
 NOTICE = "Simulated tilings have not run on an NPU: their times and checks come from tiletune's simulator."
 
@@ -29,6 +30,7 @@ class Exported:
     included: bool = True
     note: str | None = None
     path: Path | None = None  # the file that holds it
+    timed_in: Context | None = None  # the context of its times, if that is not the problem's
 
     def noting(self, note: str | None) -> "Exported":
         return replace(self, note="; ".join(filter(None, (self.note, note))) or None)
@@ -40,6 +42,7 @@ class Exported:
         checks = {"data": "addresses and data checked", "addresses": "addresses checked, data not", None: "not checked"}
         parts = [
             "measured on a device" if self.evidence == "measured" else "simulated, not run on an NPU",
+            f"context: {self.timed_in or self.problem.context}",
             f"{self.rule_time_us:.2f} -> {self.time_us:.2f} us, {self.speedup:.2f}x ({low:.2f} to {high:.2f})",
             checks[self.verified],
             *(f"unconfirmed: {choice}" for choice in self.unconfirmed),
@@ -52,6 +55,7 @@ class Exported:
             **self.tiling.to_json(),
             "workspace_bytes": self.workspace_bytes,
             "evidence": self.evidence,
+            "timed_in": self.timed_in or self.problem.context,
             "time_us": self.time_us,
             "rule_time_us": self.rule_time_us,
             "speedup": self.speedup,
@@ -59,6 +63,44 @@ class Exported:
             "verified": self.verified,
             "unconfirmed": list(self.unconfirmed),
             "stale": self.stale,
+            "statement": self.statement,
+            "included": self.included,
+            "note": self.note,
+            "path": None if self.path is None else str(self.path),
+        }
+
+
+@dataclass(frozen=True)
+class ExportedRule:
+    """A distilled rule that was found. Only a C++ header has a place for one."""
+
+    family: Family
+    speedup: float  # simulated, and the geometric mean over shapes that it did not learn from
+    checked: str  # how its safety was checked
+    included: bool = True
+    note: str | None = None
+    path: Path | None = None
+    evidence: Evidence = "simulated"
+
+    @property
+    def problem(self) -> Problem:
+        """Its largest shape."""
+        return self.family.case.problem
+
+    def noting(self, note: str | None) -> "ExportedRule":
+        return replace(self, note="; ".join(filter(None, (self.note, note))) or None)
+
+    @property
+    def statement(self) -> str:
+        gain = f"{self.speedup:.2f}x on average"
+        return f"simulated, not run on an NPU; context: {self.problem.context}; {gain}; {self.checked}"
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            **self.family.to_json(),
+            "source": "distilled",
+            "evidence": self.evidence,
+            "speedup": self.speedup,
             "statement": self.statement,
             "included": self.included,
             "note": self.note,

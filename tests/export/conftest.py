@@ -1,15 +1,21 @@
-"""Stores for the exports to read. Their records are made up, so that each test chooses the winners."""
+"""Stores of made-up records, so that each test chooses the winners, and a host to compile headers into."""
 
 import itertools
+import shutil
+import struct
+import subprocess
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
+from tiletune.autotune.export.cpp import patch_lines
 from tiletune.autotune.records import make_record
 from tiletune.db.record import Policy
 from tiletune.db.store import Store
 from tiletune.kernels.check import harm
 from tiletune.tiling.case import resolve
+from tiletune.tiling.ops import built_in
 from tiletune.tiling.problem import Problem
 
 DEFAULT_POLICY = Policy(False, 3.0, "data")
@@ -54,3 +60,72 @@ def shelf(tmp_path, monkeypatch):
     shelf = Shelf(tmp_path / "store.db")
     yield shelf
     shelf.store.close()
+
+
+class Host:
+    """host.cpp, compiled with a header under the vendor's own flags and the undefined-behaviour sanitizer."""
+
+    FLAGS = (
+        "-std=c++17 -D_GLIBCXX_USE_CXX11_ABI=0 -fvisibility=hidden -Wall -Wextra -Wshadow -Wformat=2 -Wformat-signedness "
+        "-Werror -pedantic -Wconversion -D_GLIBCXX_ASSERTIONS -fsanitize=undefined -fno-sanitize-recover"
+    )
+    DTYPES = ("float32", "float16", "bfloat16", "int8", "uint8", "int16", "int32", "int64")
+    OWN_KERNELS = """
+        const tiletune::Chip chip{context->cores, context->ub};
+        std::vector<tiletune::Shape> shapes;
+        for (const Tensor& input : context->inputs) shapes.push_back(input.dims);
+        const auto dtype = tiletune::DtypeName(context->inputs[0].dtype);
+        const int bytes = ge::GetSizeByDataType(context->inputs[0].dtype);
+        Take(context, context->op == "FlipRows" ? tiletune::Lookup(chip, "FlipRows", std::to_string(bytes) + " B", shapes[0])
+             : context->op == "Softmax"         ? tiletune::LookupRowReduction(chip, context->op, shapes, dtype)
+                                                : tiletune::LookupElementwise(chip, context->op, shapes, bytes));"""
+
+    def __init__(self, folder):
+        """The folder holds the header, as tilings.h."""
+        patched = [each for each in built_in() if each.host_function and each.host_function.lines]
+        lines = [f'if (context->op == "{each.name}") {{\n{patch_lines(each)}return;\n}}' for each in patched]
+        (folder / "patched.inc").write_text("\n".join([*lines, "{", self.OWN_KERNELS, "}"]))
+        self.program, source = folder / "host", Path(__file__).with_name("host.cpp")
+        command = ["g++", *self.FLAGS.split(), "-I", folder, source, "-o", self.program]
+        done = subprocess.run(command, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr[:5000]
+
+    @classmethod
+    def call(cls, case, **changes):
+        """A line of input. `changes` replace what the platform reports and what the vendor's code leaves."""
+        problem, chip, attrs = case.problem, case.platform, case.problem.attrs
+        usual = {"cores": chip.vector_cores, "ub": chip.ub_bytes, "key": case.rule.key, "size": len(case.rule.data)}
+        state = usual | {"capacity": 2048, "shapes": problem.shapes, "perm": attrs.get("perm")} | changes
+        perm, shapes = state.pop("perm"), state.pop("shapes")
+        dtypes = [problem.dtype, *[attrs.get("gamma_dtype", problem.dtype)] * (len(shapes) - 1), "int64"]
+        tensors = [
+            [cls.DTYPES.index(dtype), len(dims), *dims]
+            for dtype, dims in zip(dtypes, [*shapes, perm])
+            if dims is not None
+        ]
+        numbers = {
+            "SimThreadExponential": [0, float(attrs.get("lambd", 1)), attrs.get("seed", 0), attrs.get("offset", 0)],
+            "SwiGlu": [attrs.get("dim", -1)],
+        }.get(problem.op, [float(attrs.get("epsilon", 1e-6))])
+        bits = [int.from_bytes(struct.pack("<f", n), "little") if isinstance(n, float) else n for n in numbers]
+        words = [case.operator.name, *state.values(), len(tensors), *itertools.chain(*tensors), len(bits), *bits]
+        return " ".join(map(str, words))
+
+    @staticmethod
+    def launch(case, tiling):
+        """What the host prints when it takes this tiling."""
+        return f"{tiling.key} {tiling.block_dim} {case.operator.workspace_bytes(case.form)} {tiling.data.hex()}"
+
+    def run(self, calls, **environment):
+        given = "\n".join([str(len(calls)), *calls])
+        done = subprocess.run([self.program], input=given, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        self.log = done.stderr
+        return done.stdout.splitlines()
+
+
+@pytest.fixture(scope="session")
+def host_type():
+    if not shutil.which("g++"):
+        pytest.skip("g++ is not installed")
+    return Host

@@ -19,7 +19,7 @@ from ..operator import VENDOR_WORKSPACE_BYTES, Form, Launch, Operator, Template
 from ..platform import Platform
 from ..problem import Problem, whole
 from ..space import Knob, Knobs, Layout
-from ..splits import cdiv, cut, where
+from ..splits import Ints, cdiv, cut, minimum, where
 from ..struct import Fields, Struct
 
 THREADS = 256  # in a block of the simulated GPU
@@ -38,8 +38,8 @@ tiletune::Apply(context, tiletune::LookupSimThreadExponential(
     *given->GetAttrPointer<int64_t>(2), *given->GetAttrPointer<int64_t>(3)));"""
 
 
-def grid_blocks(count: int, sm_count: int = SM_COUNT) -> int:
-    return int(min(cdiv(count, THREADS), sm_count * BLOCKS_PER_SM))
+def grid_blocks(count: Ints, sm_count: int = SM_COUNT) -> Ints:
+    return minimum(cdiv(count, THREADS), sm_count * BLOCKS_PER_SM)
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class ExponentialForm(Form):
     key: int
 
     @property
-    def grid(self) -> int:
+    def grid(self) -> Ints:
         return grid_blocks(self.output_elements)
 
 
@@ -100,7 +100,7 @@ class SimThreadExponential(Operator[ExponentialForm]):
 
     def canonical(self, problem: Problem) -> ExponentialForm:
         count = math.prod(problem.shapes[0])
-        if whole(problem.attrs.get("count", count), "count") != count:
+        if "count" in problem.attrs and whole(problem.attrs["count"], "count") != count:
             raise ProblemError(f"count is {problem.attrs['count']}, but the shape has {count} elements")
         if not 1 <= count <= MAX_COUNT:
             raise ProblemError(f"the tensor must have 1 to {MAX_COUNT} elements, not {count}")

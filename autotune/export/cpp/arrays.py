@@ -9,10 +9,12 @@ from ..selection import Pick
 from .text import Array, braced, literal
 
 _HEX_PER_LINE = 96
-_MOST_CHARACTERS = 1000  # of a user's description; compilers limit the length of a literal
+MOST_CHARACTERS = 1000  # of a user's description; compilers limit the length of a literal
 
 
 class Arrays:
+    """Entries must be added in the order of their names."""
+
     def __init__(self) -> None:
         self.chips, self.knobs = Array("TunedChip", "kChips"), Array("Knob", "kKnobs")
         self.fields, self.vendor = Array("Field", "kPerCallFields"), Array("VendorTiling", "kVendorTilings")
@@ -34,11 +36,15 @@ class Arrays:
         sizes = {key: template.struct.size for template in case.operator.templates for key in template.keys}
         return self.vendor.span([braced(f"{key}u", sizes[key]) for key in sorted(keys) if case.operator.vendor])
 
+    def add_keeper(self, name: str, case: Case) -> None:
+        """An entry that keeps the vendor's tiling for a shape, whatever a rule would give."""
+        scope = braced(self.chip(case), literal("the record of this shape keeps the vendor's tiling"), *["{0, 0}"] * 2)
+        self.entries.items.append(braced(literal(name), scope, 0, 0, 0, "{0, 0}", '""'))
+
     def add_entry(self, name: str, pick: Pick) -> None:
-        """Entries must come in the order of their names."""
         case, outcome, tiling = pick.case, pick.outcome, pick.outcome.tiling
         problem = replace(case.problem, attrs={}) if case.operator.call_fields(case.problem) else case.problem
-        about = " ".join(filter(None, (problem.name, problem.describe())))[:_MOST_CHARACTERS]
+        about = " ".join(filter(None, (problem.name, problem.describe())))[:MOST_CHARACTERS]
         knobs = self.knobs.span([braced(literal(knob), value) for knob, value in sorted(tiling.knobs.items())])
         data = case.storable(tiling).hex()
         lines = [

@@ -15,6 +15,8 @@ ${releases}//
 
 #include <algorithm>
 #include <array>
+#include <cfloat>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
@@ -27,6 +29,7 @@ ${releases}//
 #include <set>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -295,9 +298,25 @@ struct Answer {
     std::optional<Tiling> tiling = {};
 };
 
-inline Answer Search(Chip chip, std::string_view op, std::string_view kind, const Shape& sizes) {
+struct Rule {
+    std::string_view op;
+    std::size_t chip;  // in kChips
+    bool (*match)(Answer& answer, const Inputs& shapes, std::string_view kind, const Shape& sizes);
+};
+
+${rules}
+
+// An exact entry comes first, and then the first rule whose family has the call.
+inline Answer Search(Chip chip, std::string_view op, std::string_view kind, const Shape& sizes,
+                     const Inputs& shapes = {}) {
     const Entry* entry = FindEntry(chip, op, kind, sizes);
-    if (entry == nullptr) return {};
+    if (entry == nullptr) {
+        Answer answer;
+        for (const Rule& rule : kRules) {
+            if (rule.op == op && kChips[rule.chip].Is(chip) && rule.match(answer, shapes, kind, sizes)) break;
+        }
+        return answer;
+    }
     if (entry->block_dim == 0) return {&entry->scope};
     const std::vector<Knob> knobs(kKnobs.data() + entry->knobs.begin, kKnobs.data() + entry->knobs.end);
     return {&entry->scope, Tiling{entry->key, entry->block_dim, entry->workspace_bytes, Decode(entry->hex), knobs, ""}};
@@ -331,7 +350,7 @@ public:
                                std::initializer_list<PerCall> values = {}) const {
         static const bool disabled = detail::IsSet("TILETUNE_DISABLE");
         if (disabled) return Nothing("miss", "TILETUNE_DISABLE is set");
-        auto [scope, tiling] = detail::Search(chip_, op_, kind, sizes);
+        auto [scope, tiling] = detail::Search(chip_, op_, kind, sizes, shapes_);
         if (scope == nullptr) return Miss();
         if (!tiling) return Nothing("kept", scope->evidence);
         if (!detail::FillIn(*tiling, scope->per_call, values)) return Nothing("miss", "a per-call value is not given");
@@ -343,6 +362,11 @@ public:
             if (scope->replaces.begin == scope->replaces.end) detail::Log(tiling->logged_call, "hit", scope->evidence);
         }
         return std::move(tiling);
+    }
+
+    // Whether an entry or a rule covers the call under this kind. Nothing is logged.
+    bool Covered(std::string_view kind, const Shape& sizes) const {
+        return detail::Search(chip_, op_, kind, sizes, shapes_).scope != nullptr;
     }
 
     std::optional<Tiling> Miss() const { return Nothing("miss", "no entry and no rule"); }

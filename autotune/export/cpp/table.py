@@ -56,22 +56,20 @@ def variant(case: Case, values: Mapping[str, str]) -> Case:
 def arrange(
     picks: Sequence[Pick | Failure], variants: Mapping[str, str]
 ) -> tuple[dict[Slot, Pick], list[Exported | Failure]]:
-    """The table in sorted order, and an outcome for each pick."""
+    """The holder of each slot in sorted order, whether or not it improves on the vendor, and each pick's outcome."""
     picks = [pick if isinstance(pick, Failure) else _safe_for_any_call(pick) for pick in picks]
     rivals: dict[Slot, list[Pick]] = {}
     for pick in picks:
         if (
             isinstance(pick, Pick)
             and not pick.case.operator.header_refusal
-            and _standing(pick.case, variants) is not None
+            and standing(pick.case, variants) is not None
         ):
             rivals.setdefault(_slot(pick.case), []).append(pick)
     for group in rivals.values():
         group.sort(key=lambda pick: _precedence(pick, variants))
     table = {
-        slot: group[0]._replace(outcome=_judge(group[0], group, variants))
-        for slot, group in sorted(rivals.items())
-        if group[0].improves
+        slot: group[0]._replace(outcome=_judge(group[0], group, variants)) for slot, group in sorted(rivals.items())
     }
     return table, [
         pick if isinstance(pick, Failure) else _judge(pick, rivals.get(_slot(pick.case), []), variants)
@@ -92,7 +90,7 @@ def _safe_for_any_call(pick: Pick) -> Pick | Failure:
     return pick
 
 
-def _standing(case: Case, variants: Mapping[str, str]) -> int | None:
+def standing(case: Case, variants: Mapping[str, str]) -> int | None:
     """0 for the variant that was asked for, 1 for the general one in its stead, and None for any other."""
     wanted = [variant(case, values).form for values in (variants, {})]
     return wanted.index(case.form) if case.form in wanted else None
@@ -101,7 +99,7 @@ def _standing(case: Case, variants: Mapping[str, str]) -> int | None:
 def _precedence(pick: Pick, variants: Mapping[str, str]) -> tuple[object, ...]:
     """Among equal evidence the smallest gain leads, so a chip on which the vendor's tiling won is never slowed."""
     outcome, case = pick.outcome, pick.case
-    trust = _standing(case, variants), outcome.stale, outcome.evidence != "measured"
+    trust = standing(case, variants), outcome.stale, outcome.evidence != "measured"
     return *trust, outcome.speedup, case.platform.name, _launch(pick), case.problem.describe(), str(case.problem.name)
 
 
@@ -111,7 +109,7 @@ def _launch(pick: Pick) -> tuple[int, int, bytes]:
 
 def _judge(pick: Pick, rivals: Sequence[Pick], variants: Mapping[str, str]) -> Exported:
     """`rivals` are the candidates for the pick's slot, its holder first."""
-    case, standing = pick.case, _standing(pick.case, variants)
+    case, rank = pick.case, standing(pick.case, variants)
     unseen = case.operator.unseen_attrs
     hidden = f"the host cannot see {' or '.join(unseen)}"
     own = " ".join(f"--variant {name}={case.problem.attrs.get(name)}" for name in unseen)
@@ -123,24 +121,24 @@ def _judge(pick: Pick, rivals: Sequence[Pick], variants: Mapping[str, str]) -> E
     if case.operator.header_refusal:
         return left_out(case.operator.header_refusal)
     kept = "the vendor's tiling won, so it needs no entry"
-    if standing is None:
+    if rank is None:
         advice = f"pass {own} to export this record, or tune and export the shape without {' or '.join(unseen)}"
         return left_out(f"{hidden}, and this record is for one value; {advice}" if pick.improves else kept)
     holder = rivals[0]
     if _launch(holder) != _launch(pick):
-        if standing != _standing(holder.case, variants):
+        if rank != standing(holder.case, variants):
             return left_out(f"{hidden}, and {asked} chose another record for this shape; drop it to export this one")
         held = "holds the tiling of" if holder.improves else "keeps the vendor's tiling, which won on"
         return left_out(f"{_lookalike(pick, holder)}, and the table {held} that one; export a header for each")
     if not pick.improves:
         return left_out(kept)
     outcome = pick.outcome
-    if standing:
+    if rank:
         outcome = outcome.noting(f"no exported record of this shape fits {asked}, so the general one stands in")
     elif variant(case, {}).form != case.form:
         outcome = outcome.noting(f"{hidden}, so every call of this shape gets the tiling tuned for {asked}")
     losers = (rival for rival in rivals if _launch(rival) != _launch(pick))
-    for clash in sorted({_lookalike(pick, rival) for rival in losers if _standing(rival.case, variants) == standing}):
+    for clash in sorted({_lookalike(pick, rival) for rival in losers if standing(rival.case, variants) == rank}):
         outcome = outcome.noting(f"{clash}, which has another winner and gets this one")
     return outcome
 
