@@ -66,8 +66,9 @@ class Host:
     """host.cpp, compiled with a header under the vendor's own flags and the undefined-behaviour sanitizer."""
 
     FLAGS = (
-        "-std=c++17 -D_GLIBCXX_USE_CXX11_ABI=0 -fvisibility=hidden -Wall -Wextra -Wshadow -Wformat=2 -Wformat-signedness "
-        "-Werror -pedantic -Wconversion -D_GLIBCXX_ASSERTIONS -fsanitize=undefined -fno-sanitize-recover"
+        "-std=c++17 -D_GLIBCXX_USE_CXX11_ABI=0 -fvisibility=hidden -Wall -Wextra -Wshadow -Wformat=2 "
+        "-Wformat-signedness -Werror -pedantic -Wconversion -D_GLIBCXX_ASSERTIONS "
+        "-fsanitize=undefined -fno-sanitize-recover"
     )
     DTYPES = ("float32", "float16", "bfloat16", "int8", "uint8", "int16", "int32", "int64")
     OWN_KERNELS = """
@@ -76,9 +77,10 @@ class Host:
         for (const Tensor& input : context->inputs) shapes.push_back(input.dims);
         const auto dtype = tiletune::DtypeName(context->inputs[0].dtype);
         const int bytes = ge::GetSizeByDataType(context->inputs[0].dtype);
-        Take(context, context->op == "FlipRows" ? tiletune::Lookup(chip, "FlipRows", std::to_string(bytes) + " B", shapes[0])
-             : context->op == "Softmax"         ? tiletune::LookupRowReduction(chip, context->op, shapes, dtype)
-                                                : tiletune::LookupElementwise(chip, context->op, shapes, bytes));"""
+        const std::string& op = context->op;
+        Take(context, op == "FlipRows"     ? tiletune::Lookup(chip, op, std::to_string(bytes) + " B", shapes[0])
+                      : op == "RowSoftmax" ? tiletune::LookupRowReduction(chip, op, shapes, dtype)
+                                           : tiletune::LookupElementwise(chip, op, shapes, bytes));"""
 
     def __init__(self, folder):
         """The folder holds the header, as tilings.h."""

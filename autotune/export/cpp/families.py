@@ -25,7 +25,7 @@ class RulePick(NamedTuple):
 
 class Families:
     def __init__(self, picks: Iterable[RulePick | Failure], variants: Mapping[str, str], arrays: Arrays) -> None:
-        """Of the rules that cover a call the first answers, unless a later one is for the variant that was asked for."""
+        """The first rule that covers a call answers it, but those for the variant that was asked for go ahead."""
         self.cases: list[Case] = []  # one for each rule in the header
         self._texts: list[str] = []
         self._variants, self._arrays = variants, arrays

@@ -19,7 +19,7 @@ from ....tiling.space import Knobs
 from ....tiling.splits import Ints
 from ....tiling.struct import Field
 from ...rules.family import Values
-from ...rules.rule import CANNOT_RUN, Recipe, Rule, choose, guarded_tiling, leaves
+from ...rules.rule import CANNOT_RUN, Recipe, Rule, choose, guarded_launch, guarded_tiling, leaves
 from ..trace.explore import Run, Sample, sample, trace
 from ..trace.sums import Bounds
 from ..trace.symbols import PLACEHOLDER, Untraceable
@@ -127,7 +127,7 @@ class RuleCode:
             low, high = run.bounds(value)
             old = tile.bounds.get(name, (low, high))
             tile.bounds[name] = max(-MOST, min(low, old[0])), min(MOST, max(high, old[1]))
-        run.write(f"if (!{tile.name}({', '.join(['answer', *map(run.spell, given.values())])})) {FAIL}")
+        run.write(f"return {tile.name}({', '.join(['answer', *map(run.spell, given.values())])});")
 
     def _arguments(self, recipe: Recipe, values: Values) -> dict[str, Ints]:
         knobs = recipe.knobs(values)
@@ -166,16 +166,19 @@ class RuleCode:
                 found.append((self.family.case_at(values := dict(zip(sweeps, sizes))), values))
         return found
 
-    def _launch(self, tile: _Tile, run: Run) -> tuple[Case, Knobs, Launch]:
+    def _launch(self, tile: _Tile, run: Run, guarded: bool = True) -> tuple[Case, Knobs, Launch]:
         given = [run.variable(name, bounds) for name, bounds in tile.bounds.items()]
         case = self.family.case_at(dict(zip(self.variables, given)))
         knobs = tile.fixed | dict(zip(tile.free, given[len(self.variables) :]))
-        launch = case.launch(tile.template, knobs)
+        if guarded:
+            as_given = Recipe(tile.template, tuple((name, name) for name in knobs))
+            launch, conditions = guarded_launch(case, as_given, knobs)
+            general = variant(case, {})  # the host cannot tell its calls from the family's
+            for holds in conditions + (limits(general, launch) if general.form.kind != case.form.kind else []):
+                run.require(holds)
+        else:
+            launch = case.launch(tile.template, knobs)
         launch = launch._replace(key=_pinned(launch.key, case.template(tile.template).keys))
-        general = variant(case, {})  # the host cannot tell its calls from the family's
-        for each in [case] if general.form.kind == case.form.kind else [case, general]:
-            for limit in limits(each, launch):
-                run.require(limit)
         for member, values in _members(case, tile.template, launch):
             for value in values if member.ctype != "float32" else ():
                 run.require((value >= member.bounds[0]) & (value <= min(MOST, member.bounds[1])))
@@ -204,26 +207,34 @@ class RuleCode:
             run.write(statement)
 
     def _compare_with_ints(self) -> None:
-        """Code that asks for a value's type can treat a symbol otherwise than an int. That must not reach a chip."""
+        """Code that asks for a value's type can treat a symbol otherwise than an int. That must not reach a chip.
+
+        The limits take most of the time, so they are compared once for each `Tile` and verdict.
+        """
+        compared = set()
         for case, values in self._samples:
             with suppress(*CANNOT_RUN):
-                if recipe := choose(self.rule.tree, values):
-                    traced = sample(partial(self._sampled, recipe), self._arguments(recipe, values), CANNOT_RUN)
-                    wanted = guarded_tiling(case, recipe, values)
+                if not (recipe := choose(self.rule.tree, values)):
+                    continue
+                tile, wanted = self._tile_of(recipe), guarded_tiling(case, recipe, values)
+                guarded = (tile.name, wanted is None) not in compared
+                compared.add((tile.name, wanted is None))
+                if wanted or guarded:
+                    traced = sample(partial(self._sampled, tile, guarded), self._arguments(recipe, values), CANNOT_RUN)
                     if traced and (not wanted or traced != (wanted.key, wanted.block_dim, case.storable(wanted))):
                         raise Untraceable(f"symbols and ints give different tilings for {case.problem.describe()}")
 
-    def _sampled(self, recipe: Recipe, run: Sample) -> tuple[int, int, bytes]:
-        case, _, launch = self._launch(self._tile_of(recipe), run)
+    def _sampled(self, tile: _Tile, guarded: bool, run: Sample) -> tuple[int, int, bytes]:
+        case, _, launch = self._launch(tile, run, guarded)
         fields: dict[str, Any] = {}
-        for member, values in _members(case, recipe.template, launch):
+        for member, values in _members(case, tile.template, launch):
             fields[member.name] = list(map(run.value, values)) if member.length else run.value(values[0])
-        struct = case.template(recipe.template).struct
+        struct = case.template(tile.template).struct
         return launch.key, run.value(launch.block_dim), struct.pack(struct.complete(fields))
 
 
 def _pinned(key: Ints, keys: Sequence[int]) -> int:
-    """A kernel is described for one key, so a key that depends on the sizes branches."""
+    """A key that depends on the sizes branches."""
     for known in keys:
         if key == known:
             return known

@@ -205,7 +205,9 @@ def _runs(function: Callable[[Run], None], failures: Errors, stand_ins: ExitStac
         run = Run(start := waiting.pop(), stand_ins)
         try:
             function(run)
-            yield _Finished(run.decisions, run.forks, [*run.writer.lines, "return true;"])
+            lines = run.writer.lines
+            returns = lines and lines[-1].startswith("return ")
+            yield _Finished(run.decisions, run.forks, lines if returns else [*lines, "return true;"])
         except (Refused, *failures):
             yield _Finished(run.decisions, run.forks, None)
         waiting += ([*run.decisions[:place], False] for place in range(len(start), len(run.decisions)))
