@@ -15,9 +15,9 @@ from ...tiling.errors import InputError, StoreError
 from ...tiling.writing import spare
 from ..records.select import request
 from ..results import Failure
-from .outcome import Exported
+from .outcome import Exported, ExportedRule
 
-__all__ = ["FORMATS", "Exported", "Format", "export"]
+__all__ = ["FORMATS", "Exported", "ExportedRule", "Format", "export"]
 
 Format = Literal["cpp", "bin", "msprof", "json", "csv"]
 FORMATS: tuple[Format, ...] = get_args(Format)
@@ -33,7 +33,7 @@ def export(
     variants: Mapping[str, str] = {},
     same_bits: bool = False,
     max_cores: int | None = None,
-) -> list[Exported | Failure]:
+) -> Sequence[Exported | ExportedRule | Failure]:
     """Write the problems' tuned tilings to `out`, and return one outcome per item. None exports the whole store.
 
     `out` is a folder for `bin` and `msprof`, and a file otherwise. `variants` gives, for `cpp`, the values of

@@ -25,7 +25,9 @@ def other_tilings(case):
     """Safe tilings that are not the vendor's."""
     seen = {case.rule}
     for layout in case.layouts:
-        for values in itertools.product(*(knob.values[::-1][:4] for knob in layout.knobs)):
+        for values in itertools.product(
+            *([*knob.values[::-1][:3], knob.values[len(knob.values) // 3]] for knob in layout.knobs)
+        ):
             knobs = dict(layout.fixed) | {knob.name: int(value) for knob, value in zip(layout.knobs, values)}
             tiling = case.tiling(layout.template, knobs)
             if tiling not in seen and not harm(case, tiling, "addresses"):
@@ -52,6 +54,11 @@ class Shelf:
         usual = {"rule_harm": None, "speedup_range": [1.0, speedup], "bound_us": 1.0, "reason": "", "unconfirmed": []}
         record = make_record(case, policy, evidence, tiling, (10 / speedup, 10.0), usual | details)
         return self.store.put(replace(record, stamp=record.stamp._replace(simulator="old")) if stale else record)
+
+
+@pytest.fixture(scope="session")
+def shelf_type():
+    return Shelf
 
 
 @pytest.fixture

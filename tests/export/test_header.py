@@ -1,98 +1,21 @@
-"""Compile the exported header, and hold its answers to those of `tiletune.lookup`."""
+"""Compile an exported header into a stand-in host, and hold what that launches and logs to `tiletune.lookup`."""
 
+import json
 import math
 import random
-import shutil
 import subprocess
 from dataclasses import replace
+from typing import NamedTuple
 
 import pytest
 
 import tiletune
 from tiletune.autotune.export import export
 from tiletune.tiling.case import resolve
-from tiletune.tiling.dtypes import ELEMENT_BYTES
-from tiletune.tiling.ops import built_in
-
-pytestmark = pytest.mark.skipif(not shutil.which("g++"), reason="g++ is not installed")
+from tiletune.tiling.ops import built_in, load_built_in
 
 CHIPS = {"c220": "Ascend910B2", "c310": "Ascend950PR_9599"}
 NAME = 'a "name" */ ??/ %s ${table} 层 \\\n#error'
-# Stand-ins for CANN's types. Every answer passes through `Apply`.
-PRELUDE = r"""
-using namespace tiletune;
-enum DataType { DT_FLOAT, DT_FLOAT16, DT_INT8, DT_INT32, DT_UINT8, DT_INT16, DT_BF16, DT_BOOL };
-struct GertShape {
-    Shape dims;
-    std::size_t GetDimNum() const { return dims.size(); }
-    std::int64_t GetDim(std::size_t axis) const { return dims[axis]; }
-};
-struct Context {
-    std::size_t capacity, size = 0, workspace = 0;
-    unsigned long long key = 0;
-    unsigned block_dim = 0;
-    unsigned char data[2048] = {};
-    Context* GetRawTilingData() { return this; }
-    std::size_t GetCapacity() const { return capacity; }
-    void* GetData() { return data; }
-    void SetDataSize(std::size_t bytes) { size = bytes; }
-    std::size_t* GetWorkspaceSizes(std::size_t) { return &workspace; }
-    void SetTilingKey(std::uint64_t value) { key = value; }
-    void SetBlockDim(std::uint32_t value) { block_dim = value; }
-};
-void Show(const std::optional<Tiling>& tiling, std::size_t capacity = 2048) {
-    Context context{capacity};
-    if (!Apply(&context, tiling)) { std::puts("miss"); return; }
-    std::printf("%llu %u %zu ", context.key, context.block_dim, context.workspace);
-    for (std::size_t i = 0; i < context.size; ++i) std::printf("%02x", context.data[i]);
-    std::printf(" %lld\n", static_cast<long long>(tiling->GetKnob("tile_bytes", -1)));
-}
-"""
-GE_NAMES = {"float32": "FLOAT", "bfloat16": "BF16"}
-
-
-def build(folder, **sources):
-    for name, text in sources.items():
-        (folder / f"{name}.cpp").write_text(text)
-    flags = [
-        "-std=c++17",
-        "-Wall",
-        "-Wextra",
-        "-Werror",
-        "-pedantic",
-        "-Wshadow",
-        "-Wconversion",
-        "-D_GLIBCXX_ASSERTIONS",
-    ]
-    files = [f"{name}.cpp" for name in sources]
-    done = subprocess.run(["g++", *flags, *files, "-o", "host"], cwd=folder, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-
-    def run(**environment):
-        return subprocess.run([folder / "host"], env=environment, capture_output=True, text=True, check=True)
-
-    return run
-
-
-def dims(shape):
-    return f"Shape{{{', '.join(map(str, shape))}}}"
-
-
-def call(case, chip):
-    """The C++ that a host function would run."""
-    problem, name = case.problem, case.operator.name
-    shapes, attrs, size = ", ".join(map(dims, problem.shapes)), problem.attrs, ELEMENT_BYTES[problem.dtype]
-    dtype = f"DtypeName(DT_{GE_NAMES.get(problem.dtype, problem.dtype.upper())})"
-    if not case.operator.vendor:
-        return f'LookupElementwise({chip}, "{name}", {{{shapes}}}, {size})'
-    rest = {
-        "InterleaveRope": "",
-        "MatrixDiag": f", {size}",
-        "Pow": f", {dtype}",
-        "SimThreadExponential": f", {dtype}, {attrs.get('lambd')}f, {attrs.get('seed')}, {attrs.get('offset')}",
-        "Transpose": f", {dims(attrs.get('perm', ()))}, {size}",
-    }
-    return f"Lookup{name}({chip}, {shapes}{rest[name]})"
 
 
 def respelled(case, rng):
@@ -103,6 +26,10 @@ def respelled(case, rng):
         return resolve(replace(problem, dtype="bfloat16" if problem.dtype == "float16" else "float16"))
     if name == "SimThreadExponential":
         shapes, attrs = ((1, *shapes[0]),), {"lambd": 0.1, "seed": -rng.getrandbits(62), "offset": -rng.getrandbits(50)}
+    elif name == "SwiGlu":
+        shapes, attrs = ((case.form.sizes[0], 2, case.form.sizes[1]),), {"dim": 1}
+    elif "Norm" in name:
+        attrs = {**attrs, "epsilon": 0.25}
     elif name == "MatrixDiag":
         shapes = ((1, math.prod(shapes[0][:-1]), 1, shapes[0][-1]),)
     elif name == "Transpose":
@@ -121,65 +48,123 @@ def respelled(case, rng):
     return resolve(replace(problem, shapes=shapes, attrs=attrs))
 
 
-def answer(case, db):
-    found = tiletune.lookup(case.problem.to_json(), db=db)
-    assert found.source == "tuned"
-    tiling, workspace = found.tiling, case.operator.workspace_bytes(case.form)
-    return f"{tiling.key} {tiling.block_dim} {workspace} {tiling.data.hex()} {tiling.knobs.get('tile_bytes', -1)}"
+class Deployed(NamedTuple):
+    host: object
+    db: object
+    cases: list  # each has an entry
+    header: str
+
+    def case(self, op, nth=0):
+        return [case for case in self.cases if case.problem.op == op][nth]
+
+    def logged(self, *calls, **environment):
+        """What the host launches, and the rows of its log."""
+        launched = self.host.run(calls, TILETUNE_LOG="1", **environment)
+        return launched, list(map(json.loads, self.host.log.splitlines()))
 
 
-def test_the_header_agrees_with_lookup(shelf, tmp_path):
-    rng, cases, expected = random.Random(0), [], {}
-    for operator in built_in():
-        for _ in range(10 if operator.vendor else 1):
-            row = operator.example(rng, rng.randrange(5000, 40000))
-            attrs = {name: value for name, value in row.get("attrs", {}).items() if name != "exponent"}
-            chip = CHIPS[operator.archs[0]]
-            cases.append(shelf.case(operator.name, row["shapes"], row["dtype"], chip, NAME, **attrs))
+@pytest.fixture(scope="module")
+def deployed(host_type, shelf_type, tmp_path_factory):
+    folder, rng, cases = tmp_path_factory.mktemp("deployed"), random.Random(0), []
+    shelf = shelf_type(folder / "store.db")
+    vendors = [operator for operator in built_in() if operator.vendor and not operator.header_refusal]
+    for operator in [*vendors, load_built_in("add")] * 6:
+        row = operator.example(rng, rng.randrange(5000, 40000))
+        attrs = {name: value for name, value in row.get("attrs", {}).items() if name != "exponent"}
+        if row["dtype"] in host_type.DTYPES:
+            cases.append(
+                shelf.case(operator.name, row["shapes"], row["dtype"], CHIPS[operator.archs[0]], NAME, **attrs)
+            )
     cases.append(shelf.case("Transpose", [[1, 1]], name=NAME, perm=[1, 0]))
+    cases.append(shelf.case("Transpose", [[40, 8, 64]], "float16", name=NAME, perm=[1, 0, 2]))
     for case in cases:
         shelf.put(case)
+    shelf.store.close()
+    assert all(outcome.included for outcome in export(cases, shelf.db, "cpp", folder / "tilings.h"))
+    return Deployed(host_type(folder), shelf.db, cases, (folder / "tilings.h").read_text())
+
+
+def test_the_host_launches_what_lookup_gives(deployed):
+    host, rng, expected = deployed.host, random.Random(0), {}
+    for case in deployed.cases:
         for asked, ub in ((case, case.platform.ub_bytes), (respelled(case, rng), case.platform.usable_ub_bytes)):
-            expected[call(asked, f"{{{case.platform.vector_cores}, {ub}}}")] = answer(asked, shelf.db)
-    assert all(outcome.included for outcome in export(cases, shelf.db, "cpp", tmp_path / "t.h"))
+            found = tiletune.lookup(asked.problem.to_json(), db=deployed.db)
+            assert found.source == "tuned"
+            expected[host.call(asked, ub=ub)] = host.launch(asked, found.tiling)
+    assert (host.run(expected, TILETUNE_DISABLE="0"), host.log) == ([*expected.values()], "")
+    assert set(host.run(expected, TILETUNE_DISABLE="1")) == {"vendor"}
 
-    first, seeded = cases[0], next(case for case in cases if case.operator.call_fields(case.problem))
-    by_key = 'Lookup({{48, 196352}}, "{0.operator.name}", "{0.form.kind}", {1})'
-    expected[by_key.format(first, dims(first.form.sizes))] = answer(first, shelf.db)
-    misses = [
-        by_key.format(seeded, dims(seeded.form.sizes)),  # without its per-call fields
-        call(first, "{40, 196608}"),
-        call(first, "{48, 196000}"),
-        call(first, "{48, 196608}") + ", 8",  # no room for the data
-        'LookupPow({72, 253952}, Dims(GertShape{{7}}), {}, "float32")',
-        "LookupPow({72, 253952}, {INT64_MAX, 3}, {2}, DtypeName(DT_BOOL))",
-        "LookupTranspose({72, 253952}, {1, 1}, {0, 0}, 4)",
-        "LookupTranspose({72, 253952}, {1, 1}, {0, 2}, 4)",
-        "LookupTranspose({72, 253952}, {-1, -1}, {1, 0}, 4)",
-        "LookupMatrixDiag({72, 253952}, {}, 4)",
-        "LookupMatrixDiag({72, 253952}, {3, 0}, 4)",
-        "LookupInterleaveRope({48, 196608}, {1}, {}, {})",
+
+def test_other_chips_and_invalid_calls_miss(deployed):
+    call, rope, ones = deployed.host.call, deployed.case("InterleaveRope"), deployed.case("Transpose", -2)
+    calls = [
+        call(rope, cores=40),
+        call(rope, ub=196000),
+        call(rope, shapes=[[1], [], []]),
+        call(deployed.case("Pow"), shapes=[[2**63 - 1, 3], [2]]),
+        call(ones, perm=[0, 0]),
+        call(ones, perm=[0, 2]),
+        call(ones, shapes=[[-1, -1]]),
+        call(deployed.case("MatrixDiag"), shapes=[[]]),
+        call(deployed.case("MatrixDiag"), shapes=[[3, 0]]),
+        call(deployed.case("RmsNorm"), shapes=[[], []]),
+        call(deployed.case("SwiGlu"), shapes=[[]]),
     ]
-    body = "".join(f"Show({each});\n" for each in [*expected, *misses])
-    run = build(tmp_path, main=f'#include "t.h"\n{PRELUDE}\nint main() {{\n{body}}}\n')
-
-    plain = run(TILETUNE_DISABLE="0")
-    assert (plain.stdout.splitlines(), plain.stderr) == ([*expected.values(), *["miss"] * len(misses)], "")
-    assert set(run(TILETUNE_DISABLE="1").stdout.splitlines()) == {"miss"}
-    log = run(TILETUNE_LOG="1").stderr
-    assert log.count(NAME) == log.count("simulated, not run on an NPU") == len(expected) + 1
+    assert set(deployed.host.run(calls)) == {"vendor"}
 
 
-def test_headers_link_from_several_files_and_keep_their_own_tables(shelf, tmp_path):
+def test_a_host_of_another_release_keeps_its_tiling_and_the_log_says_why(deployed):
+    case = deployed.case("Transpose", -1)
+    changes = {}, {"size": 936}, {"key": 10009}, {"key": case.rule.key + 1}, {"capacity": 64}
+    launched, log = deployed.logged(*(deployed.host.call(case, **change) for change in changes))
+    assert [each == "vendor" for each in launched] == [False, True, True, True, True]
+    assert [row["outcome"] for row in log] == ["applied", *["refused"] * 4]
+    assert NAME in log[0]["detail"] and "simulated, not run on an NPU; context: isolated" in log[0]["detail"]
+    assert "936 B" in log[1]["detail"] and "key 10009" in log[2]["detail"] and "too small" in log[4]["detail"]
+    assert "//   Transpose: ops-math 8.5.0, " in deployed.header
+
+
+def test_the_log_of_misses_is_a_workload_of_the_same_forms(deployed, tmp_path):
+    """A disabled header misses on every call. Each is logged once, however often it is made."""
+    log, calls = tmp_path / "misses.jsonl", list(map(deployed.host.call, deployed.cases))
+    deployed.host.run(calls * 2, TILETUNE_LOG=str(log), TILETUNE_DISABLE="1")
+    read = [resolve(problem) for problem in tiletune.problems([log])]
+    vendors = [
+        [(c.operator.name, c.form, c.platform) for c in cases if c.operator.vendor] for cases in (read, deployed.cases)
+    ]
+    assert vendors[0] == vendors[1]
+    assert (len(read), deployed.host.log) == (len(calls), "")
+    assert {case.problem.context for case in read} == {"in model"}
+
+
+def test_a_log_that_cannot_be_written_goes_to_standard_error(deployed, tmp_path):
+    call = deployed.host.call(deployed.case("Pow"), cores=7)
+    assert deployed.host.run([call], TILETUNE_LOG=str(tmp_path / "no folder" / "log.jsonl")) == ["vendor"]
+    warning, line = deployed.host.log.splitlines()
+    assert "cannot open" in warning and "7 cores" in json.loads(line)["detail"] and "platform" not in json.loads(line)
+
+
+RELEASED_CALLS = """
+    using namespace tiletune;
+    const Chip chip{72u, 253952ull};
+    const std::optional<Tiling> hit = LookupPow(chip, {30000}, {}, "float32");
+    return hit && hit->GetKnob("tile", -1) > 0 && hit->evidence[0] != 0 && !hit->data.empty() &&
+           !LookupInterleaveRope(chip, {1}, {}, {}) && !LookupMatrixDiag(chip, {3, 3}, 4) &&
+           !LookupTranspose(chip, {2, 3}, {1, 0}, 4) && !LookupElementwise(chip, "Add", {{4}, {4}}, 2) &&
+           !LookupSimThreadExponential(chip, {9}, "float32", 1.0f, 7, 0) &&
+           !Lookup(chip, "FlipRows", "2 B", {3, 4}, {{"seed", std::uint64_t{7}}});
+"""
+
+
+def test_callers_of_the_first_release_compile_with_any_header_and_keep_their_own_tables(shelf, host_type, tmp_path):
     export(None, shelf.db, "cpp", tmp_path / "empty.h")
     shelf.put(shelf.case())
     export(None, shelf.db, "cpp", tmp_path / "full.h")
-    hit = 'tiletune::LookupPow({72, 253952}, {30000}, {}, "float32").has_value()'
-    run = build(
-        tmp_path,
-        empty=f'#include "empty.h"\nbool Empty() {{ return {hit}; }}\n',
-        full=f'#include "full.h"\n#include "full.h"\nbool Full() {{ return {hit}; }}\n',
-        main='#include "full.h"\nbool Empty();\nbool Full();\n'
-        f'int main() {{ std::printf("%d%d%d", Empty(), Full(), {hit}); }}\n',
+    assert "perm.size()" not in (tmp_path / "full.h").read_text()  # the code of an operator that has no entry
+    (tmp_path / "empty.cpp").write_text(f'#include "empty.h"\nbool Empty() {{ {RELEASED_CALLS} }}\n')
+    (tmp_path / "main.cpp").write_text(
+        f'#include "full.h"\n#include "full.h"\nbool Empty();\nbool Full() {{ {RELEASED_CALLS} }}\n'
+        'int main() { std::printf("%d%d", Empty(), Full()); }\n'
     )
-    assert run().stdout == "011"
+    subprocess.run(["g++", *host_type.FLAGS.split(), "empty.cpp", "main.cpp", "-o", "both"], cwd=tmp_path, check=True)
+    assert subprocess.run([tmp_path / "both"], capture_output=True, text=True).stdout == "01"

@@ -152,7 +152,7 @@ class RuleCode:
     @cached_property
     def _samples(self) -> list[tuple[Case, Values]]:
         """The corners of the family, and shapes from within it."""
-        rng, sweeps, found = random.Random(0), self.family.sweeps, []
+        rng, sweeps, found = random.Random(0), self.family.sweeps, list[tuple[Case, Values]]()
         ends = itertools.product(*((sweep.high, sweep.low) for sweep in sweeps.values()))
         drawn = (
             [

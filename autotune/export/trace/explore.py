@@ -171,15 +171,16 @@ def trace(function: Callable[[Run], None], failures: Errors = ()) -> list[str]:
     """The statements of a C++ function that returns true where `function` ends, and false where it raises one of
     `failures` or a requirement fails. Raises `Untraceable`, which names the line at fault.
     """
-    finished = _with_stand_ins(lambda stand_ins: list(_runs(function, failures, stand_ins)))
+    finished = _with_stand_ins(lambda stand_ins: list(_runs(function, (Refused, *failures), stand_ins)))
     return _joined(finished, 0) or [FAIL]
 
 
 def sample(function: Callable[[Sample], Any], variables: Mapping[str, int], failures: Errors = ()) -> Any:
     """What `function` returns on the path of these values, or None where the C++ would return false."""
+    failures = Refused, *failures
     try:
-        return _with_stand_ins(lambda stand_ins: function(Sample(variables, stand_ins)), (Refused, *failures))
-    except (Refused, *failures):
+        return _with_stand_ins(lambda stand_ins: function(Sample(variables, stand_ins)), failures)
+    except failures:
         return None
 
 
@@ -208,7 +209,7 @@ def _runs(function: Callable[[Run], None], failures: Errors, stand_ins: ExitStac
             lines = run.writer.lines
             returns = lines and lines[-1].startswith("return ")
             yield _Finished(run.decisions, run.forks, lines if returns else [*lines, "return true;"])
-        except (Refused, *failures):
+        except failures:
             yield _Finished(run.decisions, run.forks, None)
         waiting += ([*run.decisions[:place], False] for place in range(len(start), len(run.decisions)))
         if not waiting:

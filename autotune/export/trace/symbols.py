@@ -100,7 +100,7 @@ class Symbol:
     __or__, __ror__ = _operator("|"), _operator("|", True)
     __lt__, __gt__ = _operator("<"), _operator("<", True)
     __le__, __ge__ = _operator("<="), _operator("<=", True)
-    __eq__, __ne__ = _operator("=="), _operator("!=")  # type: ignore[assignment]
+    __eq__, __ne__ = _operator("=="), _operator("!=")
 
     def __neg__(self) -> Any:
         return 0 - self
