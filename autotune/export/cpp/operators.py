@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Collection
+from pathlib import Path
 from textwrap import indent
 from typing import Any
 
+from ....tiling import ops
 from ....tiling.errors import InputError
 from ....tiling.operator import Operator
 from ....tiling.registry import operators
@@ -36,6 +38,7 @@ def lookup_functions(held: Collection[Operator[Any]]) -> str:
     whole, known = (
         {operator.host_function.lookup for operator in some if operator.host_function} for some in (held, operators())
     )
+    known |= set(Path(ops.__file__).parent.rglob("*.h"))  # those for kinds of kernel that only users declare
     texts = {path: path.read_text(encoding="utf-8") for path in whole | known}
     parts = sorted(texts[path] for path in whole)
     missing = []
