@@ -19,7 +19,7 @@ from .outcome import Exported, ExportedRule
 
 __all__ = ["FORMATS", "Exported", "ExportedRule", "Format", "export"]
 
-Format = Literal["cpp", "bin", "msprof", "json", "csv"]
+Format = Literal["cpp", "bin", "msprof", "json", "csv", "kit"]
 FORMATS: tuple[Format, ...] = get_args(Format)
 
 
@@ -36,7 +36,7 @@ def export(
 ) -> Sequence[Exported | ExportedRule | Failure]:
     """Write the problems' tuned tilings to `out`, and return one outcome per item. None exports the whole store.
 
-    `out` is a folder for `bin` and `msprof`, and a file otherwise. `variants` gives, for `cpp`, the values of
+    `out` is a folder for `bin`, `msprof` and `kit`, and a file otherwise. `variants` gives, for `cpp`, the values of
     attributes that a host function cannot see. The store is only read.
     """
     from . import binary, cpp, document, msprof, selection, sheet  # these load the simulator
@@ -69,5 +69,9 @@ def export(
             return msprof.write(picks, path)
         case "csv":
             return sheet.write(picks, path)
+        case "kit":
+            from . import kit  # loads the search
+
+            return kit.write(stored, path, wanted)
         case "json":
             return document.write(stored, path, wanted, companions)
