@@ -128,7 +128,7 @@ def test_the_log_of_misses_is_a_workload_of_the_same_forms(deployed, tmp_path):
     """A disabled header misses on every call. Each is logged once, however often it is made."""
     log, calls = tmp_path / "misses.jsonl", list(map(deployed.host.call, deployed.cases))
     deployed.host.run(calls * 2, TILETUNE_LOG=str(log), TILETUNE_DISABLE="1")
-    read = [resolve(problem) for problem in tiletune.problems([log])]
+    read = [resolve(problem) for problem in tiletune.problems(log)]
     vendors = [
         [(c.operator.name, c.form, c.platform) for c in cases if c.operator.vendor] for cases in (read, deployed.cases)
     ]
