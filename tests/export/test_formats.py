@@ -3,6 +3,7 @@
 import csv
 import json
 import struct
+from dataclasses import replace
 
 import pytest
 
@@ -73,12 +74,11 @@ def test_json_merges_back_without_loss(shelf, tmp_path):
     assert len(wanted) == 4
 
 
-def test_only_json_keeps_a_record_whose_declaration_is_gone(shelf, tmp_path):
-    declaration = tmp_path / "mine.toml"
-    declaration.write_text('inputs = 1\ndtypes = ["float32"]\ninstructions = ["abs"]\n')
-    record = shelf.put(shelf.case(str(declaration), [[30000]]))
-    declaration.unlink()
-    assert "mine.toml" in export(None, shelf.db, "cpp", tmp_path / "t.h")[0].error
+def test_only_json_keeps_a_record_whose_operator_is_gone(shelf, tmp_path):
+    record = shelf.put(shelf.case())
+    shelf.store.remove([record])
+    record = shelf.store.put(replace(record, problem=record.problem | {"op": "PluggedIn"}))
+    assert "PluggedIn" in export(None, shelf.db, "cpp", tmp_path / "t.h")[0].error
     (outcome,) = export(None, shelf.db, "json", tmp_path / "t.json")
     assert outcome.verified is None and "without a check" in outcome.note
     assert outcome.to_json()["bytes"] == record.data.hex()
