@@ -187,6 +187,10 @@ class Operator(ABC, Generic[F]):
         """What the real kernel is given, in order, when it is launched on a device."""
         return [Argument(problem.dtype, shape) for shape in problem.shapes]
 
+    def run_files(self, form: F, platform: Platform, tiling: Tiling, rule: Tiling) -> dict[str, bytes]:
+        """More files for the folder that a timing command is given, by their path within it."""
+        return {}
+
     def overrun_elements(self, form: F) -> int:
         """How far the real kernel may write past the end of its output, which a launch must leave room for."""
         return 0

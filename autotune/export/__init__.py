@@ -13,13 +13,14 @@ from ...db.reader import open_reader
 from ...tiling.case import Case
 from ...tiling.errors import InputError, StoreError
 from ...tiling.writing import spare
+from ..bank.installed import InstalledBank
 from ..records.select import request
 from ..results import Failure
 from .outcome import Exported, ExportedRule
 
 __all__ = ["FORMATS", "Exported", "ExportedRule", "Format", "export"]
 
-Format = Literal["cpp", "bin", "msprof", "json", "csv", "kit"]
+Format = Literal["cpp", "bank", "bin", "msprof", "json", "csv", "kit"]
 FORMATS: tuple[Format, ...] = get_args(Format)
 
 
@@ -33,13 +34,16 @@ def export(
     variants: Mapping[str, str] = {},
     same_bits: bool = False,
     max_cores: int | None = None,
-) -> Sequence[Exported | ExportedRule | Failure]:
+    bank: InstalledBank | None = None,
+) -> list[Exported | Failure]:
     """Write the problems' tuned tilings to `out`, and return one outcome per item. None exports the whole store.
 
-    `out` is a folder for `bin`, `msprof` and `kit`, and a file otherwise. `variants` gives, for `cpp`, the values of
-    attributes that a host function cannot see. The store is only read.
+    `out` is a folder for `bank`, `bin`, `msprof` and `kit`, and a file otherwise. `variants` gives, for `cpp`, the
+    values of attributes that a host function cannot see. `bank` is what the device has now.
+    The store is only read.
     """
     from . import binary, cpp, document, msprof, selection, sheet  # these load the simulator
+    from .bank import write as write_bank
 
     if format not in FORMATS:
         raise InputError(f"the format must be one of {', '.join(FORMATS)}, not {format!r}")
@@ -63,6 +67,8 @@ def export(
     match format:
         case "cpp":
             return cpp.write(picks, path, variants)
+        case "bank":
+            return write_bank(picks, path, bank)
         case "bin":
             return binary.write(picks, path)
         case "msprof":
