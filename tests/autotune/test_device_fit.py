@@ -3,6 +3,10 @@ import tomllib
 import pytest
 
 import tiletune
+from tiletune.autotune.calibration.timings import read_timings
+from tiletune.kernels.timing import bound_us, time_us
+from tiletune.tiling.case import resolve
+from tiletune.tiling.chips import find_platform
 
 CHIP = "Ascend950DT_950x"
 
@@ -10,9 +14,6 @@ CHIP = "Ascend950DT_950x"
 @pytest.fixture
 def timings(tmp_path, jsonl):
     """Times from a stand-in device: the simulator with constants that the fit does not know."""
-    from tiletune.kernels.timing import time_us
-    from tiletune.tiling.case import resolve
-
     (tmp_path / "truth.toml").write_text(f'base = "{CHIP}"\n[timing]\nhbm_read_share = 0.55\nload_latency_ns = 480')
     rows = []
     for size in (2**16, 2**18, 2**19, 2**20, 2**21, 2**22):
@@ -41,3 +42,36 @@ def test_a_row_without_a_time_is_named(cli, jsonl, tmp_path):
     assert done.status == 2
     assert "problems.jsonl:1: time_us" in done.err
     assert not (tmp_path / "mine.toml").exists()
+
+
+def test_a_profile_gives_its_machines_cold_start_and_its_counters_the_vector_cost(cli, tmp_path):
+    """The sizes are so small that the vector cost hardly shows in the total times."""
+    (tmp_path / "truth.toml").write_text('base = "910B4"\n[timing]\nfetch_block_ns = 150\nmul = 1.1')
+    lines = ["Name,Type,Duration(us),Block Dim,Input Shapes,Input Data Types,Input Formats,Output Shapes,"]
+    lines[0] += "Output Data Types,Output Formats,aiv_vec_time(us)"
+    for size in (2**12, 2**13, 2**14, 2**15, 2**17, 2**19, 2**20, 2**21):
+        problem = {"op": "Mul", "shapes": [[size]] * 2, "dtype": "float32", "context": "in model"}
+        run = tiletune.simulate(problem | {"platform": str(tmp_path / "truth.toml")})
+        tensors = f"{size};{size},FLOAT;FLOAT,ND;ND,{size},FLOAT,ND"
+        lines.append(f"m,Mul,{run.time_us},{run.tiling.block_dim},{tensors},{run.breakdown['vector_us']}")
+    (profile := tmp_path / "kernel_details.csv").write_text("\n".join(lines))
+    out = tmp_path / "mine.toml"
+    (report,) = cli("calibrate", "--timings", profile, "--platform", "910B4", "--out", out, "--json").lines
+    fitted = tomllib.loads(out.read_text())["timing"]
+    assert fitted["fetch_block_ns"] == pytest.approx(150, rel=0.1)
+    assert fitted["mul"] < 1.4 < find_platform("910B4").timing["mul"]
+    errors = {name: each["errors"]["elementwise, in model"]["median"] for name, each in report["device"].items()}
+    assert errors["held_out"] < 0.04 < 0.1 < errors["before"]
+    assert cli("calibrate", "--timings", profile, "--platform", "910B4", "--out", tmp_path / "truth.toml").status == 2
+
+
+def test_a_constant_that_the_rows_push_past_its_range_is_reported(cli, jsonl, tmp_path):
+    rows = [{"op": "Abs", "shapes": [[2**n]], "dtype": "float16", "time_us": 0.5} for n in (6, 7, 8)]
+    done = cli("calibrate", "--timings", jsonl(*rows), "--platform", CHIP, "--out", tmp_path / "mine.toml", "--json")
+    assert "c310: launch_ns = 600, the least" in done.lines[0]["on_a_bound"]
+
+
+def test_no_published_time_beats_the_bound(root):
+    rows, skipped = read_timings(root / "benchmarks/timings/vendor_kernels.jsonl", None)
+    assert (len(rows), skipped) == (163, {})
+    assert [row.case.problem for row in rows if row.measured_us < bound_us(row.case)] == []

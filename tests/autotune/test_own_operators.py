@@ -53,11 +53,11 @@ def test_editing_a_declaration_makes_its_records_stale(declared):
 @pytest.mark.parametrize(
     ("more", "words"),
     [
-        ("temporaries = -1", "temporaries must be at least 0"),
+        ("temporaries = -1", "temporaries: Expected `int` >= 0"),
         ('knobs = ["tiles"]', "unknown knob 'tiles'"),
         ("input = 3", "unknown key 'input'"),
         ('name = "a b;"', "name must be"),
-        ("[baseline]\nbuffers = 3", "at most 2"),
+        ("[baseline]\nbuffers = 3", "from 1 to 2"),
         ("inputs = 2", "line 4|end of document"),
     ],
 )
@@ -78,7 +78,7 @@ def test_the_example_plug_in_is_found_tuned_and_passes_the_contract(root, tmp_pa
     info.mkdir()
     (info / "METADATA").write_text("Name: flip-rows\nVersion: 0.1\n")
     (info / "entry_points.txt").write_text("[tiletune.operators]\nflip_rows = flip_rows:OPERATOR\n")
-    env = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, (tmp_path, root / "examples/plugin")))}
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, (tmp_path, root / "examples/plugin", root / "src")))}
     flags = "tune --op flip_rows --shape 500,300 --dtype float16 --platform 910B2 --json"
     result = json.loads(subprocess.check_output([sys.executable, "-m", "tiletune", *flags.split()], env=env))
     assert (result["op"], result["verified"], result["speedup"] > 1.03) == ("FlipRows", "data", True)

@@ -19,6 +19,9 @@ class Sketched:
     timing_groups = ("reductions",)
     most_blocks = 100
 
+    def code_name(self, form):
+        return self.name
+
     def call_fields(self, problem):
         return {}
 
@@ -27,7 +30,7 @@ class Sketched:
 def sketch(monkeypatch):
     """The case and the tiling for a `Device` class or a bare `run` function, on some tensors."""
 
-    def make(device, tensors, blocks=1, platform=None, shapes=(), reference=None, **fields):
+    def make(device, tensors, blocks=1, platform=None, shapes=(), reference=None, context="isolated", **fields):
         if not isinstance(device, type):
             methods = {"run": staticmethod(device), "reference": staticmethod(reference)}
             device = type("Sketch", (tt.Device,), methods)
@@ -35,7 +38,9 @@ def sketch(monkeypatch):
         sys.modules["sketched"].Device = device
         chip, struct = platform or find_platform("Ascend910B2"), tt.Struct(" ".join(fields))
         form = tt.Form.of("", (), [tt.Tensor(*tensor) for tensor in tensors])
-        case = Case(Problem("Sketch", shapes, "float16", chip.name), Sketched("sketched:Device"), chip, form)
+        case = Case(
+            Problem("Sketch", shapes, "float16", chip.name, context=context), Sketched("sketched:Device"), chip, form
+        )
         return case, Tiling(0, blocks, struct.pack(fields), "", {}, struct)
 
     return make

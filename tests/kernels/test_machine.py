@@ -1,4 +1,4 @@
-"""The machine against times worked out by hand, and against devices."""
+"""The machine against times worked out by hand."""
 
 import json
 from itertools import pairwise
@@ -20,7 +20,9 @@ QUIET |= {"l2_gbps": 1e12, "hbm_read_share": 1.0, "hbm_write_share": 1.0, "add":
 def nanoseconds(sketch):
     """Each step loads 1 KiB, works on it and stores it, on a chip of four cores whose cycle is a nanosecond."""
 
-    def simulate(steps=1, blocks=1, depth=1, hbm_gbps=1e12, dirty_l2=False, work=0, read=None, **timing):
+    def simulate(
+        steps=1, blocks=1, depth=1, hbm_gbps=1e12, dirty_l2=False, work=0, read=None, context="isolated", **timing
+    ):
         def run(k, t):
             for step in k.loop(steps, k.cores(blocks) * steps):
                 x, y = (k.queue(name, KIB, depth).at() for name in "xy")
@@ -31,7 +33,9 @@ def nanoseconds(sketch):
                 k.copy(k.output.at(step.index * KIB), y, [KIB])
 
         chip, size = Platform("ideal", "c220", 4, 1000, 196608, 64, hbm_gbps, QUIET | timing), steps * blocks * KIB
-        case, tiling = sketch(run, [("x", size, "uint8"), ("y", size, "uint8", "output")], blocks, chip)
+        case, tiling = sketch(
+            run, [("x", size, "uint8"), ("y", size, "uint8", "output")], blocks, chip, context=context
+        )
         return pytest.approx(Schedule(unroll(case, tiling)).run(chip, dirty_l2).time_us * 1000, rel=1e-4)
 
     return simulate
@@ -64,6 +68,23 @@ def test_loads_in_flight_share_hbm(nanoseconds):
 def test_writes_reach_hbm_only_once_l2_is_full(nanoseconds):
     assert nanoseconds(hbm_gbps=KIB / 100) == 100
     assert nanoseconds(hbm_gbps=KIB / 100, dirty_l2=True) == 200
+
+
+@pytest.mark.parametrize(("blocks", "fetching"), [(1, 1), (4, 4), (8, 4)])
+def test_inside_a_model_the_first_wave_fetches_the_code(nanoseconds, blocks, fetching):
+    costs = {"blocks": blocks, "work": 10, "fetch_ns": 300, "fetch_block_ns": 80, "cold_code": 2}
+    waves = -(-blocks // 4)
+    assert nanoseconds(context="in model", **costs) == 2 * (300 + 80 * fetching) + 10 * waves
+    assert nanoseconds(context="in model", cold_code_Sketch=3, **costs) == 3 * (300 + 80 * fetching) + 10 * waves
+    assert nanoseconds(context="back to back", **costs) == 10 * waves
+
+
+def test_what_l2_kept_costs_no_hbm_time_until_it_outgrows_l2(nanoseconds):
+    slow_hbm = {"hbm_gbps": KIB / 100, "work": 1, "l2_kept_share": 0.75}
+    assert nanoseconds(context="back to back", **slow_hbm) == 1
+    assert nanoseconds(context="in model", **slow_hbm) == 25 + 1 + 25
+    steps = 64 * 1024  # these touch twice the 64 MiB of L2
+    assert nanoseconds(context="back to back", steps=steps, **slow_hbm).expected >= 200 * steps
 
 
 def test_a_trace_has_a_track_per_core_and_pipe_and_ends_with_the_run(tmp_path):

@@ -1,6 +1,7 @@
 import pytest
 
 import tiletune
+from tiletune.tiling.case import resolve
 from tiletune.tiling.chips import chip_names, find_platform
 from tiletune.tiling.platform import architecture
 
@@ -54,9 +55,9 @@ def test_new_constants_keep_the_chips_identity_and_change_its_calibration(tmp_pa
         ("a.ini", "cores = 3", "not a platform file"),
         ("a.toml", "base = ", "line 1|end of document"),
         ("a.toml", 'base = "910B2"\ncores = 3', "unknown key 'cores'"),
-        ("a.toml", 'base = "910B2"\nvector_cores = 0', "vector_cores must be"),
+        ("a.toml", 'base = "910B2"\nvector_cores = 0', "vector_cores: Expected `int` >= 1"),
         ("a.toml", 'base = "910B2"\n[timing]\nlaunch_ns = -1', "launch_ns must be"),
-        ("a.toml", 'arch = "c310"', "vector_cores must be"),
+        ("a.toml", 'arch = "c310"', "missing required field `vector_cores`"),
     ],
 )
 def test_a_bad_file_is_named_with_its_fault(tmp_path, name, text, words):
@@ -66,6 +67,21 @@ def test_a_bad_file_is_named_with_its_fault(tmp_path, name, text, words):
 
 def test_shipped_constants_keep_to_their_documented_ranges():
     for chip in map(find_platform, chip_names()):
-        for name, constant in architecture(chip.arch).constants.items():
+        for name in chip.timing:
+            constant = architecture(chip.arch).constant(name)
             low, high = constant.fit or (constant.value, constant.value)
-            assert low <= chip.timing[name] <= high, (chip.name, name)
+            assert low <= chip.timing[name] <= high or chip.timing[name] == constant.value, (chip.name, name)
+
+
+def test_a_constant_stales_only_the_problems_that_use_it(tmp_path):
+    def calibrations(timing):
+        (tmp_path / "chip.toml").write_text(f'name = "Ascend910B2"\n[timing]\n{timing}')
+        base = {"dtype": "float16", "platform": str(tmp_path / "chip.toml")}
+        norm, gate = base | {"op": "RmsNorm", "shapes": [[8, 64], [64]]}, base | {"op": "SwiGlu", "shapes": [[8, 64]]}
+        return [
+            resolve(tiletune.Problem.parse(row)).calibration for row in (norm, gate, gate | {"context": "in model"})
+        ]
+
+    usual = calibrations("")
+    for timing, moved in {"reduce = 6.5": [0], "cold_code_SwiGlu = 5.25": [2], "launch_ns = 1234.5": [0, 1, 2]}.items():
+        assert [place for place, pair in enumerate(zip(usual, calibrations(timing))) if len(set(pair)) > 1] == moved

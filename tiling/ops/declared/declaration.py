@@ -13,6 +13,7 @@ from ...dtypes import dtype_name
 from ...errors import ProblemError
 from ...platform import BLOCK_BYTES
 from ...problem import Problem
+from ...tables import convert
 from .formula import INSTRUCTIONS, Formula, chain, parse
 
 MAX_OPERANDS, MAX_BLOCKS, MAX_BUFFERS = 4, 65535, 2
@@ -29,7 +30,7 @@ _Operands = Annotated[dict[str, str], Meta(min_length=1, max_length=MAX_OPERANDS
 _Words = Annotated[tuple[str, ...], Meta(min_length=1)]
 
 
-class Declaration(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True, dict=True):
+class Declaration(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
     name: str
     inputs: Annotated[int, Meta(ge=1, le=MAX_OPERANDS)] | _Operands
     dtypes: _Words
@@ -95,11 +96,7 @@ class Declaration(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_
 
 
 def parse_declaration(table: Mapping[str, Any]) -> Declaration:
-    _among(table, Declaration.__struct_fields__, "key")
-    try:
-        given = msgspec.convert(table, Declaration, strict=False)
-    except msgspec.ValidationError as error:
-        raise ProblemError(str(error).replace("`$.", "`")) from None
+    given = convert(table, Declaration)
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", given.name):
         raise ProblemError(f"name must be a letter followed by letters, digits, _ or -, not {given.name!r}")
     if bool(given.steps) == bool(given.instructions):
