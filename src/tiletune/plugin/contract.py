@@ -55,6 +55,7 @@ def _draws(operator: Operator[Any], problems: int) -> list[_Draw]:
 class OperatorContract:
     operator: ClassVar[Operator[Any]]
     problems: ClassVar[int] = 40  # random problems to draw from `operator.example`; enough to reach every key
+    keys_not_searched: ClassVar[tuple[int, ...]] = ()  # that only the rule or a user can choose
     most_p90_error: ClassVar[float] = 0.15  # of the cost model against the machine
 
     def _tilings(self) -> Iterator[tuple[Case, Tiling]]:
@@ -62,6 +63,7 @@ class OperatorContract:
 
     def test_random_legal_knobs_replay_equal_to_numpy_under_every_key(self) -> None:
         untested = {key for template in self.operator.templates for key in template.keys}
+        untested -= set(self.keys_not_searched)
         for case, tiling in self._tilings():
             fault = harm(case, tiling, "data")
             if fault is None:
