@@ -10,10 +10,7 @@ inline std::optional<Tiling> LookupElementwise(Chip chip, std::string_view name,
     const std::string named = std::string(dtype.empty() && element_bytes == 2 ? "bfloat16" : dtype) + " " +
                               (to.empty() ? "" : std::string(to) + " ") + axes->pattern;
     const std::string sized = std::to_string(element_bytes) + " B " + axes->pattern;
-    const auto holds = [&](const std::string& kind) {
-        const auto [scope, tiling] = detail::Search(chip, name, kind, axes->sizes);
-        return scope != nullptr;
-    };
+    const auto holds = [&](const std::string& kind) { return query.Covered(kind, axes->sizes); };
     const bool by_name = dtype.empty() ? !holds(sized) : holds(named) || (!to.empty() && to != dtype);
     return query.Find(by_name ? named : sized, axes->sizes);
 }
