@@ -4,7 +4,6 @@ from typing import Any, Literal
 
 from ..tiling.errors import TiletuneError
 from ..tiling.operator import Operator
-from ..tiling.ops import built_in
 from ..tiling.registry import find_operator
 
 Author = Literal["vendor", "typical", "user"]
@@ -14,7 +13,7 @@ def author_of(operator: Operator[Any]) -> Author:
     """A typical kernel is one of our own declarations: it resembles the kernel that ran, and no more."""
     if operator.vendor:
         return "vendor"
-    return "typical" if any(operator is ours for ours in built_in()) else "user"
+    return "typical" if getattr(operator, "typical", False) else "user"
 
 
 def author_named(op: str) -> Author:

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
@@ -14,7 +15,7 @@ from ...tiling.errors import InputError, ProblemError
 from ..results import Failure
 from ..workload import Entry, Summary, from_flags, read
 from ..workload.items import failure_of, item_of
-from .output import say
+from .output import say, wrapped
 
 T = TypeVar("T")
 
@@ -88,7 +89,8 @@ def _gather(
         workload = read(files, platform, run_context, expand)
         for summary in workload.summaries:
             for line in summary.lines():
-                say(line)
+                indent = " " * (len(line) - len(line.lstrip()))
+                say(wrapped(line.lstrip(), indent, "    ") if sys.stderr.isatty() else line)
         return Given(workload.entries, workload.summaries)
     if not (op or shape or dtype or attr):
         return Given(None)
@@ -104,14 +106,14 @@ def takes_problems(command: Callable[..., None], expand: bool = True) -> Callabl
     shared, own = inspect.signature(gather).parameters, inspect.signature(command).parameters
 
     @functools.wraps(command)
-    def wrapped(**flags: Any) -> None:
+    def with_problems(**flags: Any) -> None:
         command(given=gather(**{name: flags.pop(name) for name in shared}), **flags)
 
     parameters = [*shared.values(), *(parameter for name, parameter in own.items() if name != "given")]
     keywords = [parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in parameters]
-    wrapped.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
-    wrapped.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return wrapped
+    with_problems.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+    with_problems.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return with_problems
 
 
 def takes_families(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,7 +1,9 @@
 """Print outcomes: JSON Lines for programs, tables for people. Users' text is never taken for markup."""
 
 import json
+import shutil
 import sys
+import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
@@ -10,11 +12,10 @@ import typer
 from ...tiling.operator import Tiling
 from ...tiling.problem import Problem
 from ..results import Failure
+from ..wording import microseconds as microseconds
 
 if TYPE_CHECKING:
     from rich.console import Console
-
-_PIPED_WIDTH = 150
 
 
 class Outcome(Protocol):
@@ -26,7 +27,9 @@ T = TypeVar("T", bound=Outcome)
 
 def printable(text: str) -> str:
     """Escape control characters, which a terminal would obey."""
-    return text if text.isprintable() else "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+    return (
+        text if text.isprintable() else "".join(c if c.isprintable() or c in "\n\xa0" else repr(c)[1:-1] for c in text)
+    )
 
 
 def say(message: str) -> None:
@@ -36,7 +39,7 @@ def say(message: str) -> None:
 def console() -> "Console":
     from rich.console import Console
 
-    return Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else _PIPED_WIDTH)
+    return Console(markup=False, highlight=False, emoji=False)
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -55,10 +58,37 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     for row in cells:
         grid.add_row(*map(Text, row))
     if cells:
-        console().print(grid)
+        out = console()
+        with out.capture() as drawn:
+            out.print(grid)
+        print("\n".join(line.rstrip() for line in drawn.get().splitlines()))
 
 
-def emit(outcomes: Iterable[T | Failure], as_json: bool, show: Callable[[list[T]], None]) -> None:
+def wrapped(text: str, indent: str = "", hanging: str | None = None) -> str:
+    """Broken between words, to the terminal's width."""
+    return textwrap.fill(
+        printable(text),
+        shutil.get_terminal_size().columns,
+        initial_indent=indent,
+        subsequent_indent=indent if hanging is None else hanging,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def command_lines(pieces: Sequence[str], indent: str) -> str:
+    """A shell command that can still be pasted: it is broken only between its pieces."""
+    lines = [indent + pieces[0]]
+    for piece in map(printable, pieces[1:]):
+        if len(f"{lines[-1]} {piece} \\") > shutil.get_terminal_size().columns:
+            lines.append(f"{indent}   ")
+        lines[-1] += f" {piece}"
+    return " \\\n".join(lines)
+
+
+def emit(
+    outcomes: Iterable[T | Failure], as_json: bool, show: Callable[[list[T]], None], show_empty: bool = False
+) -> None:
     """Print every outcome, and exit with 1 if one failed or is unsafe."""
     served, failures, bad = [], [], False
     for outcome in outcomes:
@@ -69,7 +99,7 @@ def emit(outcomes: Iterable[T | Failure], as_json: bool, show: Callable[[list[T]
             failures.append(outcome)
         elif not as_json:
             served.append(outcome)
-    if served:
+    if served or (show_empty and not as_json):
         show(served)
     for failure in () if as_json else failures:
         say(f"error: {failure.error}")
@@ -79,9 +109,14 @@ def emit(outcomes: Iterable[T | Failure], as_json: bool, show: Callable[[list[T]
         raise typer.Exit(1)
 
 
-def problem_cell(problem: Problem) -> str:
+def problem_cell(problem: Problem, notes: bool = True) -> str:
     calls = f", {problem.calls:,} calls" if problem.calls not in (None, 1) else ""
-    lines = problem.name, f"{problem.op} {problem.describe()}", problem.platform + calls, *problem.notes
+    lines = (
+        problem.name,
+        f"{problem.op} {problem.describe()}",
+        f"{problem.platform}, {problem.context}{calls}",
+        *problem.notes * notes,
+    )
     return "\n".join(filter(None, lines))
 
 
@@ -92,7 +127,3 @@ def knobs_text(tiling: Tiling) -> str:
 def tiling_cell(tiling: Tiling) -> str:
     launch = f"{tiling.template}, key {tiling.key}, {tiling.block_dim} block{'s' * (tiling.block_dim != 1)}"
     return f"{launch}\n{knobs_text(tiling)}".strip()
-
-
-def microseconds(value: float) -> str:
-    return f"{value:,.2f}" if value < 100 else f"{value:,.1f}" if value < 10_000 else f"{value:,.0f}"

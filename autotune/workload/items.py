@@ -8,7 +8,7 @@ from ...tiling.case import Case, resolve
 from ...tiling.errors import ProblemError
 from ...tiling.problem import Problem
 from ..results import Failure
-from . import Entry, expand
+from . import Entry, Workload, expand
 
 _PROBLEM_KEYS = ("op", "shapes", "dtype", "attrs", "platform", "context", "name", "calls")
 
@@ -45,3 +45,12 @@ def items_of(problems: Iterable[Problem | Failure | Mapping[str, Any]]) -> list[
         else:
             items.append(Failure({}, f"{where}: not a Problem or a mapping; `problems` reads files"))
     return items
+
+
+class ReadProblems(list[Problem | Failure]):
+    """What `tiletune.problems` returns. It keeps the readers' summaries, so that a report can show a whole profile."""
+
+    def __init__(self, workload: Workload) -> None:
+        items = map(item_of, workload.entries)
+        super().__init__(item if isinstance(item, Failure) else item.problem for item in items)
+        self.summaries = workload.summaries

@@ -15,7 +15,7 @@ from ..baselines import Author, author_of
 from .calls import Blocked, MixedDtypes, problem_row
 from .cells import QUOTES
 from .columns import squeeze
-from .workload import COMMUNICATION, LACKING
+from .workload import COMMUNICATION
 
 NO_SHAPES = "no shapes were recorded; profile again at level 1"
 _UNRECORDED = ("", "na")  # as `squeeze` leaves them
@@ -30,6 +30,7 @@ class Skip(NamedTuple):
     reason: str  # one of a few, so that the counts stay small
     op: str = ""
     cause: str = ""
+    lacking: bool = False  # the kernel is one that tiletune does not model
 
 
 class Tunable(NamedTuple):
@@ -67,11 +68,13 @@ class Judge:
         if core == "aicpu":
             return Skip("ran on AI_CPU, which has no tiling", op)
         if key in self.near_misses and key not in self.operators:
-            return Skip(self.near_misses[key], op)
+            return Skip(self.near_misses[key], op, lacking=True)
         if key not in self.operators:
-            return Skip(LACKING, op)
+            return Skip("an operator that tiletune lacks", op, lacking=True)
         if self.platform.arch not in self.operators[key].archs:
-            return Skip(f"{self.platform.name} lacks the kernel that tiletune models", self.operators[key].name)
+            return Skip(
+                f"{self.platform.name} lacks the kernel that tiletune models", self.operators[key].name, lacking=True
+            )
         return None
 
     def _by_name(self, name: str) -> Skip:

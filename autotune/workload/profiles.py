@@ -12,11 +12,12 @@ from reprlib import repr as brief
 from statistics import median, median_low
 
 from ...tiling.problem import Context, Problem
+from ..wording import counted
 from .cells import number
 from .launches import NO_SHAPES, Judge, Skip
 from .sources import Source
 from .tables import DURATION, UNCLOSED, Header, rows
-from .workload import Entry, Summary, counted
+from .workload import Entry, Summary
 
 RAGGED = "a ragged line"
 SAMPLED_LAUNCHES = 63  # of each problem, for its medians
@@ -37,13 +38,17 @@ class Launches:
     where: str
     name: str
     problem: Problem
+    summary: Summary
     calls: int = 0
     timed_calls: int = 0
     time_us: float = 0.0
     sample: list[Mapping[str, float]] = field(default_factory=list)  # of the timed rows, each as likely as any other
 
     def entry(self) -> Entry:
-        """Its row also has medians: `time_us`, `block_dim`, and `counters` such as `aiv_mte2_time`, in microseconds."""
+        """Call it once, after the last file: it adds the finished problem to the summary.
+
+        Its row also has medians: `time_us`, `block_dim`, and `counters` such as `aiv_mte2_time`, in microseconds.
+        """
         mean_us = round(self.time_us / self.timed_calls, 6) if self.timed_calls else None
         problem = replace(
             self.problem, name=None if self.name in ("", "N/A") else self.name, calls=self.calls, profile_us=mean_us
@@ -55,6 +60,7 @@ class Launches:
             "block_dim": int(median_low(columns.pop("block_dim", [0]))) or None,
             "counters": {name: median(column) for name, column in columns.items() if any(column)},
         }
+        self.summary.found.append(problem)
         return Entry(self.where, problem.to_json() | measured, problem)
 
 
@@ -110,13 +116,13 @@ class Profiles:
                 )
             verdict = judge.by_type(op, core) or judge.by_tensors(op, *tensor_cells(cells))
             if isinstance(verdict, Skip):
-                reason, op, cause = judge.by_name(name) if verdict == (NO_SHAPES, "", "") else verdict
-                summary.skip(reason, op, cause and f"first at {source.name}:{line}: {cause}", time_us or 0.0)
+                reason, op, cause, lacking = judge.by_name(name) if verdict == Skip(NO_SHAPES) else verdict
+                summary.skip(reason, op, cause and f"first at {source.name}:{line}: {cause}", time_us or 0.0, lacking)
                 continue
             launches = self._launches.get(verdict.key)
             if launches is None:
                 launches = self._launches[verdict.key] = Launches(
-                    f"{source.name}:{line}", name.strip(), verdict.problem
+                    f"{source.name}:{line}", name.strip(), verdict.problem, summary
                 )
                 yield launches
             summary.used += 1
@@ -124,7 +130,7 @@ class Profiles:
             if time_us is not None:
                 launches.timed_calls += 1
                 launches.time_us += time_us
-                summary.add_tunable(verdict.author, time_us)
+                summary.tunable_us[verdict.author][verdict.problem.op] += time_us
                 place = int(self._random.random() * launches.timed_calls)  # reservoir sampling
                 if place < SAMPLED_LAUNCHES:
                     if len(launches.sample) == SAMPLED_LAUNCHES:

@@ -1,16 +1,15 @@
 """What the readers return: the problems found, and an account of what was left out."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, get_args
 
 from ...tiling.problem import Problem
 from ..baselines import Author
+from ..wording import counted, listed, microseconds, share
 
-# Reasons for skipping a profile's row that a report sets apart.
-COMMUNICATION = "communication"
-LACKING = "an operator that tiletune lacks"
-
+COMMUNICATION = "communication"  # the reason for which such rows of a profile are skipped
 MOST_NAMED = 5  # operators or files named on a line of a summary
 
 
@@ -32,6 +31,7 @@ class Skipped:
     """The rows or files left out for one reason."""
 
     example: str = ""  # the first of them, where it helps to look at one
+    lacking: bool = False  # they ran a kernel that tiletune does not model
     count: int = 0
     time_us: float = 0.0
     names: dict[str, float] = field(default_factory=dict)  # operators or files, each with its measured time
@@ -39,8 +39,7 @@ class Skipped:
     def details(self, reason: str) -> str:
         names = sorted(self.names, key=lambda name: -self.names[name])
         names = [] if len(names) == 1 and reason.startswith(f"{names[0]} ") else names
-        more = f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else ""
-        return "; ".join(filter(None, [", ".join(names[:MOST_NAMED]) + more, self.example]))
+        return "; ".join(filter(None, [listed(names, MOST_NAMED), self.example]))
 
 
 @dataclass
@@ -53,26 +52,23 @@ class Summary:
     problems: int | None = None
     skipped: dict[str, Skipped] = field(default_factory=dict)  # by reason
     notes: list[str] = field(default_factory=list)
-    vendor_us: float = 0.0  # measured time in tunable rows of the vendor's operators
-    typical_us: float = 0.0  # in those that we model as typical kernels, which are not the ones that ran
-    own_us: float = 0.0  # and in those of the user's own kernels
-    platform: str | None = None  # the chip that a profile was read for; None for everything but profiles
     heading: str | None = None  # said in place of the counts
+    # The rest is for profiles.
+    platform: str | None = None  # the chip that it was read for
+    found: list[Problem] = field(default_factory=list)
+    # The measured time of the rows that were used, by whose kernel their operator models and by its name.
+    tunable_us: dict[Author, dict[str, float]] = field(
+        default_factory=lambda: {author: defaultdict(float) for author in get_args(Author)}
+    )
 
     @property
     def profile_us(self) -> float:
         """The measured time of all rows, tunable or not. Only profiles have any."""
-        return (
-            self.vendor_us + self.own_us + self.typical_us + sum(skipped.time_us for skipped in self.skipped.values())
-        )
+        tunable_us = sum(sum(by_op.values()) for by_op in self.tunable_us.values())
+        return tunable_us + sum(skipped.time_us for skipped in self.skipped.values())
 
-    def add_tunable(self, author: Author, time_us: float) -> None:
-        self.vendor_us += time_us * (author == "vendor")
-        self.typical_us += time_us * (author == "typical")
-        self.own_us += time_us * (author == "user")
-
-    def skip(self, reason: str, name: str = "", example: str = "", time_us: float = 0.0) -> None:
-        skipped = self.skipped.get(reason) or self.skipped.setdefault(reason, Skipped(example))
+    def skip(self, reason: str, name: str = "", example: str = "", time_us: float = 0.0, lacking: bool = False) -> None:
+        skipped = self.skipped.get(reason) or self.skipped.setdefault(reason, Skipped(example, lacking))
         skipped.count += 1
         skipped.time_us += time_us
         if name:
@@ -86,32 +82,27 @@ class Summary:
         found = "read" if self.problems is None else counted(self.problems, "problem") + " from"
         lines = [f"{self.source}: {found} {self.used:,} of {counted(total, self.unit)}"]
         lines[0] += f", for {self.platform}" if self.platform else ""
+        vendor_us, own_us, typical_us = (
+            sum(self.tunable_us[author].values()) for author in ("vendor", "user", "typical")
+        )
         if total_us:
             lines.append(
-                f"  tunable: {self._share(self.vendor_us)} of {total_us / 1000:,.3f} ms in the vendor's operators"
+                f"  tunable: {share(vendor_us, total_us)} of {microseconds(total_us)} µs in the vendor's operators"
             )
-        if self.own_us:
-            lines.append(f"  and {self._share(self.own_us)} in your own kernels")
-        if self.typical_us:
+        if own_us:
+            lines.append(f"  and {share(own_us, total_us)} in your own kernels")
+        if typical_us:
             lines.append(
-                f"  and {self._share(self.typical_us)} in operators modelled as typical kernels, not the vendor's"
+                f"  and {share(typical_us, total_us)} in operators modelled as typical kernels, not the vendor's"
             )
         for reason, skipped in sorted(self.skipped.items(), key=lambda item: -item[1].time_us):
-            share = f", {self._share(skipped.time_us)} of the time" if skipped.time_us else ""
+            part = f", {share(skipped.time_us, total_us)} of the time" if skipped.time_us else ""
             details = f" ({skipped.details(reason)})" if skipped.details(reason) else ""
-            lines.append(f"  skipped {counted(skipped.count, self.unit)}{share}: {reason}{details}")
+            lines.append(f"  skipped {counted(skipped.count, self.unit)}{part}: {reason}{details}")
         return lines + [f"  {note}" for note in self.notes]
-
-    def _share(self, time_us: float) -> str:
-        share = time_us / self.profile_us
-        return "<0.1%" if 0 < share < 0.001 else f"{share:.1%}"
 
 
 @dataclass(frozen=True)
 class Workload:
     entries: list[Entry]  # in input order
     summaries: list[Summary]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

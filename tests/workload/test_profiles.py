@@ -26,7 +26,7 @@ def test_repeats_merge_and_shares_tell_vendor_from_typical(load, profile, kind):
     assert summary.profile_us == 100
     assert summary.lines()[0].endswith("input: 3 problems from 4 of 5 rows, for Ascend950PR_9599")
     assert summary.lines()[1:] == [
-        "  tunable: 50.0% of 0.100 ms in the vendor's operators",
+        "  tunable: 50.0% of 100.0 µs in the vendor's operators",
         "  and 10.0% in operators modelled as typical kernels, not the vendor's",
         "  skipped 1 row, 40.0% of the time: an operator that tiletune lacks (MatMul)",
         "  a guess was needed for 1 problem; the notes say which",
