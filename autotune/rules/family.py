@@ -126,13 +126,19 @@ class Family:
     sweeps: Mapping[str, Sweep]  # by variable
 
     @classmethod
-    def parse(cls, row: Mapping[str, Any], platform: str | None = None, context: str | None = None) -> "Family":
+    def parse(cls, row: Mapping[str, Any], like: Case | None = None) -> "Family":
+        """`like` is a case of its operator and chip, for when their files may not be at hand."""
         if not has_sweep(row.get("shapes")):
-            Problem.parse(row, platform, context)  # its complaint, if it has one, is the more useful
+            Problem.parse(row)  # its complaint, if it has one, is the more useful
             raise ProblemError("no axis is a range; write one as in [[n=1..8192, 1536], []], or use tune")
         named, sweeps = name_sweeps(row["shapes"])
         largest = [[sweeps[axis].high if isinstance(axis, str) else axis for axis in shape] for shape in named]
-        case = resolve(Problem.parse({**row, "shapes": largest}, platform, context))
+        if min(sweep.low for sweep in sweeps.values()) < 1:
+            raise ProblemError("the ranges of a family must start at 1 or more")
+        problem = Problem.parse({**row, "shapes": largest})
+        case = (
+            Case(problem, like.operator, like.platform, like.operator.canonical(problem)) if like else resolve(problem)
+        )
         shapes = tuple(
             tuple(axis if isinstance(axis, str) else size for axis, size in zip(shape, sizes))
             for shape, sizes in zip(named, case.problem.shapes)

@@ -8,10 +8,11 @@ from typing import TypeAlias
 from ...tiling.errors import ProblemError
 from ...tiling.splits import Ints, cdiv, down, maximum, minimum, up
 
-Formula: TypeAlias = "int | str | tuple[str, Formula, Formula]"  # a number, a variable, or an operation on two formulas
+Formula: TypeAlias = int | str | tuple[str, "Formula", "Formula"]  # a number, a variable, or an operation on two
 
 OPERATIONS: dict[str, Callable[[Ints, Ints], Ints]] = {
     "+": operator.add,
+    "-": operator.sub,
     "*": operator.mul,
     "/": operator.floordiv,
     "%": operator.mod,
@@ -21,7 +22,7 @@ OPERATIONS: dict[str, Callable[[Ints, Ints], Ints]] = {
     "min": minimum,
     "max": maximum,
 }
-_BINDING = {"+": 1, "*": 2, "/": 2, "%": 2}  # of those written between their operands
+_BINDING = {"+": 1, "-": 1, "*": 2, "/": 2, "%": 2}  # of those written between their operands
 _MOST_DEPTH = 32
 
 

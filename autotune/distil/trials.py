@@ -1,0 +1,203 @@
+"""What a worker does with one shape: tune it, predict many recipes on it, or run one recipe on the machine."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ...db.record import Verified
+from ...kernels.check import harm
+from ...kernels.isa import Array, Fault
+from ...kernels.perturb import variants
+from ...kernels.program import refuse_oversized, unroll
+from ...kernels.timing import Schedule, time_us
+from ...tiling.case import Case
+from ...tiling.errors import ProblemError
+from ...tiling.operator import Tiling
+from ...tiling.space import Knob, Layout
+from ..records import in_context
+from ..rules.rule import CANNOT_RUN, Recipe, guarded_tiling
+from ..search.tune import tune_case
+from .shapes import Point, values_at
+from .spread import Setting
+from .structures import Outline, holds_knobs, layouts_of
+
+
+class Winner(NamedTuple):
+    template: str
+    knobs: Mapping[str, int]
+    speedup: float
+    timed_out: bool
+
+
+class Order(NamedTuple):
+    """A trial to be made."""
+
+    point: Point
+    recipe: Recipe | None
+    verify: Verified | None = None  # None only times it
+
+
+class Trial(NamedTuple):
+    """A recipe against the vendor's tiling, on the machine."""
+
+    vendor_key: int
+    vendor_us: float
+    time_us: float  # the vendor's, where its tiling stands
+    applied: bool
+    vendor_may_stay: bool = True  # False if it is unsafe, or if the steering flags rule it out
+    objection: str | None = None  # why the recipe's tiling may not be served here, though it may be safe
+    harm: str | None = None
+    unconfirmed: tuple[str, ...] = ()
+    bit_change: str | None = None
+
+    @property
+    def slowdown(self) -> float:
+        """As a share of the vendor's time. There is none against a tiling that had to go."""
+        return self.time_us / self.vendor_us - 1 if self.applied and self.vendor_may_stay else 0.0
+
+
+def case_at(setting: Setting, point: Point) -> Case | None:
+    """None for a shape that the operator refuses."""
+    try:
+        return setting.family.case_at(values_at(setting.family, point))
+    except ProblemError:
+        return None
+
+
+def tune_shape(setting: Setting, point: Point) -> Winner | str:
+    """The text says why there is no winner. A winner is only learnt from, so its addresses are all that is checked."""
+    try:
+        case = setting.family.case_at(values_at(setting.family, point))
+        record = tune_case(case, replace(setting.options, verify="addresses"), (), setting.model)
+    except ProblemError as error:
+        return str(error)
+    return Winner(
+        record.template, record.knobs, record.rule_time_us / record.time_us, record.details.get("timed_out", False)
+    )
+
+
+def predict(setting: Setting, asked: tuple[Point, Sequence[tuple[Outline, Array]]]) -> list[Array]:
+    """For each outline and its batch of knobs, predicted times; infinite where a tiling may not be served."""
+    point, batches = asked
+    case, found = case_at(setting, point), []
+    assert case
+    layouts = {name: layouts_of(case, name) for name in {outline.template for outline, _ in batches}}
+    for outline, knobs in batches:
+        times = np.full(knobs.shape[1], np.inf)
+        for layout in (layout for layout in layouts[outline.template] if Outline.of(layout) == outline):
+            inside = np.ones(len(times), np.bool_)
+            for knob, row in zip(layout.knobs, knobs):
+                inside &= _among(knob, row)
+            if inside.any():
+                times[inside] = _predict(setting, case, layout, knobs[:, inside])
+        found.append(times)
+    return found
+
+
+def _among(knob: Knob, row: Array) -> Array:
+    if isinstance(values := knob.values, range):
+        return np.asarray((row >= values.start) & (row < values.stop) & ((row - values.start) % values.step == 0))
+    return np.isin(row, values)
+
+
+def _predict(setting: Setting, case: Case, layout: Layout, points: Array) -> Array:
+    places: dict[tuple[int, ...], int] = {}
+    back = [places.setdefault(tuple(column), len(places)) for column in points.T.tolist()]
+    options, names = setting.options, [knob.name for knob in layout.knobs]
+    knobs = layout.fixed | dict(zip(names, np.array(list(places), np.int64).T))
+    try:
+        if options.same_key and case.launch(layout.template, knobs).key != case.rule.key:
+            return np.full(len(back), np.inf)
+        scores = setting.model.score(case, layout.template, knobs)
+    except CANNOT_RUN:
+        return np.full(len(back), np.inf)
+    times = np.where(scores.blocks <= (options.max_cores or math.inf), scores.time_us, np.inf)
+    if options.same_bits:
+        for point, place in places.items():
+            if times[place] < np.inf:
+                tiling = case.tiling(layout.template, layout.fixed | dict(zip(names, point)))
+                times[place] = times[place] if options.admits(case, tiling) else np.inf
+    return times[back]
+
+
+def _tiling(setting: Setting, case: Case, order: Order) -> Tiling | None:
+    """As `Rule.tiling` finds it. None where the vendor's stands."""
+    tiling = order.recipe and guarded_tiling(case, order.recipe, values_at(setting.family, order.point))
+    return (
+        None
+        if not tiling or tiling == case.rule or (setting.options.same_key and tiling.key != case.rule.key)
+        else tiling
+    )
+
+
+def run_trial(setting: Setting, order: Order) -> Trial | None:
+    """None for a shape that the operator refuses, which a rule never answers."""
+    case, options = case_at(setting, order.point), setting.options
+    if case is None:
+        return None
+    tiling = _tiling(setting, case, order)
+    try:
+        refuse_oversized(case)
+        vendors = unroll(case, case.rule)
+        vendor_us = Schedule(vendors).run(case.platform).time_us
+    except (Fault, ProblemError) as error:
+        return Trial(case.rule.key, math.nan, math.nan, bool(tiling), objection=str(error) if tiling else None)
+    trial = Trial(case.rule.key, vendor_us, vendor_us, bool(tiling))
+    if tiling:
+        time, objection, fault = _run(setting, case, tiling, order.verify)
+        unconfirmed = tuple(case.operator.unconfirmed(case.form, tiling, case.rule))
+        bit_change = case.operator.bit_change(case.form, tiling, case.rule)
+        trial = Trial(case.rule.key, vendor_us, time, True, True, objection, fault, unconfirmed, bit_change)
+    if trial.time_us >= vendor_us:
+        trial = trial._replace(
+            vendor_may_stay=options.admits(case, case.rule) and not harm(case, case.rule, "addresses", vendors)
+        )
+    return trial
+
+
+def simulate(setting: Setting, order: Order) -> float | None:
+    """The recipe's time alone: infinite if it may not be served, and None if the vendor's tiling stands."""
+    case = case_at(setting, order.point)
+    if not case or not (tiling := _tiling(setting, case, order)):
+        return None
+    time, objection, fault = _run(setting, case, tiling, None)
+    return math.inf if objection or fault else time
+
+
+def _run(setting: Setting, case: Case, tiling: Tiling, verify: Verified | None) -> tuple[float, str | None, str | None]:
+    """The time, an objection and the harm."""
+    objection = setting.options.objection(case, tiling)
+    if not any(holds_knobs(layout, tiling.knobs) for layout in layouts_of(case, tiling.template)):
+        objection = "lies outside the template's space"
+    try:
+        program = unroll(case, tiling)
+        schedule = Schedule(program)
+        verify = verify or ("addresses" if schedule.overruns else None)  # the kernel's limits do not cover overruns
+        return schedule.run(case.platform).time_us, objection, harm(case, tiling, verify, program) if verify else None
+    except Fault as error:
+        return math.nan, objection, str(error)
+
+
+def retime(setting: Setting, order: Order) -> dict[str, float]:
+    """The speed-up on each perturbed chip, and in each other context in which the operator's gains must hold."""
+    return dict(_speedups(setting, order))
+
+
+def is_fragile(setting: Setting, order: Order) -> bool:
+    return any(speedup < 1 for _, speedup in _speedups(setting, order))
+
+
+def _speedups(setting: Setting, order: Order) -> Iterator[tuple[str, float]]:
+    case = case_at(setting, order.point)
+    if not case or not (tiling := _tiling(setting, case, order)):
+        return
+    pair = [Schedule(unroll(case, each)) for each in (case.rule, tiling)]
+    for chip in variants(case.platform, pair[0].work_done() | pair[1].work_done()):
+        vendors, ours = (schedule.run(chip.platform, chip.dirty_l2).time_us for schedule in pair)
+        yield chip.name, vendors / ours
+    for context in case.operator.gain_contexts:
+        there = in_context(case, context)
+        yield f"the context {context}", time_us(there, case.rule) / time_us(there, tiling)
