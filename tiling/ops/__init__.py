@@ -9,6 +9,7 @@ from ..operator import Operator
 
 _VENDOR = {
     "InterleaveRope": "interleave_rope",
+    "MatMulV3": "matmul",
     "Pow": "pow",
     "Transpose": "transpose",
     "MatrixDiag": "matrix_diag",
