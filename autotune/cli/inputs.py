@@ -5,7 +5,7 @@ import inspect
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
@@ -16,6 +16,9 @@ from ..results import Failure
 from ..workload import Entry, Summary, from_flags, read
 from ..workload.items import failure_of, item_of
 from .output import say, wrapped
+
+if TYPE_CHECKING:
+    from ..bank.installed import InstalledBank
 
 T = TypeVar("T")
 
@@ -38,6 +41,7 @@ class Given:
 
     entries: list[Entry] | None
     summaries: Sequence[Summary] = ()
+    bank: "InstalledBank | None" = None
 
     def required(self) -> list[Entry]:
         if self.entries is None:
@@ -46,6 +50,14 @@ class Given:
 
     def items(self) -> list[Case | Failure]:
         return list(map(item_of, self.required()))
+
+    def with_bank(self, paths: list[str] | None) -> "Given":
+        if not paths:
+            return self
+        from ..bank.installed import InstalledBank  # most lookups need none of this
+
+        bank = InstalledBank(paths)
+        return Given(self.entries and [*map(bank.applied_to_entry, self.entries)], self.summaries, bank)
 
     def each(self, serve: Callable[[Case, Entry], T]) -> Iterator[T | Failure]:
         """One outcome for each problem, in order. One that cannot be served does not stop the rest."""
@@ -81,6 +93,10 @@ def _gather(
         _flag("isolated, 'in model' or 'back to back'. Default: in model for profiles, else isolated.", "--context"),
     ] = None,
     kernel: Kernels = None,
+    bank: Annotated[
+        list[str] | None,
+        _flag("A knowledge bank's file or folder: its records are the baseline. Repeatable; the last wins."),
+    ] = None,
 ) -> Given:
     declare_kernels(kernel)
     if files and (op or shape or dtype or attr):
@@ -91,13 +107,13 @@ def _gather(
             for line in summary.lines():
                 indent = " " * (len(line) - len(line.lstrip()))
                 say(wrapped(line.lstrip(), indent, "    ") if sys.stderr.isatty() else line)
-        return Given(workload.entries, workload.summaries)
+        return Given(workload.entries, workload.summaries).with_bank(bank)
     if not (op or shape or dtype or attr):
-        return Given(None)
+        return Given(None).with_bank(bank)
     entries = from_flags(op, shape or [], dtype, attr or [], platform, run_context, expand)
     if entries[0].error:
         raise InputError(entries[0].error)
-    return Given(entries)
+    return Given(entries).with_bank(bank)
 
 
 def takes_problems(command: Callable[..., None], expand: bool = True) -> Callable[..., None]:
