@@ -56,7 +56,8 @@ class SwiGlu(Device[SwiGluForm]):
         if k.key != KEYS[self.form.kind]:
             raise Fault(f"wrong output: key {k.key} is for another dtype than {self.form.kind}")
         (x, y), size, block = k.tensors, self.form.element_bytes, self.form.block
-        down, across = cut(t.rowLen, t.baseRowLen), cut(t.colLen, t.baseColLen)
+        # An absurd colLen is refused below. Capping it spares spelling out a row of millions of tiles first.
+        down, across = cut(t.rowLen, t.baseRowLen), cut(minimum(t.colLen, y.elements), t.baseColLen)
         self._require_limits(k, t, across)
         room, depth = t.baseRowLen * up(t.baseColLen, block), 2 if t.isDoubleBuffer == 1 else 1
         u, v, out = (k.queue(name, room * size, depth) for name in ("first half", "second half", "y"))
