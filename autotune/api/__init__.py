@@ -5,7 +5,7 @@ The short ones are here. The others have a module each, which `tiletune/__init__
 
 from collections.abc import Mapping, Sequence
 from os import fspath
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from ...db.location import Db
 from ...db.record import Verified
@@ -22,7 +22,7 @@ from .given import AnyProblem, File, Problems, cases, one_case
 
 if TYPE_CHECKING:
     from ..calibration import Calibration
-    from ..export import Exported
+    from ..export import Exported, Format
 
 
 def problems(
@@ -77,16 +77,20 @@ def export(
     problems: Problems | None = None,
     db: Db = None,
     *,
-    format: Literal["cpp", "bin", "msprof", "json", "csv"],
+    format: "Format",
     out: File,
     same_key: bool = False,
     variants: Mapping[str, str] | None = None,
+    same_bits: bool = False,
+    max_cores: int | None = None,
 ) -> "list[Exported | Failure]":
     """Check stored tilings again and write them out: those of `problems`, or else the whole store."""
     from ..export import export as write
 
     items = None if problems is None else cases(problems)
-    return write(items, db, format, out, same_key=same_key, variants=variants or {})
+    return write(
+        items, db, format, out, same_key=same_key, variants=variants or {}, same_bits=same_bits, max_cores=max_cores
+    )
 
 
 def calibrate(

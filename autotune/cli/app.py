@@ -2,7 +2,7 @@
 
 import typer
 
-from . import catalogue, serving, store, tilings, tuning
+from . import catalogue, collect, serving, store, tilings, tuning
 
 app = typer.Typer(
     help="Tune the tilings of Ascend NPU operators without a chip. Times are simulated unless marked measured.",
@@ -15,6 +15,7 @@ app.command("compare", help="Rank the vendor's tilings against the tuned ones. T
 for command in (
     serving.lookup,
     serving.export,
+    collect.collect,
     tilings.rule,
     tilings.check,
     tilings.simulate,

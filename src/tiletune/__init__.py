@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .autotune.api import calibrate, check, declare, export, problems, rule, simulate
     from .autotune.api.catalogue import ops, platforms
+    from .autotune.api.collect import collect
     from .autotune.api.msprof import msprof_case
     from .autotune.api.tuning import compare, tune
     from .autotune.lookup import lookup
@@ -39,6 +40,7 @@ __all__ = [
     "Verdict",
     "calibrate",
     "check",
+    "collect",
     "compare",
     "declare",
     "export",
@@ -54,6 +56,7 @@ __all__ = [
 _HOMES = {
     "autotune.api": ("calibrate", "check", "declare", "export", "problems", "rule", "simulate"),
     "autotune.api.catalogue": ("ops", "platforms"),
+    "autotune.api.collect": ("collect",),
     "autotune.api.msprof": ("msprof_case",),
     "autotune.api.tuning": ("compare", "tune"),
     "autotune.lookup": ("lookup",),
