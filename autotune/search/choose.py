@@ -39,7 +39,7 @@ class _Doubt(NamedTuple):
     lost_on: Variant | None = None
 
 
-def choose(finalists: Finalists, options: Options, model: CostModel | None = None) -> Choice:
+def choose(finalists: Finalists, options: Options) -> Choice:
     case, judge = finalists.case, _Judge(finalists, options)
     objections: dict[Tiling, str] = {}
     passed_over = None

@@ -8,11 +8,12 @@ import numpy as np
 from ...kernels.isa import Array
 from .candidates import Candidates
 
-# The variance of that log ratio has four parts: common to the problem, to a layout, to like candidates, and own.
-_COMMON, _LAYOUT, _NEARBY, _OWN = 0.2**2, 0.02**2, 0.025**2, 0.003**2
-# Two candidates' errors differ once their cost terms' shares, or the logarithms of their counts, are this far apart.
-_SHARE_SCALE, _COUNT_SCALE = 0.15, 0.7
-_PRIOR_WEIGHT = 4  # the observations that the variances above count for
+# That log ratio has three parts, with these variances: each cost term is off by a factor of its own; like candidates
+# of one template are off alike; and a little is each candidate's own. The variances and the scales are rounded from
+# a maximum-likelihood fit to the simulated times of about 30 good candidates each of 70 random problems.
+_TERM, _ALIKE, _OWN = 0.03**2, 0.02**2, 0.001**2
+_BLOCKS_SCALE, _STEPS_SCALE = 7.0, 5.0  # a logarithm's change that weighs like a whole share of the prediction
+_PRIOR_WEIGHT = 1  # the observations that the variances count for: the model's error differs widely between problems
 _LARGEST_RESIDUAL = 1.0  # a wilder miss says no more about its neighbours than this one does
 
 
@@ -25,15 +26,16 @@ class Belief(NamedTuple):
 
 def belief(candidates: Candidates, simulated_us: Mapping[int, float], asked: Array) -> Belief:
     """About the entries `asked`, given the simulated times of other entries."""
-    predicted, variance = np.log(candidates.predicted_us), _COMMON + _LAYOUT + _NEARBY + _OWN
+    predicted = np.log(candidates.predicted_us)
+    variance = _TERM * (candidates.shares[asked] ** 2).sum(axis=1) + _ALIKE + _OWN
     if not simulated_us:
-        return Belief(predicted[asked], np.full(len(asked), np.sqrt(variance)))
+        return Belief(predicted[asked], np.sqrt(variance))
     seen = np.array(list(simulated_us))
     residuals = np.minimum(np.log(list(simulated_us.values())) - predicted[seen], _LARGEST_RESIDUAL)
     inverse = np.linalg.inv(_covariance(candidates, seen, seen) + _OWN * np.eye(len(seen)))
     cross = _covariance(candidates, asked, seen)
     weights = cross @ inverse
-    left = np.maximum(variance - (weights * cross).sum(axis=1), 1e-12)
+    left = np.maximum(variance - (weights * cross).sum(axis=1), 0)
     # The variances are scaled by how wrong the model has turned out to be on this problem.
     scale = (_PRIOR_WEIGHT + residuals @ inverse @ residuals) / (_PRIOR_WEIGHT + len(seen))
     return Belief(predicted[asked] + weights @ residuals, np.sqrt(left * scale))
@@ -41,13 +43,14 @@ def belief(candidates: Candidates, simulated_us: Mapping[int, float], asked: Arr
 
 def _covariance(candidates: Candidates, rows: Array, columns: Array) -> Array:
     one, other = _places(candidates, rows), _places(candidates, columns)
-    squared = (one**2).sum(axis=1)[:, None] + (other**2).sum(axis=1) - 2 * one @ other.T
-    same_layout = candidates.layout[rows, None] == candidates.layout[columns]
-    covariance: Array = _COMMON + same_layout * (_LAYOUT + _NEARBY * np.exp(-np.sqrt(np.maximum(squared, 0))))
+    distance = np.sqrt(np.maximum((one**2).sum(axis=1)[:, None] + (other**2).sum(axis=1) - 2 * one @ other.T, 0))
+    templates = candidates.space.template_numbers
+    alike = (templates[candidates.layout[rows], None] == templates[candidates.layout[columns]]) * np.exp(-distance)
+    covariance: Array = _TERM * candidates.shares[rows] @ candidates.shares[columns].T + _ALIKE * alike
     return covariance
 
 
 def _places(candidates: Candidates, entries: Array) -> Array:
     blocks = candidates.blocks[entries]
-    counts = np.log([blocks, candidates.steps[entries] / blocks]).T
-    return np.hstack([candidates.shares[entries] / _SHARE_SCALE, counts / _COUNT_SCALE])
+    counts = np.log(blocks) / _BLOCKS_SCALE, np.log(candidates.steps[entries] / blocks) / _STEPS_SCALE
+    return np.column_stack([candidates.shares[entries], *counts])

@@ -92,8 +92,8 @@ class _Screening(_Proposer):
 
     def _best_of_each_template(self) -> list[int]:
         """Those that may beat the rule: if the fastest template's gain proves fragile, another's may still hold."""
-        lattices, predicted_us = self.candidates.space.lattices, self.candidates.predicted_us
-        leaders = self.candidates.best_of_each(lambda layout: lattices[layout].layout.template)
+        predicted_us = self.candidates.predicted_us
+        leaders = self.candidates.best_of_each(self.candidates.space.template_numbers.__getitem__)
         return leaders[:1] + [each for each in leaders[1:] if predicted_us[each] < self.study.finalists.rule_time_us]
 
     def _most_hopeful(self) -> int | None:

@@ -33,6 +33,7 @@ class Space:
         places = {id(layout): place for place, (layout, _) in enumerate(kept)}
         # For each layout, the one that it is a variant of. A variant whose base the limits removed stands alone.
         self.bases = [places.get(id(layout.variant_of)) for layout, _ in kept]
+        self.template_numbers = np.unique([layout.template for layout, _ in kept], return_inverse=True)[1]
 
     @property
     def size(self) -> int:
