@@ -36,6 +36,13 @@ def problems(
     return [item if isinstance(item, Failure) else item.problem for item in items]
 
 
+def with_bank(problem: AnyProblem, bank: File | Sequence[File]) -> Problem:
+    """The problem with its record in this knowledge bank, if it has one, as its baseline: what `--bank` does."""
+    from ..bank.installed import InstalledBank
+
+    return InstalledBank(bank).applied_to(one_case(problem).problem)
+
+
 def declare(file: File) -> str:
     """Make the kernel of a TOML file known by its name, and return that name."""
     forget()
@@ -83,13 +90,23 @@ def export(
     variants: Mapping[str, str] | None = None,
     same_bits: bool = False,
     max_cores: int | None = None,
+    bank: File | Sequence[File] | None = None,
 ) -> "list[Exported | Failure]":
     """Check stored tilings again and write them out: those of `problems`, or else the whole store."""
+    from ..bank.installed import InstalledBank
     from ..export import export as write
 
     items = None if problems is None else cases(problems)
     return write(
-        items, db, format, out, same_key=same_key, variants=variants or {}, same_bits=same_bits, max_cores=max_cores
+        items,
+        db,
+        format,
+        out,
+        same_key=same_key,
+        variants=variants or {},
+        same_bits=same_bits,
+        max_cores=max_cores,
+        bank=InstalledBank(bank) if bank else None,
     )
 
 

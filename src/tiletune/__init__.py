@@ -12,11 +12,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .autotune.api import calibrate, check, declare, export, problems, rule, simulate
+    from .autotune.api import calibrate, check, declare, export, problems, rule, simulate, with_bank
     from .autotune.api.catalogue import ops, platforms
     from .autotune.api.collect import collect
+    from .autotune.api.distil import distil
     from .autotune.api.msprof import msprof_case
     from .autotune.api.tuning import compare, tune
+    from .autotune.distil.result import Distilled
     from .autotune.lookup import lookup
     from .autotune.results import Comparison, Failure, Found, Result, Simulation, Verdict
     from .autotune.search.sampler import ScreeningSampler
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Comparison",
+    "Distilled",
     "Failure",
     "Found",
     "InputError",
@@ -43,6 +46,7 @@ __all__ = [
     "collect",
     "compare",
     "declare",
+    "distil",
     "export",
     "lookup",
     "msprof_case",
@@ -52,11 +56,14 @@ __all__ = [
     "rule",
     "simulate",
     "tune",
+    "with_bank",
 ]
 _HOMES = {
-    "autotune.api": ("calibrate", "check", "declare", "export", "problems", "rule", "simulate"),
+    "autotune.api": ("calibrate", "check", "declare", "export", "problems", "rule", "simulate", "with_bank"),
     "autotune.api.catalogue": ("ops", "platforms"),
     "autotune.api.collect": ("collect",),
+    "autotune.api.distil": ("distil",),
+    "autotune.distil.result": ("Distilled",),
     "autotune.api.msprof": ("msprof_case",),
     "autotune.api.tuning": ("compare", "tune"),
     "autotune.lookup": ("lookup",),
