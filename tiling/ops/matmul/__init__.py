@@ -4,6 +4,7 @@ import random
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from types import MappingProxyType
 from typing import Any
 
 from ...call import Call
@@ -55,6 +56,13 @@ def _layouts(split: int, form: Product, platform: Platform) -> Iterator[Layout]:
     return (space.chunk_layouts if split else space.block_layouts)(form, platform, other_kernel)
 
 
+def _work_of(form: Product, tiling: Tiling) -> str:
+    (m, n, _), rows, columns = form.sizes, tiling.fields["singleCoreM"], tiling.fields["singleCoreN"]
+    units, unit = cdiv(m, rows) * cdiv(n, columns), "cell" if split_of(tiling.key) else "block"
+    rounds = cdiv(units, tiling.block_dim)
+    return f"{units:,} {unit}{'s' * (units > 1)} of {rows}x{columns} in {rounds:,} round{'s' * (rounds > 1)}"
+
+
 class MatMulV3(Operator[Product]):
     name = OPERATOR
     archs = ("c220",)
@@ -65,6 +73,8 @@ class MatMulV3(Operator[Product]):
     timing_groups = ("cube",)
     least_gain = 5  # on a device, tilings closer than this are a tie
     gain_contexts = ("isolated", "back to back")
+    # No change of L2 tile or order has moved a device's time by 5%, so fewer misses alone make no winner.
+    gain_timings = MappingProxyType({"an L2 that loses nothing": {"l2_first_miss": 1e6, "miss_kib": 0.0}})
     near_misses = dict.fromkeys(("MatMulV2", "MatMul"), _OLDER_KERNEL)
     header_refusal = "MatMulV3 needs no rebuild: deploy it with --format bank"
     templates = (
@@ -145,6 +155,13 @@ class MatMulV3(Operator[Product]):
         block, usual = ((each.fields["baseM"], each.fields["baseN"]) for each in (tiling, rule))
         if block != usual and form.sizes[1] > 64:
             yield "on a device, another block than the vendor's has so far gained only where N is at most 64"
+
+    def describe_change(self, form: Product, tiling: Tiling, rule: Tiling) -> str | None:
+        old, new = _work_of(form, rule), _work_of(form, tiling)
+        if old != new:
+            return f"{old}; now {new}"
+        before, after = (record_of(each.key, each.fields)._asdict() for each in (rule, tiling))
+        return "; ".join(f"{name} {was}, now {after[name]}" for name, was in before.items() if was != after[name])
 
     def bit_change(self, form: Product, tiling: Tiling, rule: Tiling) -> str | None:
         def order_of_sum(each: Tiling) -> tuple[int, bytes]:
