@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ...tiling.errors import InputError
-from ..export import Exported, Format
+from ..export import Exported, ExportedRule, Format
 from ..lookup import find
 from ..records.select import request
 from ..results import Found
@@ -71,7 +71,9 @@ def export(
     emit(outcomes, json, lambda exported: _show_export(exported, format, out))
 
 
-def _show_export(exported: Sequence[Exported], format: Format, out: str) -> None:
+def _show_export(outcomes: Sequence[Exported | ExportedRule], format: Format, out: str) -> None:
+    exported = [each for each in outcomes if isinstance(each, Exported)]
+    rules = list({id(each): each for each in outcomes if isinstance(each, ExportedRule)}.values())
     if len(exported) <= _MOST_ROWS:
         rows = (
             (problem_cell(e.problem), f"{e.speedup:.2f}x\n{e.evidence}", "yes" if e.included else "no", e.note or "")
@@ -80,11 +82,20 @@ def _show_export(exported: Sequence[Exported], format: Format, out: str) -> None
         table(["Problem", ">Speed-up", ">Written", "Note"], rows)
     else:
         _show_groups(exported)
+    if rules:
+        print("\n" * bool(exported), end="")
+        table(["Family", ">Mean speed-up", ">Written", "Note"], map(_rule_row, rules))
     written = f"{sum(e.included for e in exported):,} of {len(exported):,}"
+    also = f" and {sum(rule.included for rule in rules):,} of {len(rules):,} rules" if rules else ""
     if format == "kit":
         print(printable(f"\n{written} problems packed in {out}. Copy it to the chip's host and run: sh run.sh COMMAND"))
     else:
-        print(printable(f"\n{written} tilings written to {out}"))
+        print(printable(f"\n{written} tilings{also} written to {out}"))
+
+
+def _rule_row(rule: ExportedRule) -> tuple[str, ...]:
+    family = f"{rule.problem.op} {rule.family.describe()}\n{rule.problem.platform}"
+    return family, f"{rule.speedup:.2f}x\n{rule.evidence}", "yes" if rule.included else "no", rule.note or ""
 
 
 def _show_groups(exported: Sequence[Exported]) -> None:

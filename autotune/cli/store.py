@@ -96,7 +96,9 @@ def merge(
 
 
 def _rule_fault(rule: StoredRule) -> str | None:
-    return None
+    from ..distil.safety import fault  # loads the simulator
+
+    return fault(rule)
 
 
 @app.command()

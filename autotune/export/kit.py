@@ -54,7 +54,7 @@ def write(stored: Iterable[Stored], out: Path, wanted: Options) -> list[Exported
         each.saved_us += spent_us * (1 - 1 / record.speedup)
         given.append((pick, each))
 
-    files, packed, lines = dict[str, bytes](), dict[int, Packed](), []
+    files, packed, lines = dict[str, bytes](), dict[int, Packed](), list[str]()
     for each in sorted(distinct.values(), key=lambda each: (-each.saved_us, -each.spent_us)):
         try:
             packed[id(each)], must_win = _pack(each, _folder_name(len(lines) + 1, each.pick), wanted, files)

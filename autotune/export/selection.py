@@ -6,16 +6,18 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ...db.reader import Held, Reader
-from ...db.record import Damaged, Entry, Record
+from ...db.record import Damaged, Details, Entry, Record
 from ...db.rows import RECORDS, RULES, RUNS
 from ...kernels.check import harm
+from ...kernels.timing import time_us as simulated_us
 from ...tiling.case import Case
 from ...tiling.errors import TiletuneError
 from ...tiling.problem import Context
 from ..options import Options
-from ..records import answers, bit_change, case_of, key_of, options_of
-from ..records.select import Refused, Usable, held_for, judged, notes
+from ..records import answers, bit_change, case_of, key_of, make_record, options_of, policy_of
+from ..records.select import ANY, Refused, Usable, held_for, judged, notes
 from ..results import Failure
+from ..rules.select import holds_any
 from .outcome import Exported
 
 
@@ -96,7 +98,7 @@ def first_safe(case: Case, held: Held, verdicts: Iterable[Usable | Refused], wan
             return _pick(case, verdict, wanted, f"a preferred record {refused[0].why}" if refused else None)
         refused.append(verdict)
     if refused and held.withdrawal(refused[0].record) and not harm(case, case.rule, "addresses"):
-        return _pick(case, _vendor_instead(case, refused[0].record), wanted, f"the tuned tiling {refused[0].why}")
+        return vendor_pick(case, refused[0].record, f"the tuned tiling {refused[0].why}")
     if refused:
         error = f"the stored tiling {refused[0].why}"
     elif held.damaged:
@@ -110,20 +112,14 @@ def first_safe(case: Case, held: Held, verdicts: Iterable[Usable | Refused], wan
     return Failure(problem.to_json(), f"{problem.op} {problem.describe()} on {problem.platform}: {error}")
 
 
-def _vendor_instead(case: Case, withdrawn: Record) -> Usable:
+def vendor_pick(case: Case, withdrawn: Record | None = None, remark: str | None = None) -> Pick:
     """As if the vendor's tiling had won, so that a header also keeps its distilled rules away from this shape."""
-    rule = case.rule
-    record = replace(
-        withdrawn,
-        time_us=withdrawn.rule_time_us,
-        tiling_key=rule.key,
-        block_dim=rule.block_dim,
-        data=case.storable(rule),
-        template=rule.template,
-        knobs=dict(rule.knobs),
-        details={**withdrawn.details, "speedup_range": [1.0, 1.0], "unconfirmed": [], "rule_harm": None},
-    )
-    return Usable(record, rule, None, "addresses")
+    time_us = withdrawn.rule_time_us if withdrawn else simulated_us(case, case.rule)
+    details: Details = {"rule_harm": None, "speedup_range": [1, 1], "bound_us": 0, "reason": "", "unconfirmed": []}
+    record = make_record(case, policy_of(ANY, "data"), "simulated", case.rule, (time_us, time_us), details)
+    if withdrawn:
+        record = replace(record, stamp=withdrawn.stamp, policy=withdrawn.policy)
+    return _pick(case, Usable(record, case.rule, None, "addresses"), ANY, remark)
 
 
 def _pick(case: Case, usable: Usable, wanted: Options, remark: str | None) -> Pick:
@@ -140,6 +136,7 @@ def _pick(case: Case, usable: Usable, wanted: Options, remark: str | None) -> Pi
         verified=verified,
         unconfirmed=tuple(record.details["unconfirmed"]),
         stale=stale is not None,
+        timed_in=record.stamp.context,
         workspace_bytes=case.operator.launch_workspace_bytes(case.form, best),
     )
     for note in (
@@ -156,8 +153,9 @@ def _pick(case: Case, usable: Usable, wanted: Options, remark: str | None) -> Pi
 
 
 def companions(reader: Reader, items: Sequence[Case | Failure] | None) -> list[Entry]:
-    """What a copy of these problems' records needs beside them: the device runs, and for a whole store its rules."""
+    """What a copy of these problems' records needs beside them: their device runs, and their families' rules."""
     if items is None:
         return [entry for table in (RUNS, RULES) for entry in reader.scan(table) if not isinstance(entry, Damaged)]
-    keys = dict.fromkeys(key_of(item) for item in items if isinstance(item, Case))
-    return [run for key in keys for run in reader.runs(key)]
+    cases = [item for item in items if isinstance(item, Case)]
+    runs = [run for key in dict.fromkeys(map(key_of, cases)) for run in reader.runs(key)]
+    return [*runs, *(rule for rule in reader.rules() if holds_any(rule, cases))]

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from ...db.location import Db, Location, locate
 from ...db.reader import Reader, open_reader
 from ...tiling.case import Case, resolve
+from ...tiling.errors import ProblemError
 from ...tiling.problem import Problem
 from ..options import NEIGHBOURS, Options
 from ..records import bit_change, key_of
@@ -45,10 +46,10 @@ def lookup(
     same_bits: bool = False,
     max_cores: int | None = None,
 ) -> Found:
-    """The stored tiling for a problem; else one adapted from the nearest stored shapes; else the vendor's.
+    """The stored tiling; else a distilled rule's; else one adapted from the nearest stored shapes; else the vendor's.
 
-    `same_key`, `same_bits` and `max_cores` admit only the tilings that they would in `tune`. With `nearest=False` a
-    miss gives the vendor's tiling.
+    `same_key`, `same_bits` and `max_cores` admit only the tilings that they would in `tune`. With `nearest=False`
+    nothing is adapted.
     """
     asked = repr(problem if type(problem) is dict or not isinstance(problem, Mapping) else dict(problem))
     question = asked, db or os.environ.get("TILETUNE_DB"), same_key, nearest, same_bits, max_cores
@@ -77,12 +78,21 @@ def _answer(case: Case, reader: Reader, wanted: Options, nearest: bool, earlier:
         passed_over.append(f"a stored tiling {verdict.why}")
 
     neighbours = reader.neighbours(key, NEIGHBOURS) if nearest else None
-    basis = case.platform, case.operator.revision, held, neighbours
+    rules = reader.rules(key.op, key.platform)
+    basis = case.platform, case.operator.revision, held, rules, neighbours
     if earlier and earlier.basis == basis:
         return earlier._replace(fresh_until=monotonic() + FRESH_SECONDS)
-    from .borrow import borrow
+    from .distilled import from_rules
 
-    found = borrow(case, neighbours, replace(wanted, withdrawn=frozenset(held.withdrawn)))
+    wanted, found = replace(wanted, withdrawn=frozenset(held.withdrawn)), None
+    try:
+        found = from_rules(case, rules, wanted)
+    except ProblemError as error:
+        passed_over.append(f"a distilled rule was passed over: {error}")
+    if found is None:
+        from .borrow import borrow
+
+        found = borrow(case, neighbours, wanted)
     found = replace(found, notes=(*found.notes, *dict.fromkeys(passed_over)))
     return _Answer(found, monotonic() + FRESH_SECONDS, basis)
 

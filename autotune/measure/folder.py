@@ -20,7 +20,8 @@ def launch_files(case: Case, tiling: Tiling, harm: str | None = None) -> dict[st
         "harm": harm,
     }
     text = json.dumps(case.problem.to_json() | tiling.to_json() | launch)
-    return {"tiling.bin": tiling.data, "case.json": f"{text}\n".encode()}
+    own = case.operator.run_files(case.form, case.platform, tiling, case.rule)
+    return {"tiling.bin": tiling.data, "case.json": f"{text}\n".encode(), **own}
 
 
 @contextmanager

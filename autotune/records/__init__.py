@@ -80,7 +80,7 @@ def make_record(
     evidence: Evidence,
     best: Tiling,
     times_us: tuple[float, float],
-    details: Details | dict[str, Any],
+    details: Details,
 ) -> Record:
     """`times_us` are the winner's and the rule's."""
     return Record(

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ...db.reader import Reader
 from ...db.record import Damaged, Entry, Record, StoredRule
-from ...tiling.errors import ProblemError, TiletuneError
+from ...tiling.errors import InputError, ProblemError, TiletuneError
 from ..options import default_verification
 from . import case_of, key_of, tiling_of
 from .origin import files_of, is_namesakes
@@ -18,14 +18,15 @@ def admitted(
     offered: Iterable[Entry | Damaged], store: Reader, refuse: Refuse, rule_fault: Callable[[StoredRule], str | None]
 ) -> Iterator[Entry]:
     """The entries that may enter. `refuse` hears of each other one, and why."""
+    known_rules = store.rules()
     for entry in offered:
         try:
             if isinstance(entry, Damaged):
                 raise ProblemError(entry.why)
-            if isinstance(entry, StoredRule) and (fault := rule_fault(entry)):
+            if isinstance(entry, StoredRule) and entry not in known_rules and (fault := rule_fault(entry)):
                 raise ProblemError(fault)
             yield _checked(entry, store) if isinstance(entry, Record) else entry
-        except ProblemError as error:
+        except (InputError, ProblemError) as error:
             refuse(entry, str(error))
 
 

@@ -10,7 +10,7 @@ from ...tiling import chips
 from ...tiling.case import Case, resolve, resolve_on
 from ...tiling.errors import ProblemError, TiletuneError
 from ...tiling.operator import Operator
-from ...tiling.platform import Platform
+from ...tiling.platform import Platform, architecture
 from ...tiling.problem import Problem
 from ...tiling.registry import find_operator
 
@@ -41,7 +41,7 @@ def case_from(row: dict[str, Any], files: Files, as_stored: bool = False) -> Cas
     if not files:
         return resolve(problem)
     operator = _declared(files["kernel"]) if "kernel" in files else find_operator(problem.op)
-    platform = chips.from_table(files["platform"]) if "platform" in files else chips.find_platform(problem.platform)
+    platform = _platform(files["platform"]) if "platform" in files else chips.find_platform(problem.platform)
     if not as_stored:
 
         def is_same_kernel(other: Operator[Any]) -> bool:
@@ -77,6 +77,13 @@ def _declared(table: dict[str, Any]) -> Operator[Any]:
     from ...tiling.ops.declared.load import from_table
 
     return from_table(table)
+
+
+def _platform(table: dict[str, Any]) -> Platform:
+    """With the table's constants alone: a file would take those that it lacks from a shipped chip."""
+    platform = chips.from_table(table)
+    timing = architecture(platform.arch).documented_timing() | table.get("timing", {})
+    return replace(platform, timing=timing, ranges={k: tuple(ends) for k, ends in table.get("ranges", {}).items()})
 
 
 def _at_hand(find: Callable[[str], T], name: str, fits: Callable[[T], bool]) -> T | None:

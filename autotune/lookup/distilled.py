@@ -1,0 +1,32 @@
+"""Answer a lookup from a distilled rule, with the tiling that a host with the exported header would launch."""
+
+from collections.abc import Sequence
+
+from ...db.record import StoredRule
+from ...tiling.case import Case
+from ...tiling.errors import ProblemError
+from ..options import Options
+from ..records.select import check
+from ..results import Found
+from ..rules.select import family_of, in_precedence
+from .found import found_for
+
+
+def from_rules(case: Case, rules: Sequence[StoredRule], wanted: Options) -> Found | None:
+    """None outside every family. Raises `ProblemError` if the rule is damaged or the launch is unsafe."""
+    families = ((stored, family) for stored in rules if (family := family_of(stored, case)))
+    offered = next((each for each in in_precedence(families, wanted) if each.family.values_of(case) is not None), None)
+    if offered is None:
+        return None
+    from ..rules.stored import rule_of  # loads NumPy
+
+    rule = rule_of(offered.stored, case)
+    # A header keeps its rules away from a shape on which any tiling has failed.
+    tiling = case.rule if wanted.withdrawn else rule.tiling(case) or case.rule
+    if tiling == case.rule and (objection := wanted.objection(case, tiling)):
+        raise ProblemError(f"it leaves this shape to the baseline, which {objection}")
+    check(case, tiling, "addresses")
+    origin = f"from the rule for {offered.family.describe()}"
+    origin += f", which keeps {case.operator.baseline_name(case.form)} here" * (tiling == case.rule)
+    notes = [origin, *offered.notes(case, wanted)]
+    return found_for(case, "distilled", tiling, "simulated", None, notes, stale=bool(offered.stale))

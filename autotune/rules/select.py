@@ -1,0 +1,61 @@
+"""Which stored rules may answer, and in what order. A lookup and a header ask here, so that they agree."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from ...db.record import StoredRule
+from ...tiling.case import Case
+from ...tiling.errors import ProblemError
+from ...tiling.operator import Operator
+from ..options import Options
+from ..records import staleness
+from ..records.select import notes, ranked
+from .family import Family
+
+
+class Offered(NamedTuple):
+    stored: StoredRule
+    family: Family
+    stale: str | None
+
+    def notes(self, case: Case, wanted: Options) -> list[str]:
+        stale = [f"stale: its gain comes from {self.stale}; distil it again"] if self.stale else []
+        return [*notes(case, self.stored, wanted), *stale]
+
+
+def family_of(stored: StoredRule, like: Case) -> Family | None:
+    """None unless the rule was made for the kernel and the chip of this case, as they are now."""
+    made_for = stored.key.op, stored.key.platform, stored.stamp.revision
+    if made_for == (like.operator.name, like.platform.digest, like.operator.revision):
+        with suppress(LookupError, ValueError, ProblemError):
+            return Family.parse(stored.family, like)
+    return None
+
+
+def holds_any(stored: StoredRule, cases: Sequence[Case]) -> bool:
+    family = next(filter(None, (family_of(stored, case) for case in cases)), None)
+    return family is not None and any(family.values_of(case) is not None for case in cases)
+
+
+def in_precedence(rules: Iterable[tuple[StoredRule, Family]], wanted: Options) -> list[Offered]:
+    """One rule for each family, preferring one from inside a model. Where families overlap, the smaller goes first."""
+    rivals: dict[object, tuple[Family, list[StoredRule]]] = {}
+    for stored, family in rules:
+        if _is_within_limits(stored, family.case, wanted):
+            rivals.setdefault((stored.key, stored.stamp.revision), (family, []))[1].append(stored)
+    offered = []
+    for family, entries in rivals.values():
+        best = ranked(family.case, entries, wanted, "in model")[0]
+        offered.append(Offered(best, family, staleness(family.case, best)))
+    return sorted(offered, key=lambda each: (each.family.count, each.stored.key))
+
+
+def _is_within_limits(stored: StoredRule, case: Case, wanted: Options) -> bool:
+    """A rule gives too many tilings to judge each, so its search must have had the limits."""
+    policy, never_changes_bits = stored.policy, type(case.operator).bit_change is Operator.bit_change
+    return (
+        (policy.same_key or not wanted.same_key)
+        and (policy.same_bits or never_changes_bits or not wanted.same_bits)
+        and (wanted.max_cores is None or (policy.max_cores is not None and policy.max_cores <= wanted.max_cores))
+    )
