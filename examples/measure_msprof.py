@@ -17,9 +17,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tiletune.autotune.export.msprof import write_case
-from tiletune.tiling.case import resolve
-from tiletune.tiling.problem import Problem
+import tiletune
+
+LAST_LINES = 5  # of the profiler's log, quoted when it leaves no time
 
 
 def main() -> None:
@@ -35,12 +35,14 @@ def main() -> None:
     kernel = Path(arguments.kernel_path.format_map(launch)).resolve()
     if not kernel.is_file():
         sys.exit(f"{kernel}: no such kernel file")
-    case = resolve(Problem.parse(launch))
     name = arguments.kernel_name.format_map(launch)
-    config = write_case(case, case.parse_tiling(launch), folder, kernel_name=name, kernel_path=str(kernel))
-    # The profiler writes under its working directory. Its log goes to standard error, so it is not read as a time.
-    profiler = subprocess.run([arguments.msprof, "op", "--config", str(config)], cwd=folder, stdout=sys.stderr)
-    sys.exit(profiler.returncode)
+    config = tiletune.msprof_case(launch, launch, folder, kernel_name=name, kernel_path=kernel)
+    # The profiler writes under its working directory, and takes an option's value only after "=".
+    command = [arguments.msprof, "op", f"--config={config}"]
+    profiler = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace")
+    # It exits with 0 even when it fails, so the missing file is the only sign.
+    if profiler.returncode or not any(folder.rglob("OpBasicInfo*.csv")):
+        sys.exit("msprof left no time: " + " | ".join(profiler.stdout.strip().splitlines()[-LAST_LINES:]))
 
 
 if __name__ == "__main__":
