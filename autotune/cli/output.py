@@ -112,7 +112,7 @@ def emit(
 def problem_cell(problem: Problem, notes: bool = True) -> str:
     calls = f", {problem.calls:,} calls" if problem.calls not in (None, 1) else ""
     lines = (
-        problem.name,
+        None if problem.name == problem.op else problem.name,
         f"{problem.op} {problem.describe()}",
         f"{problem.platform}, {problem.context}{calls}",
         *problem.notes * notes,

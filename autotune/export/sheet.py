@@ -16,7 +16,7 @@ COLUMNS = (
     *_PROBLEM,
     *("evidence", "rule_time_us", "time_us", "speedup", "speedup_low", "speedup_high", "verified", "stale"),
     *("tiling_key", "block_dim", "workspace_bytes", "template", "knobs", "bytes"),
-    *("statement", "note", "error"),
+    *("statement", "note", "error", "context", "bit_change"),
 )
 
 
@@ -29,5 +29,5 @@ def write(picks: Iterable[Pick | Failure], out: Path) -> list[Exported | Failure
 
 def _row(outcome: Exported | Failure) -> dict[str, Any]:
     if isinstance(outcome, Failure):  # its row is the user's, and may have keys that would read as results
-        return {name: outcome.problem.get(name) for name in _PROBLEM} | {"error": outcome.error}
+        return {name: outcome.problem.get(name) for name in (*_PROBLEM, "context")} | {"error": outcome.error}
     return outcome.to_json() | dict(zip(("speedup_low", "speedup_high"), outcome.speedup_range))

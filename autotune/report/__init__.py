@@ -9,6 +9,7 @@ from ..spreadsheet import REPORT_OPENING, csv_text
 
 if TYPE_CHECKING:
     from ..results import Comparison
+    from ..workload import Summary
 
 __all__ = ["claim_reports", "write_csv", "write_html"]
 
@@ -24,12 +25,15 @@ def claim_reports(html: File | None, csv: File | None, in_use: Iterable[File | N
         claim(csv, REPORT_OPENING, in_use)
 
 
-def write_html(comparison: "Comparison", path: File) -> None:
-    """The page opens offline. Its timelines are simulated here, so this loads the simulator."""
+def write_html(comparison: "Comparison", path: File, summaries: "Iterable[Summary]" = ()) -> None:
+    """The page opens offline, and with the whole of each profile in `summaries`.
+
+    Its timelines are simulated here, so this loads the simulator.
+    """
     from .page import render
 
     claim(path, _PAGE_OPENING)
-    write_file(path, render(comparison))
+    write_file(path, render(comparison, summaries))
 
 
 def write_csv(comparison: "Comparison", path: File) -> None:

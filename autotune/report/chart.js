@@ -1,6 +1,6 @@
 // Draw the runs of one problem above one time axis. charts.py defines a strip.
 
-const PLOT = { left: 66, width: 630, right: 24, title: 24, cores: 96, lane: 13, gap: 4 };
+const PLOT = { left: 52, width: NARROW ? 340 : 640, right: 18, title: 38, cores: 96, lane: 13, gap: 4 };
 const plotX = (share) => PLOT.left + share * PLOT.width;
 
 // Strips stacked from `top`, as one path for each level.
@@ -8,12 +8,11 @@ function drawStrips(strips, top, height, kind) {
   const paths = new Map();
   strips.forEach((strip, n) => {
     let at = 0;
-    for (const [, letter, length] of strip.matchAll(/([a-z])(\d+)/g)) {
-      const level = letter.charCodeAt(0) - "a".charCodeAt(0);
+    for (const [level, length] of strip) {
       const width = (length / DATA.bins) * PLOT.width;
       const box = `M${plotX(at / DATA.bins)} ${top + n * height}h${width}v${height}h${-width}z`;
       if (level) paths.set(level, (paths.get(level) ?? "") + box);
-      at += Number(length);
+      at += length;
     }
   });
   return svg("g", { class: kind }, [...paths].map(([level, d]) => svg("path", { d, opacity: level / DATA.levels })));
@@ -30,8 +29,8 @@ function drawRun(run, title, top, spanUs) {
   const facts = `${micros(run.us)} µs simulated · ${run.busy_cores} of ${run.cores.length} cores used`;
   const coresTop = top + PLOT.title;
   const parts = [
-    svg("text", { x: PLOT.left, y: top + 15 }, svg("tspan", { class: "title" }, title), svg("tspan", { dx: 10 },
-      `${facts} · occupancy ${percent(run.occupancy)} · pipes of core ${run.last_core}`)),
+    svg("text", { x: PLOT.left, y: top + 15 }, svg("tspan", { class: "title" }, title), svg("tspan", { dx: 10 }, facts)),
+    svg("text", { x: PLOT.left, y: top + 30 }, `occupancy ${percent(run.occupancy)} · pipes of core ${run.last_core}`),
     ...drawTrack("cores", coresTop, PLOT.cores),
     drawStrips(run.cores, coresTop, PLOT.cores / run.cores.length, "cores"),
   ];
@@ -40,8 +39,8 @@ function drawRun(run, title, top, spanUs) {
     const y = bottom + PLOT.gap;
     parts.push(svg("g", {}, svg("title", {}, `${pipe.name}: busy for ${micros(pipe.us)} µs, simulated`),
       drawTrack(pipe.name, y, PLOT.lane),
-      drawStrips([pipe.flying], y, PLOT.lane, `${pipe.name} flying`),
-      drawStrips([pipe.busy], y, PLOT.lane, pipe.name)));
+      drawStrips([pipe.flying], y, PLOT.lane, `pipe ${pipe.name} flying`),
+      drawStrips([pipe.busy], y, PLOT.lane, `pipe ${pipe.name}`)));
     bottom = y + PLOT.lane;
   }
   const end = plotX(run.us / spanUs);
@@ -50,8 +49,7 @@ function drawRun(run, title, top, spanUs) {
 }
 
 function drawAxis(spanUs, y) {
-  const decade = 10 ** Math.floor(Math.log10(spanUs / 8));
-  const step = decade * [1, 2, 5, 10].find((factor) => spanUs / (decade * factor) <= 8);
+  const step = roundStep(spanUs, NARROW ? 5 : 8);
   const parts = [
     svg("line", { x1: plotX(0), x2: plotX(1), y1: y, y2: y }),
     svg("text", { x: plotX(0.5), y: y + 34, "text-anchor": "middle" }, "simulated time, µs"),
@@ -59,15 +57,15 @@ function drawAxis(spanUs, y) {
   for (let n = 0; n * step <= spanUs; n++) {
     const x = plotX((n * step) / spanUs);
     parts.push(svg("line", { x1: x, x2: x, y1: y, y2: y + 4 }),
-      svg("text", { x, y: y + 17, "text-anchor": "middle" }, fixed(n * step, step < 0.1 ? 2 : step < 1 ? 1 : 0)));
+      svg("text", { x, y: y + 17, "text-anchor": "middle" }, tickText(n * step, step)));
   }
   return svg("g", { class: "axis" }, parts);
 }
 
-function drawChart(chart) {
+function drawChart(chart, baseline) {
   const runs = [];
   for (const run of chart.runs) {
-    runs.push(drawRun(run, runs.length ? "Tuned" : "Vendor", runs.at(-1)?.bottom ?? 0, chart.span_us));
+    runs.push(drawRun(run, runs.length ? "Tuned" : baseline, runs.at(-1)?.bottom ?? 0, chart.span_us));
   }
   const bottom = runs.at(-1).bottom;
   const attributes = {

@@ -1,7 +1,7 @@
 """Reduce two simulated runs to strips of a fixed size, on one time axis.
 
-A *strip* says how busy a core or a pipe is in each of `BINS` equal slices of time. It is spelled in runs: a letter for
-the level, from `a` (idle) to `i` (busy throughout), then the number of slices, as in `a12i200a28`.
+A *strip* says how busy a core or a pipe is in each of `BINS` equal slices of time. It is a list of runs: each has a
+level, from 0 (idle) to `LEVELS` (busy throughout), and a number of slices.
 """
 
 from collections.abc import Sequence
@@ -68,13 +68,13 @@ def _run(timeline: Timeline, edges_us: Array) -> dict[str, Any]:
     }
 
 
-def strip(start: Array, end: Array, edges: Array) -> str:
+def strip(start: Array, end: Array, edges: Array) -> list[tuple[int, int]]:
     """The spans come in order of their starts, and may overlap. A slice with any work in it is never shown idle."""
     if not len(start):
-        return f"a{len(edges) - 1}"
+        return [(0, len(edges) - 1)]
     end = np.minimum(np.maximum.accumulate(end), np.append(start[1:], np.inf))
     so_far = np.append(0, (end - start).cumsum())
     covered = np.interp(edges, np.column_stack([start, end]).ravel(), so_far.repeat(2)[1:-1])
     share = np.diff(covered) / np.diff(edges)
     levels = np.maximum(np.rint(share * LEVELS), share > 1e-9).astype(int).tolist()
-    return "".join(f"{chr(ord('a') + level)}{len(list(run))}" for level, run in groupby(levels))
+    return [(level, len(list(run))) for level, run in groupby(levels)]

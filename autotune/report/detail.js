@@ -1,18 +1,9 @@
 // What an opened problem shows: its warnings, the two tilings side by side, and their timelines.
 
 const UNFOLDED_FIELDS = 8;
-const DECLARED = "The kernel and its baseline are modelled from a declaration, not read from the vendor's source.";
 
 // Each flag of a row: its tone, its label, and what to say about it.
-function flagsOf(row) {
-  return [
-    ["bad", "unsafe vendor tiling", row.harm ? [row.harm] : []],
-    ["warn", "unconfirmed", (row.unconfirmed ?? []).map((choice) => `No chip is known to have run this: ${choice}`)],
-    ["warn", "guessed", row.notes ?? []],
-    ["warn", "declared kernel", row.declared ? [DECLARED] : []],
-    ["warn", "timed out", row.hurried ? ["The search was cut short by its timeout."] : []],
-  ].filter(([, , texts]) => texts.length);
-}
+const flagsOf = (row) => row.flags ?? [];
 
 function pairRows(heading, pairs) {
   if (!pairs?.length) return null;
@@ -32,20 +23,20 @@ function fieldsOf({ fields, kept }) {
 
 function tilingsOf(row) {
   const times = [`${row.evidence} µs`, micros(row.rule_us), ...(row.kept ? [] : [micros(row.best_us)])];
-  const checked = row.verified === "data" ? "replayed on data against NumPy" : "checked for bounds and coverage only";
+  const checked = row.verified === "data" ? "replayed on data" : "checked for bounds and coverage only";
   return html("div", {},
     html("table", { class: "tilings" },
-      html("thead", {}, html("tr", {}, html("td", {}), ["Vendor", "Tuned"].map((side) => html("th", {}, side)))),
+      html("thead", {}, html("tr", {}, html("td", {}), [row.baseline, "Tuned"].map((side) => html("th", {}, side)))),
       pairRows(null, [times, ...row.launch]),
       pairRows("Knobs", row.knobs)),
     fieldsOf(row),
     html("p", { class: "aside" }, `The tuned tiling was ${checked}. Simulated bound: ${micros(row.bound_us)} µs.`));
 }
 
-function figureOf({ chart, evidence }) {
+function figureOf({ chart, evidence, baseline }) {
   if (!chart) return html("p", { class: "aside" }, "No timeline here. A report of fewer problems draws them all.");
   if (chart.error) return html("p", { class: "aside" }, `No timeline: ${chart.error}`);
-  return html("figure", {}, drawChart(chart), html("figcaption", { class: "aside" }, tag("simulated", "simulated"),
+  return html("figure", {}, drawChart(chart, baseline), html("figcaption", { class: "aside" }, tag("simulated", "simulated"),
     evidence === "measured" ? " This picture is the simulator's; the device gave only the times in the table." : "",
     " Each core has a line, filled while it works. The pipes are those of the core that finishes last:",
     " solid while busy, pale while a transfer is in flight."));

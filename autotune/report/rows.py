@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ...tiling.errors import TiletuneError
 from ...tiling.operator import Tiling
-from ...tiling.registry import find_operator
 from ..results import Result
+from .families import Series
+from .flags import flags_of
+from .overview import BASELINES, Setting, author, calls_of, saving_us
 
 _ABSENT = "\N{EN DASH}"
 
@@ -17,23 +18,22 @@ def row(result: Result, chart: Mapping[str, Any] | None, with_fields: bool) -> d
         "name": problem.name,
         "op": problem.op,
         "shape": problem.describe(),
-        "chip": problem.platform,
-        "calls": 1 if problem.calls is None else problem.calls,
+        "chip": str(Setting.of(problem)),
+        "baseline": BASELINES[author(result)],
+        "calls": calls_of(result),
         "evidence": result.evidence,
         "rule_us": _short(result.rule_time_us),
         "best_us": _short(result.time_us),
         "speedup": _short(result.speedup),
         "range": [_short(end) for end in result.speedup_range],
-        "saved_us": _short(result.saved_us),
+        "saved_us": _short(saving_us(result)),
+        "profile_us": problem.profile_us or None,
+        "profile_error": result.profile_error and _short(result.profile_error),
         "bound_us": _short(result.bound_us),
         "reason": result.reason,
         "verified": result.verified,
         "kept": best == rule or None,
-        "hurried": result.timed_out or None,
-        "declared": is_declared(result) or None,
-        "harm": result.rule_harm,
-        "unconfirmed": result.unconfirmed or None,
-        "notes": problem.notes or None,
+        "flags": flags_of(result) or None,
         "launch": _pairs(_launch(rule), _launch(best)),
         "knobs": _pairs(rule.knobs, best.knobs),
         "fields": [pair for pair in _pairs(rule.fields, best.fields) if len(pair) == 3] if with_fields else None,
@@ -42,12 +42,18 @@ def row(result: Result, chart: Mapping[str, Any] | None, with_fields: bool) -> d
     return {name: value for name, value in entries.items() if value is not None}
 
 
-def is_declared(result: Result) -> bool:
-    """Whether the kernel and its baseline come from a declaration, and not from the vendor's source."""
-    try:
-        return not find_operator(result.problem.op).vendor
-    except TiletuneError:  # only a declaration's file can go missing
-        return True
+def plotted(series: Series) -> dict[str, Any]:
+    problem, first = series.problem, series.results[0]
+    return {
+        "op": problem.op,
+        "shape": f"{problem.describe()} \N{MIDDLE DOT} {Setting.of(problem)}",
+        "evidence": first.evidence,
+        "baseline": BASELINES[author(first)],
+        "points": [
+            [size, _short(result.rule_time_us), _short(result.time_us)]
+            for size, result in zip(series.sizes, series.results)
+        ],
+    }
 
 
 def _short(number: float) -> float:

@@ -28,22 +28,33 @@ function speedupCell(row) {
 const reasonCell = (row) => [html("div", {}, row.reason), ...flagsOf(row).map(([tone, label]) => tag(tone, label))];
 const boundCell = (row) => (overBound(row) === null ? "–" : percent(overBound(row)));
 
+function profileCell({ profile_us: us, profile_error: error }) {
+  return us ? [micros(us), small(`baseline ${error < 0 ? "−" : "+"}${percent(Math.abs(error))}`)] : "–";
+}
+
+const PROFILED = DATA.rows.some((row) => row.profile_us);
+const BASELINES = new Set(DATA.rows.map((row) => row.baseline));
+const BASELINE = { Vendor: "Vendor µs", Yours: "Your baseline µs" }[[...BASELINES].join()] ?? "Baseline µs";
+const baselineCell = (row) => [micros(row.rule_us), BASELINES.size > 1 && small(row.baseline.toLowerCase())];
+
 const COLUMNS = [
   { title: "Problem", kind: "problem", value: (row) => `${titleOf(row)} ${row.shape}`, cell: problemCell },
   { title: "Times", kind: "evidence", value: (row) => row.evidence, cell: (row) => tag(row.evidence, row.evidence) },
   { title: "Calls", kind: "number", value: (row) => row.calls, cell: (row) => fixed(row.calls, 0) },
-  { title: "Vendor µs", kind: "number", value: (row) => row.rule_us, cell: (row) => micros(row.rule_us) },
+  PROFILED && { title: "Profile µs", kind: "number", value: (row) => row.profile_us ?? null, cell: profileCell },
+  { title: BASELINE, kind: "number", value: (row) => row.rule_us, cell: baselineCell },
   { title: "Tuned µs", kind: "number", value: (row) => row.best_us, cell: (row) => micros(row.best_us) },
   { title: "Speed-up", kind: "number", value: (row) => row.speedup, cell: speedupCell },
   { title: "Saved µs", kind: "number", value: (row) => row.saved_us, cell: savedCell },
   { title: "Over bound", kind: "number", value: overBound, cell: boundCell },
   { title: "Reason", kind: "reason", value: (row) => row.reason, cell: reasonCell },
-];
-const view = { column: COLUMNS.find((column) => column.cell === savedCell), descending: true, page: 0, rows: [] };
+].filter(Boolean);
+const view = { column: null, descending: true, page: 0, rows: [] }; // with no column, the rows stay in rank order
 const opened = new Set(DATA.rows.slice(0, 1));
 
 function lineOf(row) {
-  const line = html("tr", { class: "result" }, COLUMNS.map(({ kind, cell }) => html("td", { class: kind }, cell(row))));
+  const cells = COLUMNS.map(({ kind, title, cell }) => html("td", { class: kind, "data-title": title }, cell(row)));
+  const line = html("tr", { class: "result" }, cells);
   const detail = html("tr", { class: "detail" });
   const button = line.querySelector("button");
   function show() {
@@ -74,20 +85,24 @@ function showPage(page) {
 
 function textOf(row) {
   const flags = flagsOf(row).map(([, label]) => label);
-  return (row.text ??= [row.name, row.op, row.shape, row.chip, row.evidence, ...flags].join(" ").toLowerCase());
+  return (row.text ??= [row.name, row.op, row.shape, row.chip, row.evidence, row.baseline, ...flags].join(" ").toLowerCase());
 }
 
 function arrange() {
   const words = byId("filter").value.toLowerCase().split(/\s+/);
-  const { value, kind } = view.column;
+  view.rows = DATA.rows.filter((row) => words.every((word) => textOf(row).includes(word)));
+  if (view.column) sortBy(view.column);
+  showPage(0);
+}
+
+function sortBy({ value, kind, header }) {
   const compare = kind === "number" ? (a, b) => a - b : new Intl.Collator("en", { numeric: true }).compare;
-  view.rows = DATA.rows.filter((row) => words.every((word) => textOf(row).includes(word))).sort((one, other) => {
+  view.rows.sort((one, other) => {
     const [a, b] = [value(one), value(other)];
     return a === null || b === null ? (a === null) - (b === null) : compare(a, b) * (view.descending ? -1 : 1);
   });
   for (const column of COLUMNS) column.header.removeAttribute("aria-sort");
-  view.column.header.setAttribute("aria-sort", view.descending ? "descending" : "ascending");
-  showPage(0);
+  header.setAttribute("aria-sort", view.descending ? "descending" : "ascending");
 }
 
 for (const column of COLUMNS) {
@@ -110,6 +125,7 @@ for (const button of document.querySelectorAll("[data-filter]")) {
   button.addEventListener("click", () => {
     byId("filter").value = byId("filter").value === button.dataset.filter ? "" : button.dataset.filter;
     arrange();
+    byId("problems").scrollIntoView();
   });
 }
 byId("filter").addEventListener("input", arrange);

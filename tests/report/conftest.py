@@ -5,6 +5,7 @@ import pytest
 from tiletune.autotune.options import Options
 from tiletune.autotune.results import result_of
 from tiletune.autotune.search.tune import tune_case
+from tiletune.autotune.workload import read
 from tiletune.tiling.case import resolve
 from tiletune.tiling.problem import Problem
 
@@ -26,3 +27,47 @@ def result(tuned):
         return replace(tuned, problem=problem, **times | changes)
 
     return result
+
+
+@pytest.fixture
+def family(tuned):
+    """Four sizes of one problem, each slower for the vendor."""
+    problems = {n: replace(tuned.problem, shapes=((100 * n, 8), (100 * n, 1))) for n in (1, 2, 4, 8)}
+    cases = {n: resolve(problem) for n, problem in problems.items()}
+    return [
+        replace(
+            tuned,
+            problem=case.problem,
+            rule=case.rule,
+            best=case.parse_knobs({"cores": 1}),
+            rule_time_us=10.0 + n,
+            time_us=5.0,
+        )
+        for n, case in cases.items()
+    ]
+
+
+@pytest.fixture
+def profile_file(tmp_path):
+    """1,000 µs, of which Pow has 120 in three calls."""
+    rows = [
+        *["p,Pow,AI_VECTOR_CORE,40,300000;,FLOAT;FLOAT"] * 3,
+        "a,Abs,AI_VECTOR_CORE,150,300000,FLOAT",
+        "c,hcom_allReduce_,HCCL,400,N/A,N/A",
+        "f,FlashAttention,MIX_AIC,200,8,FLOAT",
+        "t,TransData,AI_VECTOR_CORE,100,8,FLOAT",
+        "u,Pow,AI_CPU,30,8;,FLOAT;FLOAT",
+    ]
+    path = tmp_path / "kernel_details.csv"
+    path.write_text("\n".join(["Name,Type,Accelerator Core,Duration(us),Input Shapes,Input Data Types", *rows]))
+    return path
+
+
+@pytest.fixture
+def profiled(tuned, profile_file):
+    """That profile's results and summaries, if tuning took each of its problems from 10 µs to 5."""
+    workload = read([profile_file], tuned.problem.platform)
+    results = [replace(tuned, problem=entry.problem, rule_time_us=10.0, time_us=5.0) for entry in workload.entries]
+    typical = resolve(results[1].problem)
+    results[1] = replace(results[1], rule=typical.rule, best=typical.parse_knobs({"cores": 1}))
+    return results, workload.summaries

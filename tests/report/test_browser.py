@@ -30,8 +30,9 @@ def show(browser, tmp_path):
         page.on(kind, lambda event: events.append(str(event)))
     page.on("request", lambda request: events.append(request.url))
 
-    def show(outcomes):
-        write_html(Comparison.of(outcomes), path)
+    def show(outcomes, summaries=(), width=1280):
+        write_html(Comparison.of(outcomes), path, summaries)
+        page.set_viewport_size({"width": width, "height": 800})
         page.goto(path.as_uri())
         return page
 
@@ -73,9 +74,9 @@ def test_the_keyboard_is_enough(show, result):
 
 def test_simulated_and_measured_totals_stay_apart(show, result):
     page = show([result("a", 10, 5, calls=100), result("b", 16, 2), result("c", 30, 10, calls=3, evidence="measured")])
-    assert page.locator("#simulated .figure").all_inner_texts() == ["514.00 µs", f"4.00{TIMES}", "2 of 2"]
-    assert page.locator("#measured .figure").all_inner_texts() == ["60.00 µs", f"3.00{TIMES}", "1 of 1"]
-    assert "have not run on an NPU" in page.inner_text("#simulated")
+    assert page.locator("[data-evidence=simulated] .figure").all_inner_texts() == ["514.0 µs", f"4.00{TIMES}", "2 of 2"]
+    assert page.locator("[data-evidence=measured] .figure").all_inner_texts() == ["60.00 µs", f"3.00{TIMES}", "1 of 1"]
+    assert "None of the simulated tilings has run on an NPU" in page.inner_text("#caveats")
 
 
 def test_an_open_problem_shows_both_tilings_and_its_flags(show, result, tuned):
@@ -97,7 +98,7 @@ def test_an_open_problem_shows_both_tilings_and_its_flags(show, result, tuned):
 
 def test_a_baseline_that_is_not_the_vendor_s_is_flagged(show, tuned):
     page = show([tuned, replace(tuned, problem=replace(tuned.problem, op="Abs", name="declared"))])
-    page.get_by_role("button", name="declared kernel: 1").click()
+    page.get_by_role("button", name="typical kernel: 1").click()
     assert names(page) == ["declared"]
 
 
@@ -153,3 +154,26 @@ def test_text_has_contrast_in_light_and_dark(show, result):
         colours = page.locator("main *").evaluate_all("nodes => nodes.map(node => getComputedStyle(node).color)")
         assert all(max(ink / ground, ground / ink) >= 4.5 for ink in map(luminance, set(colours)))
     assert grounds[0] > grounds[1]
+
+
+def test_a_profile_opens_the_page_and_all_of_it_fits_500_pixels(show, profiled, family):
+    results, summaries = profiled
+    page = show([*results, *family, Failure({"op": "x" * 300}, "y" * 300)], summaries, width=500)
+    first = page.locator("main section").first
+    assert first.locator(".figure").all_inner_texts() == ["1,000 µs", "6.0%"]
+    assert first.locator("tbody td").all_inner_texts()[1::2] == ["40.0%", "30.0%", "3.0%", "15.0%", "12.0%"]
+    assert (
+        page.locator("tr.result").first.locator("[data-title='Profile µs']").inner_text() == "40.00\nbaseline \u221275%"
+    )
+    overflowing = "nodes => nodes.filter(node => node.scrollWidth > node.clientWidth).length"
+    assert page.locator("html, .sheet, .panel").evaluate_all(overflowing) == 0
+
+
+def test_a_family_is_plotted_over_its_range(show, family):
+    plot = show(family).locator("#families figure")
+    vendor, tuned = (
+        [dot.bounding_box() for dot in plot.locator(f".{kind} circle").all()] for kind in ("baseline", "tuned")
+    )
+    assert [dot["x"] for dot in vendor] == sorted({dot["x"] for dot in vendor}) and len(vendor) == len(family)
+    assert all(slow["y"] < fast["y"] for slow, fast in zip(vendor, tuned, strict=True))
+    assert "n = 800: 18.00 → 5.00 µs" in plot.inner_text()

@@ -1,11 +1,10 @@
 import csv
-import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from tiletune.autotune.report import charts, summary, write_csv, write_html
+from tiletune.autotune.report import charts, page, write_csv, write_html
 from tiletune.autotune.results import Comparison, Failure
 from tiletune.kernels.timeline import Timeline
 from tiletune.kernels.timing import time_us
@@ -14,7 +13,7 @@ from tiletune.tiling.errors import InputError
 
 
 def levels(strip):
-    return [ord(letter) - ord("a") for letter, length in re.findall(r"([a-z])(\d+)", strip) for _ in range(int(length))]
+    return [level for level, length in strip for _ in range(length)]
 
 
 def test_the_csv_has_ranked_results_and_then_failures(result, tmp_path):
@@ -43,15 +42,15 @@ def test_an_unwritable_path_is_named(write, tmp_path):
 @pytest.mark.parametrize(
     ("spans", "strip"),
     [
-        ([], "a4"),
-        ([(1, 3)], "a1i2a1"),
-        ([(0, 0.25), (0.5, 0.75), (3.5, 4)], "e1a2e1"),
-        ([(0, 3), (0.5, 1), (1, 2)], "i3a1"),
-        ([(2, 2.001)], "a2b1a1"),
+        ([], [0, 0, 0, 0]),
+        ([(1, 3)], [0, 8, 8, 0]),
+        ([(0, 0.25), (0.5, 0.75), (3.5, 4)], [4, 0, 0, 4]),
+        ([(0, 3), (0.5, 1), (1, 2)], [8, 8, 8, 0]),
+        ([(2, 2.001)], [0, 0, 1, 0]),
     ],
 )
 def test_a_strip_shows_how_busy_each_slice_is(spans, strip):
-    assert charts.strip(*np.array(spans, float).reshape(-1, 2).T, np.arange(5.0)) == strip
+    assert levels(charts.strip(*np.array(spans, float).reshape(-1, 2).T, np.arange(5.0))) == strip
 
 
 def test_both_runs_share_the_slower_one_s_axis(tuned):
@@ -69,8 +68,8 @@ def test_a_long_timeline_makes_a_small_page(tuned, tmp_path):
     case = resolve(replace(tuned.problem, shapes=((2**30,), ())))
     assert Timeline.of(case, case.rule).schedule.main.steps_by_block.sum() > 100_000
     write_html(Comparison.of([replace(tuned, problem=case.problem, rule=case.rule, best=case.rule)]), tmp_path / "page")
-    assert '"runs"' in (page := (tmp_path / "page").read_text(encoding="utf-8"))
-    assert len(page) < 40_000
+    assert '"runs"' in (text := (tmp_path / "page").read_text(encoding="utf-8"))
+    assert len(text) < 50_000
 
 
 def test_changed_tilings_are_drawn_first_and_simulation_is_bounded(result, tuned, monkeypatch):
@@ -79,6 +78,33 @@ def test_changed_tilings_are_drawn_first_and_simulation_is_bounded(result, tuned
 
 
 def test_a_long_list_of_failures_is_cut_and_says_so():
-    text = summary.failures([Failure({"op": "x" * 5000}, "unknown")] * 2000)
-    assert "2,000 problems failed" in text and f"The first {summary.MOST_FAILURES} are listed" in text
+    text = page.render(Comparison.of([Failure({"op": "x" * 5000}, "unknown")] * 2000))
+    assert "2,000 problems failed" in text and f"The first {page.MOST_FAILURES} are listed" in text
     assert len(text) < 300_000
+
+
+def test_the_csv_sets_the_profile_beside_the_simulation(profiled, tmp_path):
+    write_csv(Comparison.of(profiled[0]), tmp_path / "report.csv")
+    with (tmp_path / "report.csv").open(encoding="utf-8-sig", newline="") as file:
+        power, _ = csv.DictReader(file)
+    columns = ("op", "context", "profile_us", "profile_error", "disagrees", "saved_us", "projected_saved_us")
+    assert [power[column] for column in columns] == ["Pow", "in model", "40.0", "-0.75", "true", "15.0", "60.0"]
+
+
+@pytest.mark.parametrize("flag", ["--html", "--csv"])
+@pytest.mark.parametrize("name", ["kernel_details.csv", "store.db", "notes"])
+def test_a_report_spares_the_input_the_store_and_other_files(cli, profile_file, tmp_path, flag, name):
+    (tmp_path / "notes").write_text("mine")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    done = cli(
+        "compare", profile_file, "--platform", "950PR_9599", "--db", tmp_path / "store.db", flag, tmp_path / name
+    )
+    assert done.status == 2 and name in done.err.splitlines()[-1]
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize("write", [write_csv, write_html])
+def test_a_report_replaces_an_earlier_one(write, tmp_path):
+    for name in ("first", "second"):
+        write(Comparison.of([Failure({"name": name}, "failed")]), tmp_path / "report")
+    assert "second" in (tmp_path / "report").read_text(encoding="utf-8")

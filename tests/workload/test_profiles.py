@@ -15,7 +15,7 @@ def calls(workload):
 
 @pytest.mark.parametrize("kind", ["op_summary", "kernel_details"])
 def test_repeats_merge_and_shares_tell_vendor_from_typical(load, profile, kind):
-    rows = [{"us": 10}, SWAP | {"us": 20}, {"us": 20}, {"op": "Add", "us": 10}, {"op": "MatMul", "us": 40}]
+    rows = [{"us": 10}, SWAP | {"us": 20}, {"us": 20}, {"op": "Add", "us": 10}, {"op": "Conv2D", "us": 40}]
     workload = load(profile(rows, kind), "950pr_9599")
     power, swap, _ = (entry.problem for entry in workload.entries)
     assert (power.shapes, power.dtype, power.platform) == (((64, 8), ()), "float32", CHIP)
@@ -28,7 +28,7 @@ def test_repeats_merge_and_shares_tell_vendor_from_typical(load, profile, kind):
     assert summary.lines()[1:] == [
         "  tunable: 50.0% of 100.0 µs in the vendor's operators",
         "  and 10.0% in operators modelled as typical kernels, not the vendor's",
-        "  skipped 1 row, 40.0% of the time: an operator that tiletune lacks (MatMul)",
+        "  skipped 1 row, 40.0% of the time: an operator that tiletune lacks (Conv2D)",
         "  a guess was needed for 1 problem; the notes say which",
     ]
 
@@ -110,7 +110,7 @@ def test_memory_does_not_grow_with_rows(save, profile, monkeypatch):
     monkeypatch.setattr(launches, "_REMEMBERED", 16)
 
     def peak(rows):
-        path = save(profile([{"op": "MatMul", "shapes": row} if row % 2 else {} for row in range(rows)]))
+        path = save(profile([{"op": "Conv2D", "shapes": row} if row % 2 else {} for row in range(rows)]))
         tracemalloc.start()
         read([path], CHIP)
         size = tracemalloc.get_traced_memory()[1]
