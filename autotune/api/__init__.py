@@ -17,7 +17,7 @@ from ..lookup import forget
 from ..options import Options
 from ..results import Failure, Simulation, Verdict
 from ..workload import read
-from ..workload.items import item_of
+from ..workload.items import ReadProblems
 from .given import AnyProblem, File, Problems, cases, one_case
 
 if TYPE_CHECKING:
@@ -32,8 +32,7 @@ def problems(
 
     `platform` and `context` fill in where a file names none. With several platforms, such a problem comes for each.
     """
-    items = map(item_of, read(files, platform, context).entries)
-    return [item if isinstance(item, Failure) else item.problem for item in items]
+    return ReadProblems(read(files, platform, context))
 
 
 def with_bank(problem: AnyProblem, bank: File | Sequence[File]) -> Problem:

@@ -11,6 +11,8 @@ from ..lookup import forget
 from ..options import JobOptions
 from ..report import claim_reports, write_csv, write_html
 from ..results import Comparison, Failure, Result
+from ..workload import Summary
+from ..workload.items import ReadProblems
 from .given import AnyProblem, File, Problems, cases, one_case
 from .keywords import takes_options
 
@@ -59,7 +61,7 @@ def compare(
     job = JobOptions.of(options)
     claim_reports(html, csv, [locate(db).path])
     comparison = Comparison.of(list(stream(cases(problems, context), db, job)))
-    write_reports(comparison, html, csv)
+    write_reports(comparison, html, csv, problems.summaries if isinstance(problems, ReadProblems) else ())
     return comparison
 
 
@@ -88,7 +90,10 @@ def stream(
         forget()
 
 
-def write_reports(comparison: Comparison, html: File | None, csv: File | None) -> None:
-    for write, path in ((write_html, html), (write_csv, csv)):
-        if path is not None:
-            write(comparison, path)
+def write_reports(
+    comparison: Comparison, html: File | None, csv: File | None, summaries: Sequence[Summary] = ()
+) -> None:
+    if html is not None:
+        write_html(comparison, html, summaries)
+    if csv is not None:
+        write_csv(comparison, csv)

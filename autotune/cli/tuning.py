@@ -14,7 +14,7 @@ from ..report import claim_reports
 from ..results import Comparison, Failure, Result
 from .inputs import Db, Given, Json, takes_problems
 from .options import takes_options
-from .output import console, emit, microseconds, problem_cell, say, table, tiling_cell
+from .output import emit, say
 
 if TYPE_CHECKING:
     from ..jobs import Progress
@@ -31,6 +31,9 @@ def tune(
     csv: Annotated[str | None, typer.Option(help="Write a table for a spreadsheet.", rich_help_panel="Report")] = None,
     json: Json = False,
 ) -> None:
+    from .comparison import show_comparison, show_job
+
+    show = show_comparison if invoked.info_name == "compare" else show_job
     items = given.items()
     claim_reports(html, csv, [locate(db).path])
 
@@ -45,13 +48,13 @@ def tune(
                     outcome = Failure(outcome.problem, f"{entry.where}: {outcome.error}")
                 kept += [outcome] if html or csv else []
                 yield outcome
-        write_reports(Comparison.of(kept), html, csv)
+        write_reports(Comparison.of(kept), html, csv, given.summaries)
         for path in filter(None, (html, csv)):
             say(f"wrote {path}")
 
     try:
         with closing(outcomes()) as each:
-            emit(each, json, _show_comparison if invoked.info_name == "compare" else _show_job)
+            emit(each, json, lambda results: show(results, given.summaries), show_empty=True)
     except KeyboardInterrupt:
         say("stopped. What was tuned is stored: run the same command to go on")
         raise typer.Exit(130) from None
@@ -82,56 +85,3 @@ def progress_bar(total: int, shown: bool) -> Iterator["Callable[[Progress], None
             total=now.total - now.cached,
             description=f"({now.cached} cached, {now.failed} failed)",
         )
-
-
-def _range(result: Result) -> str:
-    low, high = result.speedup_range
-    return "" if result.best == result.rule else f"{low:.2f} to {high:.2f}"
-
-
-def _show_job(results: list[Result]) -> None:
-    def row(result: Result) -> tuple[str, ...]:
-        state = "cached" if result.cached else "timed out" if result.timed_out else "tuned"
-        flags = ["vendor's is unsafe"] * bool(result.rule_harm) + ["unconfirmed"] * bool(result.unconfirmed)
-        flags += ["input guessed"] * bool(result.problem.notes)
-        about = f"{result.problem.platform}: {', '.join([state, *flags])}"
-        problem = f"{result.problem.op} {result.problem.describe()}\n{about}"
-        times = map(microseconds, (result.rule_time_us, result.time_us))
-        return problem, *times, f"{result.speedup:.2f}x\n{_range(result)}"
-
-    table(["Problem", ">Rule µs", ">Tuned µs", ">Speed-up"], map(row, results))
-    _show_totals(Comparison.of(results))
-
-
-def _show_comparison(results: list[Result]) -> None:
-    def row(result: Result) -> tuple[str, ...]:
-        tuned = "the same" if result.best == result.rule else tiling_cell(result.best)
-        why = [f"Why: {result.reason}", *(f"Unconfirmed: {choice}" for choice in result.unconfirmed)]
-        times = {"rule": result.rule_time_us, "tuned": result.time_us, "saved": result.saved_us}
-        return (
-            "\n".join([problem_cell(result.problem), *why]),
-            f"Rule: {tiling_cell(result.rule)}\nTuned: {tuned}",
-            "\n".join([*(f"{name} {microseconds(us):>8}" for name, us in times.items()), result.evidence]),
-            f"{result.speedup:.2f}x\n{_range(result)}\n{result.time_us / result.bound_us:.1f}x bound".replace(
-                "\n\n", "\n"
-            ),
-        )
-
-    comparison = Comparison.of(results)
-    table(["Problem", "Tilings", ">Time, µs", ">Speed-up"], map(row, comparison.results))
-    _show_totals(comparison)
-
-
-def _show_totals(comparison: Comparison) -> None:
-    out = console()
-    out.print()
-    for evidence, caveat in (
-        ("simulated", "Ranges are over perturbed chips. None of these tilings has run on an NPU."),
-        ("measured", "Ranges are over repeated runs; the bound is simulated."),
-    ):
-        if part := Comparison.of([result for result in comparison.results if result.evidence == evidence]).results:
-            saved, faster = sum(result.saved_us for result in part), sum(result.speedup > 1 for result in part)
-            out.print(
-                f"Geometric mean {Comparison(part, ()).geometric_mean:.2f}x, {evidence}: {faster} of {len(part)} "
-                f"problems faster, {microseconds(saved)} µs saved over all calls.\n{caveat}"
-            )
