@@ -1,4 +1,4 @@
-"""Read and write users' files, with errors that name the file."""
+"""Read users' text files, with errors that name the file. `writing` writes them."""
 
 import os
 import tomllib
@@ -19,12 +19,6 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-
-
-def write_text(path: str | os.PathLike[str], text: str) -> None:
-    from .writing import write_file
-
-    write_file(path, text)
 
 
 def read_toml(path: Path) -> dict[str, Any]:
