@@ -66,7 +66,15 @@ def export(
     variants = {name: value for name, _, value in (text.partition("=") for text in variant or ())}
     items = None if given.entries is None else given.items()
     outcomes = write(
-        items, db, format, out, same_key=same_key, variants=variants, same_bits=same_bits, max_cores=max_cores
+        items,
+        db,
+        format,
+        out,
+        same_key=same_key,
+        variants=variants,
+        same_bits=same_bits,
+        max_cores=max_cores,
+        bank=given.bank,
     )
     emit(outcomes, json, lambda exported: _show_export(exported, format, out))
 
