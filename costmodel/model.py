@@ -43,8 +43,11 @@ class CostModel:
     def score(self, case: Case, template: str, knobs: Knobs) -> Scores:
         """Numeric knobs may be arrays."""
         probed = probe_knobs(case, template, knobs)
-        terms, blocks = terms_us(features(probed), case.platform, self.coefficients), probed.block_dim
-        return Scores(terms, probed.legal(), np.full(probed.candidates, blocks), probed.total_steps)
+        read, legal = features(probed), probed.legal()
+        for phase in read:
+            phase.loops.steps[..., ~legal] = 0  # which spares timing them
+        terms = terms_us(read, case.platform, self.coefficients)
+        return Scores(terms, legal, np.full(probed.candidates, probed.block_dim), probed.total_steps)
 
     def explain(self, case: Case, tiling: Tiling) -> dict[str, float]:
         """The predicted microseconds of one tiling, term by term."""

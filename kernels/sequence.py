@@ -13,7 +13,8 @@ from .jit import inline, jit
 from .structure import CLOSE, OPEN, Phase
 
 _HEAD, _TAIL, _LEAST_WEIGHTED = 2, 1, 4  # steps that a thinned run keeps: to settle, to drain, and to take its pace
-_FIRST_ENTRY, _WIDTH, _STRIDE, _FIRST_ROW, _ITEMS, _INNERMOST = range(6)  # the columns of the table of scopes
+_MOST_KEPT, _LEAST_SAMPLES = 2**20, 48  # past so many items, an outer loop of unlike steps is sampled too
+_FIRST_ENTRY, _WIDTH, _STRIDE, _FIRST_ROW, _ITEMS, _INNERMOST, _SAMPLED = range(7)  # the columns of the scopes' table
 _SCOPE, _ENTRY, _NEXT, _KEPT, _DONE = range(5)  # the columns of the stack of open loops
 _OUTER_WEIGHT, _OUTER_THINNING, _RUN_WEIGHT, _WEIGHT, _THINNING = range(5)  # and of its part in floats
 
@@ -52,12 +53,19 @@ def order(phase: Phase[Entries], active: Array, thinning: float = 1.0) -> Order:
     scopes, table, first_entry = phase.scopes, [], 0
     for scope, first_row in zip(scopes, first_rows(scopes)):
         width, stride = (len(scope.steps), scope.steps[0].size) if scope.parent else (1, 0)
-        table.append((first_entry, width, stride, first_row, len(scope.items), not scope.loops))
+        table.append((first_entry, width, stride, first_row, len(scope.items), not scope.loops, 1))
         first_entry += scope.steps.size
     steps, kind = (np.concatenate([getattr(scope, name).ravel() for scope in scopes]) for name in ("steps", "kind"))
     tree = phase.code(), np.array(table, np.int64), steps, kind, active, float(thinning)
     starts = np.zeros(len(phase.root.steps) + 1, np.int64)
-    _walk(*tree, starts, np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))  # only counts
+    only_count = np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0)
+    _walk(*tree, starts, *only_count)
+    if thinning > 1 and starts[-1] > _MOST_KEPT:
+        for _, loop in phase.root.loops:
+            if loop.loops and not loop.span.any():  # an odd number is less likely to fall into step with the loop
+                every = min(2 * starts[-1] // _MOST_KEPT, len(loop.steps) // _LEAST_SAMPLES) | 1
+                tree[1][scopes.index(loop), _SAMPLED] = every
+        _walk(*tree, starts, *only_count)
     found = Order(starts, np.empty(starts[-1], np.int32), np.empty(starts[-1], np.int32), np.empty(starts[-1]))
     _walk(*tree, *found)
     return found
@@ -68,6 +76,13 @@ def _next_run(loop: Array, scale: Array, scopes: Array, steps: Array, kind: Arra
     """Move an open loop on to its next run of steps, if it has one, and decide how many of them to keep."""
     scope, thinning = loop[_SCOPE], scale[_OUTER_THINNING]
     first, stride, count = scopes[scope, _FIRST_ENTRY], scopes[scope, _STRIDE], 0
+    at, every = loop[_NEXT], scopes[scope, _SAMPLED]
+    if every > 1 and _HEAD <= at < scopes[scope, _WIDTH] - every - 2 * _TAIL:  # one step stands for the next few
+        for place in range(at, at + every):
+            count += steps[first + place * stride + outer_entry]
+        loop[_ENTRY], loop[_NEXT], loop[_KEPT], loop[_DONE] = at * stride + outer_entry, at + every, 1, 0
+        scale[_RUN_WEIGHT], scale[_THINNING] = count, thinning / every
+        return count > 0
     joins = thinning > 1 and scopes[scope, _INNERMOST]  # neighbours of one kind then count as one run
     while loop[_NEXT] < scopes[scope, _WIDTH]:
         entry = loop[_NEXT] * stride + outer_entry
@@ -123,7 +138,7 @@ def _walk(
             if done < stack[depth, _KEPT] or _next_run(
                 stack[depth], scales[depth], scopes, steps, kind, stack[depth - 1, _ENTRY]
             ):
-                between = _HEAD <= stack[depth, _DONE] < stack[depth, _KEPT] - _TAIL
+                between = stack[depth, _KEPT] == 1 or _HEAD <= stack[depth, _DONE] < stack[depth, _KEPT] - _TAIL
                 scales[depth, _WEIGHT] = scales[depth, _OUTER_WEIGHT] * (scales[depth, _RUN_WEIGHT] if between else 1.0)
                 line = line + 1 if action == OPEN else code[line, 2]
             else:
