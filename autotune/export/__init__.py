@@ -35,14 +35,14 @@ def export(
     same_bits: bool = False,
     max_cores: int | None = None,
     bank: InstalledBank | None = None,
-) -> list[Exported | Failure]:
+) -> Sequence[Exported | ExportedRule | Failure]:
     """Write the problems' tuned tilings to `out`, and return one outcome per item. None exports the whole store.
 
     `out` is a folder for `bank`, `bin`, `msprof` and `kit`, and a file otherwise. `variants` gives, for `cpp`, the
     values of attributes that a host function cannot see. `bank` is what the device has now.
     The store is only read.
     """
-    from . import binary, cpp, document, msprof, selection, sheet  # these load the simulator
+    from . import binary, cpp, document, msprof, ruled, selection, sheet  # these load the simulator
     from .bank import write as write_bank
 
     if format not in FORMATS:
@@ -62,11 +62,13 @@ def export(
             selection.whole_store(reader, for_host) if items is None else selection.of_items(reader, items, for_host)
         )
         companions = selection.companions(reader, items) if format == "json" else []
+        rules = ruled.Rules(reader, items, wanted) if format == "cpp" else None
 
     picks = selection.picks(stored, wanted)  # lazy, so that a wrong `out` is refused before the checks run
     match format:
         case "cpp":
-            return cpp.write(picks, path, variants)
+            assert rules
+            return rules.write_header(picks, path, variants)
         case "bank":
             return write_bank(picks, path, bank)
         case "bin":
