@@ -155,6 +155,8 @@ class Operator(ABC, Generic[F]):
     most_blocks: int | None = None  # None allows one block per core
     least_gain: float = 0  # percent; raises the margin of `--min-gain`, where devices do not confirm smaller gains
     gain_contexts: tuple[Context, ...] = ()  # the margin must hold in each of these, besides the problem's own
+    # And on the chip with these timing constants changed, each set under the words that describe it.
+    gain_timings: Mapping[str, Mapping[str, float]] = MappingProxyType({})
     list_attrs: tuple[str, ...] = ()  # attributes that are lists, even when a user types one entry
     # Attributes that change the best tiling, but that only the kernel can read. Without them a problem is general.
     unseen_attrs: tuple[str, ...] = ()
@@ -214,6 +216,10 @@ class Operator(ABC, Generic[F]):
     def unconfirmed(self, form: F, tiling: Tiling, rule: Tiling) -> Iterable[str]:
         """The choices in `tiling` that no chip is known to have run."""
         return ()
+
+    def describe_change(self, form: F, tiling: Tiling, rule: Tiling) -> str | None:
+        """What makes `tiling` faster than the rule's, if the operator can say it better than counts of tiles do."""
+        return None
 
     def bit_change(self, form: F, tiling: Tiling, rule: Tiling) -> str | None:
         """Why the output of `tiling` can differ from the rule's, and by how much. None if no bit can."""
