@@ -110,6 +110,7 @@ class Template(Generic[F]):
     tile: Callable[[F, Platform, Knobs], Launch]
     layouts: Callable[[F, Platform], Iterable[Layout]]
     revision: int | str = 1  # raise it when the derivation, the space or the simulated kernel changes
+    code_name: str | None = None  # in place of the operator's, if devices show that this kernel has another size
 
 
 @dataclass(frozen=True)
