@@ -39,6 +39,11 @@ def problems(scale: float) -> dict[str, dict[str, Any]]:
     rows = {
         "InterleaveRope, prefill": rope(1, 128, n(16384)),
         "InterleaveRope, tokens on B": rope(n(32768), 64, 1),
+        "InterleaveRope, one head": rope(n(2**21), 1, 1),
+        "RmsNorm": ("RmsNorm", [[n(32768), 4096], [4096]], "bfloat16", {}, C220),
+        "RmsNorm, heads": ("RmsNorm", [[n(2**20), 128], [128]], "bfloat16", {}, C220),
+        "AddRmsNorm": ("AddRmsNorm", [*[[n(16384), 4096]] * 2, [4096]], "bfloat16", {}, C220),
+        "SwiGlu": ("SwiGlu", [[n(16384), 16384]], "bfloat16", {}, C220),
         "Pow, scalar": ("Pow", [[n(16384), 4096], []], "float32", {}, C310),
         "Pow, broadcast": ("Pow", [[n(32768), 4096], [4096]], "float16", {}, C310),
         "Transpose, heads": ("Transpose", [[n(8), 32, 4096, 128]], "float16", {"perm": [0, 2, 1, 3]}, C310),
@@ -54,10 +59,12 @@ def case_of(problem: dict[str, Any]) -> Case:
 
 
 def seconds(action: Callable[[], object], repeats: int = 3) -> float:
+    """Of this process's CPU time."""
+
     def once() -> float:
-        start = time.perf_counter()
+        start = time.process_time()
         action()
-        return time.perf_counter() - start
+        return time.process_time() - start
 
     return statistics.median(once() for _ in range(repeats))
 
@@ -95,10 +102,12 @@ def cold_compile_seconds() -> float:
     script = f"import tiletune; tiletune.tune({list(problems(0.02).values())}, force=True, jobs=1)"
     with tempfile.TemporaryDirectory() as folder:
         env = os.environ | {"NUMBA_CACHE_DIR": folder, "TILETUNE_DB": f"{folder}/store.db"}
-        cold, warm = (
-            seconds(lambda: subprocess.run([sys.executable, "-c", script], env=env, check=True), 1) for _ in "cw"
-        )
-    return cold - warm
+        spent = []
+        for _ in range(2):
+            before = os.times().children_user
+            subprocess.run([sys.executable, "-c", script], env=env, check=True)
+            spent.append(os.times().children_user - before)
+    return spent[0] - spent[1]
 
 
 def main() -> None:
@@ -117,7 +126,9 @@ def main() -> None:
             f"| {name} | {simulating / copy:.2f} | {tuning / copy:.1f} | {spent / tuning:.1f} | {peak:.0f} "
             f"| {hurried:.2f} | {candidates_per_trial(case_of(problem)):.0f} |"
         )
-    print(f"\nA cold numba compile of everything takes {cold_compile_seconds():.0f} s.")
+    many = tune_seconds(problems(8e6 / 2**21)["InterleaveRope, one head"])
+    print(f"\nA one-head rope of 8 million batches is tuned in {many / copy:.1f} copies.")
+    print(f"A cold numba compile of everything takes {cold_compile_seconds():.0f} s.")
 
 
 if __name__ == "__main__":

@@ -167,13 +167,13 @@ def unroll(case: Case, tiling: Tiling, *, fold: bool = True, second_buffers: boo
         except NotLinear as error:
             assert isinstance(error.loop, Entries)
             edges[error.loop.name] = _WIDER_EDGES[edges.get(error.loop.name, 1)]
-        except (ArithmeticError, LookupError, Fault) as error:
+        except (ArithmeticError, LookupError, Fault, KernelError) as error:
             # Tiling data is untrusted, and the device validates nothing either. A broken limit is the likelier cause.
             raise Fault(program.broken_limits[0]) if program.broken_limits else _as_fault(error) from None
 
 
-def _as_fault(error: Exception) -> Fault:
-    if isinstance(error, Fault):
+def _as_fault(error: Exception) -> Exception:
+    if isinstance(error, Fault | KernelError):
         return error
     if isinstance(error, LookupError):
         return Fault("the kernel indexes past an array on this tiling data")

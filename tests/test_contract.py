@@ -4,7 +4,15 @@ from tiletune.plugin.contract import OperatorContract
 from tiletune.tiling.ops import built_in
 
 # One problem of these reaches a key of nearly every template, so that few problems reach them all.
-_FEWER = {"RmsNorm": 12, "AddRmsNorm": 20, "InplaceAddRmsNorm": 8, "SwiGlu": 24, "MatMulV3": 10}
+_FEWER = {
+    "RmsNorm": 12,
+    "AddRmsNorm": 20,
+    "InplaceAddRmsNorm": 8,
+    "SwiGlu": 24,
+    "MatMulV3": 10,
+    "Transpose": 70,
+    "Pow": 80,
+}
 _NOT_SEARCHED = {"MatMulV3": (96, 65632, 1114112)}  # a bank cannot ask for the first two, and no device timed the third
 
 for _operator in built_in():

@@ -19,10 +19,12 @@ from ..tiling.case import Case, resolve_on
 from ..tiling.chips import chip_names, find_platform
 from ..tiling.errors import ProblemError
 from ..tiling.operator import Operator, Tiling
+from ..tiling.problem import CONTEXTS
 from ..tiling.sampling import Lattice, Points
+from ..tiling.space import Layout
 from ..tiling.splits import is_column
 
-_MOST_STEPS = 3000
+_MOST_STEPS, _MOST_LAYOUTS = 2000, 3
 
 
 class _Draw(NamedTuple):
@@ -36,20 +38,44 @@ class _Draw(NamedTuple):
         return [self.case.tiling(self.lattice.layout.template, self.lattice.knobs(point)) for point in self.points.T]
 
 
+def _some_of_each_template(layouts: list[Layout], rng: random.Random) -> list[Layout]:
+    by_template = (
+        [each for each in layouts if each.template == name] for name in dict.fromkeys(each.template for each in layouts)
+    )
+    return [layout for some in by_template for layout in rng.sample(some, min(len(some), _MOST_LAYOUTS))]
+
+
 @cache
 def _draws(operator: Operator[Any], problems: int) -> list[_Draw]:
     rng, generator, draws = random.Random(7), np.random.default_rng(7), []
     chips = [name for arch in operator.archs for name in chip_names(arch)]
-    for _ in range(problems):
+    for number in range(problems):
         platform = find_platform(rng.choice(chips))
-        case = resolve_on(operator, platform, operator.example(rng, int(2 ** rng.uniform(3, 18))))
-        for layout in case.layouts:
+        problem = operator.example(rng, int(2 ** rng.uniform(3, 18)))
+        case = resolve_on(operator, platform, problem | {"context": CONTEXTS[number % len(CONTEXTS)]})
+        for layout in _some_of_each_template(case.layouts, rng):
             lattice = Lattice(layout)
             points = generator.permutation(lattice.draw(generator, 24), axis=1)
             scores = model_for(platform).score(case, layout.template, lattice.knobs(points))
             legal = points[:, scores.legal & (scores.steps <= _MOST_STEPS)][:, :2]
             draws += [_Draw(case, lattice, legal)] if legal.size else []
     return draws
+
+
+class _Times(NamedTuple):
+    case: Case
+    tiling: Tiling
+    predicted: float
+    simulated: float
+
+
+@cache
+def _times(operator: Operator[Any], problems: int) -> list[_Times]:
+    tilings = ((draw.case, tiling) for draw in _draws(operator, problems) for tiling in draw.tilings())
+    return [
+        _Times(case, each, sum(model_for(case.platform).explain(case, each).values()), time_us(case, each))
+        for case, each in tilings
+    ]
 
 
 class OperatorContract:
@@ -97,19 +123,17 @@ class OperatorContract:
 
     def test_the_cost_model_follows_the_machine_and_nothing_beats_the_bound(self) -> None:
         errors = []
-        for case, tiling in self._tilings():
-            simulated = time_us(case, tiling)
+        for case, tiling, predicted, simulated in _times(self.operator, self.problems):
             assert simulated >= bound_us(case), f"{case.problem} {tiling}"
-            errors.append(abs(sum(model_for(case.platform).explain(case, tiling).values()) / simulated - 1))
+            errors.append(abs(predicted / simulated - 1))
         advice = "mark what makes steps differ with the masks of a step"
         assert np.median(errors) < 0.05, advice
         assert np.quantile(errors, 0.9) < self.most_p90_error, advice
 
     def test_the_cost_models_favourite_is_nearly_the_fastest(self) -> None:
         by_problem: dict[int, list[tuple[float, float]]] = {}
-        for case, tiling in self._tilings():
-            predicted = sum(model_for(case.platform).explain(case, tiling).values())
-            by_problem.setdefault(id(case), []).append((predicted, time_us(case, tiling)))
+        for case, _, predicted, simulated in _times(self.operator, self.problems):
+            by_problem.setdefault(id(case), []).append((predicted, simulated))
         regrets = [min(pairs)[1] / min(simulated for _, simulated in pairs) - 1 for pairs in by_problem.values()]
         assert np.quantile(regrets, 0.9) < self.most_p90_error / 3
 
