@@ -25,7 +25,7 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(read_text(path))
     except (ValueError, RecursionError) as error:  # an integer of thousands of digits is a plain ValueError
-        raise InputError(f"{path}: not valid TOML: {error}") from None
+        raise InputError(f"{path}: not valid TOML: {str(error).partition('; use sys.')[0]}") from None
 
 
 def file_cache(load: Callable[[Path], T]) -> Callable[[str], T]:

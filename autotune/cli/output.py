@@ -5,7 +5,7 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
 import typer
 
@@ -16,6 +16,8 @@ from ..wording import microseconds as microseconds
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+_GAP = 2  # between columns
 
 
 class Outcome(Protocol):
@@ -45,23 +47,46 @@ def console() -> "Console":
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """A header that starts with `>` marks a column of numbers."""
     from rich import box
+    from rich.cells import cell_len
     from rich.table import Table
     from rich.text import Text
 
     cells = [[printable(str(cell)) for cell in row] for row in rows]
-    tall = any("\n" in cell for row in cells for cell in row)
+    if not cells:
+        return
+    out = console()
+    widths = _widths(headers, cells, out.width - _GAP * (len(headers) - 1))
+    tall = any("\n" in cell or cell_len(cell) > width for row in cells for cell, width in zip(row, widths))
     grid = Table(box=box.HORIZONTALS if tall else box.SIMPLE_HEAD, show_lines=tall, show_edge=False, pad_edge=False)
     grid.padding = (0, 1, 0, 0)
-    for header in headers:
-        numeric = header.startswith(">")
-        grid.add_column(header.lstrip(">"), justify="right" if numeric else "left", no_wrap=numeric, overflow="fold")
+    for header, width in zip(headers, widths):
+        justify: Literal["left", "right"] = "right" if header.startswith(">") else "left"
+        grid.add_column(header.lstrip(">"), justify=justify, width=width, overflow="fold")
     for row in cells:
         grid.add_row(*map(Text, row))
-    if cells:
-        out = console()
-        with out.capture() as drawn:
-            out.print(grid)
-        print("\n".join(line.rstrip() for line in drawn.get().splitlines()))
+    with out.capture() as drawn:
+        out.print(grid)
+    print("\n".join(line.rstrip() for line in drawn.get().splitlines()))
+
+
+def _widths(headers: Sequence[str], cells: Sequence[Sequence[str]], room: int) -> list[int]:
+    """Share out the room so that no name, shape or number is cut in two. rich narrows all wide columns alike."""
+    from rich.cells import cell_len
+
+    def longest(texts: Iterable[str], separator: str | None) -> int:
+        return max((cell_len(piece) for text in texts for piece in text.split(separator)), default=1)
+
+    needed, wanted = [], []
+    for header, column in zip(headers, zip(*cells)):
+        numeric, title = header.startswith(">"), header.lstrip(">")
+        needed.append(max(longest([title], None), longest(column, "\n" if numeric else None)))
+        wanted.append(max(needed[-1], longest([title, *column], "\n")))
+    widths = [min(width, room) for width in needed]
+    while sum(widths) > max(room, len(widths)):  # a word must be cut after all: the longest
+        widths[widths.index(max(widths))] -= 1
+    for _ in range(min(room, sum(wanted)) - sum(widths)):
+        widths[max(range(len(widths)), key=lambda n: min(wanted[n], room) / widths[n])] += 1
+    return widths
 
 
 def wrapped(text: str, indent: str = "", hanging: str | None = None) -> str:

@@ -24,6 +24,7 @@ HEAD_CHARACTERS = 2**16  # and the format is told from this much
 UTF_8 = "utf_8"
 ENCODINGS = {UTF_8: "UTF-8", "utf_16": "UTF-16", "gb18030": "GB18030 (GBK)", "cp1252": "Windows-1252"}
 _GZIP, _SQLITE = b"\x1f\x8b", b"SQLite format 3\0"
+_RESULT_KEYS = ({"best", "speedup"}, {"harm", "tilingdatasize"})  # of what `tune --json` prints, and of a kit's cases
 _ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -119,6 +120,8 @@ def _header(name: str, head: str, in_folder: bool) -> "Header | None":
         if ours := re.match(r'\s*\{\s*"format"\s*:\s*"tiletune-(\w+)', head):
             if in_folder or ours[1] != "manifest":  # a manifest that is named gives `check` the exported tilings
                 raise OurOutput(f"{name}: an export of tiletune's, not a workload; `tiletune db merge` reads records")
+        elif in_folder and any(keys <= set(json_keys(head)) for keys in _RESULT_KEYS):
+            raise OurOutput(f"{name}: results of tiletune's")
         elif in_folder and {"op", "shapes"} & set(missing(json_keys(head))):
             raise NotAWorkload(f"{name}: JSON, but not of problems")
         return None

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from tiletune.autotune.cli.comparison import show_comparison, show_job
+from tiletune.autotune.cli.output import table
 from tiletune.autotune.report.advice import next_steps
 from tiletune.autotune.report.families import families
 from tiletune.autotune.report.flags import flags_of
@@ -102,3 +103,12 @@ def test_a_user_s_baseline_is_called_theirs(tuned, tmp_path, capsys):
         show([mine])
         out = capsys.readouterr().out.lower()
         assert "your" in out and "vendor" not in out
+
+
+@pytest.mark.parametrize("columns", [70, 80, 200])
+def test_a_table_cuts_no_word_that_it_has_room_for(capsys, monkeypatch, columns):
+    monkeypatch.setenv("COLUMNS", str(columns))
+    row = ["SimThreadExponential", "[1024,64,1,64] [1024,1,1,64] bfloat16", "Ascend950PR_9599", "1,254", "a note " * 9]
+    table(["Operator", "Problem", "Chip", ">Measured µs", "Notes"], [row])
+    out = capsys.readouterr().out
+    assert set(" ".join(row).split()) <= set(out.split()) and max(map(len, out.splitlines())) <= columns

@@ -125,8 +125,10 @@ def test_our_reports_and_exports_are_not_read_back(save, tmp_path):
     write_csv(Comparison.of([Failure(ROW, "failed")]), tmp_path / "report.csv")
     save(json.dumps({"format": "tiletune-records", "records": [{"problem": ROW}]}), "records.json")
     save(json.dumps({"format": "tiletune-manifest", "problems": [ROW]}), "out/manifest.json")
+    results = save(json.dumps(ROW | {"best": {}, "speedup": 1}), "tuned.jsonl")
+    assert len(read([results], CHIP).entries) == 1
     workload = read([tmp_path], CHIP)
-    assert len(workload.entries) == 1 and "skipped 3 files: written by tiletune" in said(workload)
+    assert len(workload.entries) == 1 and "skipped 4 files: written by tiletune" in said(workload)
     with pytest.raises(InputError, match="a table that tiletune wrote"):
         read([tmp_path / "report.csv"], CHIP)
 
@@ -167,3 +169,9 @@ def test_a_profile_gives_median_times_and_counters(load):
         40,
     )
     assert list(entry.row["counters"]) == ["aiv_mte2_time"] and 1 <= entry.row["counters"]["aiv_mte2_time"] <= 3
+
+
+def test_a_toml_file_with_a_huge_integer_is_refused_in_one_line(cli, save):
+    chip = save(f'name = "mine"\nvector_cores = {"9" * 5000}\n', "chip.toml")
+    done = cli("rule", "--op", "Abs", "--shape", 4, "--dtype", "half", "--platform", chip)
+    assert done.status == 2 and len(done.err.splitlines()) == 1 and "chip.toml" in done.err
