@@ -4,6 +4,7 @@ Queries select whole rows, whose width tells their format: another process may m
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple, Protocol, Self
 
 from ..tiling.errors import StoreError
@@ -20,6 +21,7 @@ _PAGE_ROWS = 1000
 AT_KEY = " AND ".join(f"{name} = :{name}" for name in KEY)
 _RECORDS_AT_KEY = f"SELECT * FROM {RECORDS.name} WHERE {AT_KEY}"
 _FAILURES_AT_KEY = f"SELECT tiling, failure FROM {RUNS.name} WHERE {AT_KEY} AND failure <> ''"
+_RECORDS_AND_ANY_FAILURE = f"SELECT *, EXISTS({_FAILURES_AT_KEY}) FROM {RECORDS.name} WHERE {AT_KEY}"
 
 
 class Held(NamedTuple):
@@ -48,6 +50,7 @@ class Reader:
 
     def __init__(self, db: Db = None, *, timeout_s: float = TIMEOUT_S) -> None:
         self.location = locate(db)
+        self._has_runs = False  # whether the table of runs was there at the last look
         self._source: _Source
         if self.location.path:
             self._source = SqliteFile(self.location, timeout_s)
@@ -62,13 +65,23 @@ class Reader:
 
     def held(self, key: Key) -> Held:
         columns = key_columns(key)
-        rows = self._source.query(_RECORDS_AT_KEY, columns)
-        first_format = is_first_format(RECORDS, rows[0]) if rows else self._has_records_only()
+        rows, may_have_failures = self._rows_at(columns)
         # Without a look at their checksums: a withdrawal that is damaged still holds.
-        failures = () if first_format else self._source.query(_FAILURES_AT_KEY, columns)
+        failures = self._source.query(_FAILURES_AT_KEY, columns) if may_have_failures else ()
         found = [from_row(RECORDS, row, key) for row in rows]
-        damaged = [entry for entry in found if isinstance(entry, Damaged)]
-        return Held([entry for entry in found if isinstance(entry, Record)], dict(map(tuple, failures)), damaged)
+        records = [entry for entry in found if isinstance(entry, Record)]
+        damaged = [entry for entry in found if isinstance(entry, Damaged)] if len(records) < len(found) else []
+        return Held(records, dict(map(tuple, failures)), damaged)
+
+    def _rows_at(self, columns: Mapping[str, Any]) -> tuple[Sequence[Row], bool]:
+        """A key's rows of records, and whether to ask for its failed runs. A usual hit takes one query."""
+        if self._has_runs:
+            with suppress(StoreError):  # a store of the first format may have taken the file's place
+                if rows := self._source.query(_RECORDS_AND_ANY_FAILURE, columns):
+                    return [row[:-1] for row in rows], bool(rows[0][-1])
+        rows = self._source.query(_RECORDS_AT_KEY, columns)
+        self._has_runs = not (is_first_format(RECORDS, rows[0]) if rows else self._has_records_only())
+        return rows, self._has_runs
 
     def get(self, key: Key) -> list[Record]:
         """The intact records of one key, under every policy and stamp, whether withdrawn or not."""

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 from zlib import crc32
 
@@ -45,6 +45,8 @@ _FORMAT_0001 = [
 ]
 _MOST_VOLUME = 2**63 - 1
 _parse_json = json.JSONDecoder().raw_decode
+# For SQLite: text that is no longer UTF-8 costs its own row its checksum, instead of failing the query.
+decode_text = partial(str, encoding="utf-8", errors="replace")
 
 
 class Table(NamedTuple):
@@ -155,11 +157,6 @@ def upgraded(row: Row) -> Row:
     values = dict(zip(_FORMAT_0001, row), limits="", context="isolated", baseline="", admission="inherited")
     columns = [values[name] for name in RECORDS.columns if name != "checksum"]
     return (*columns, checksum(columns))
-
-
-def decode_text(raw: bytes) -> str:
-    """For SQLite: text that is no longer UTF-8 costs its own row its checksum, instead of failing the query."""
-    return raw.decode(errors="replace")
 
 
 def _damaged(table: Table, row: Row, why: str) -> Damaged:

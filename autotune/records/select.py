@@ -20,6 +20,7 @@ from .origin import is_namesakes
 S = TypeVar("S", Record, StoredRule)
 
 ANY = Options()
+_USUAL_POLICY = policy_of(ANY, "data")
 _STAND_INS: tuple[Context, ...] = ("in model", "isolated", "back to back")  # for a context that has no record
 
 
@@ -167,14 +168,18 @@ def reusable(case: Case, held: Held, options: Options, measured: bool = False) -
 def notes(case: Case, entry: Record | StoredRule, wanted: Options = ANY) -> list[str]:
     """Where an entry answers another question than the one that was asked."""
     policy, stamp, found = entry.policy, entry.stamp, []
-    flags = [
-        policy.same_key != wanted.same_key and ("--same-key" if policy.same_key else "any key"),
-        policy.same_bits and not wanted.same_bits and "--same-bits",
-        policy.max_cores not in (None, wanted.max_cores) and f"--max-cores {policy.max_cores}",
-        *(f"--pin {name}={value}" for name, value in policy.pins if wanted.pins.get(name) != value),
-        policy.min_gain != DEFAULT_MIN_GAIN and f"--min-gain {policy.min_gain:g}",
-        policy.verified == "addresses" and default_verification(case.form) == "data" and "--verify addresses",
-    ]
+    flags = (
+        []
+        if wanted is ANY and policy == _USUAL_POLICY
+        else [
+            policy.same_key != wanted.same_key and ("--same-key" if policy.same_key else "any key"),
+            policy.same_bits and not wanted.same_bits and "--same-bits",
+            policy.max_cores not in (None, wanted.max_cores) and f"--max-cores {policy.max_cores}",
+            *(f"--pin {name}={value}" for name, value in policy.pins if wanted.pins.get(name) != value),
+            policy.min_gain != DEFAULT_MIN_GAIN and f"--min-gain {policy.min_gain:g}",
+            policy.verified == "addresses" and default_verification(case.form) == "data" and "--verify addresses",
+        ]
+    )
     if any(flags):
         found.append(f"not the default policy: tuned with {', '.join(flag for flag in flags if flag)}")
     if stamp.context != case.problem.context:
