@@ -111,6 +111,9 @@ class Template(Generic[F]):
     layouts: Callable[[F, Platform], Iterable[Layout]]
     revision: int | str = 1  # raise it when the derivation, the space or the simulated kernel changes
     code_name: str | None = None  # in place of the operator's, if devices show that this kernel has another size
+    # Whether these knobs cover this problem. `layouts` offers no others, and a kernel cannot tell, since it sees only
+    # its tiling data. This guards distilled rules, whose formulas may leave the layouts on shapes that nobody has run.
+    suits: Callable[[F, Platform, Knobs], Ints] | None = None
 
 
 @dataclass(frozen=True)

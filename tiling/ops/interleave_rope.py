@@ -99,10 +99,22 @@ def _tile_position(key: int, form: RopeForm, platform: Platform, knobs: Knobs) -
     return _launch(key, view, split.pieces, **_loops(split[1:], (view[2], view[2]), knobs))
 
 
+def _fixed_suits(form: RopeForm, platform: Platform, knobs: Knobs) -> Ints:
+    (batch, heads, length), each = form.sizes, knobs["batches"]
+    return not form.per_position and (heads * length == FIXED_ROWS) & (batch % each == 0)
+
+
+def _batch_suits(form: RopeForm, platform: Platform, knobs: Knobs) -> Ints:
+    return form.batch_view() is not None
+
+
+def _position_suits(form: RopeForm, platform: Platform, knobs: Knobs) -> Ints:
+    return not form.foldable or form.sizes[0] * form.sizes[2] % knobs["positions"] == 0
+
+
 def _fixed_layouts(form: RopeForm, platform: Platform) -> Iterator[Layout]:
-    batch, heads, length = form.sizes
-    if not form.per_position and heads * length == FIXED_ROWS:
-        legal = [each for each in range(1, 5) if batch % each == 0 and batch // each <= platform.vector_cores]
+    suitable = (each for each in range(1, 5) if _fixed_suits(form, platform, {"batches": each}))
+    if legal := [each for each in suitable if form.sizes[0] // each <= platform.vector_cores]:
         yield Layout("fixed", (Knob("batches", legal),))
 
 
@@ -136,10 +148,17 @@ class InterleaveRope(Operator[RopeForm]):
     )
     kernel = "tiletune.kernels.ops.interleave_rope:InterleaveRope"
     templates = (
-        Template("fixed", (1000,), STRUCT, _tile_fixed, _fixed_layouts),
-        Template("per_batch", (2000,), STRUCT, _tile_batch, _batch_layouts),
+        Template("fixed", (1000,), STRUCT, _tile_fixed, _fixed_layouts, suits=_fixed_suits),
+        Template("per_batch", (2000,), STRUCT, _tile_batch, _batch_layouts, suits=_batch_suits),
         *(
-            Template(name, (key,), STRUCT, partial(_tile_position, key), partial(_position_layouts, name))
+            Template(
+                name,
+                (key,),
+                STRUCT,
+                partial(_tile_position, key),
+                partial(_position_layouts, name),
+                suits=_position_suits,
+            )
             for name, key in (("per_position", 3000), ("sequence", 4000))
         ),
     )

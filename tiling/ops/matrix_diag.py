@@ -23,6 +23,7 @@ from ..struct import Struct
 
 LOW, HIGH, SIMT, COPY, LARGE = 100, 101, 102, 103, 104
 INDEX_RANGE = 65536  # one- and two-byte elements are scattered with 16-bit indices
+SIMT_ROWS = 1024  # the vendor takes SIMT up to this many rows of the output for each core
 SIMT_UB_BYTES = 221184  # leaves 32 KiB to the SIMT cache, as the vendor's guidance asks
 
 _SHARES = "blockFactor blockTailFactor blockMainCount"
@@ -87,12 +88,20 @@ def _stream_layouts(name: str, form: Form, platform: Platform) -> Iterator[Layou
         yield Layout(name, (pair, cores(min(form.input_elements[0], platform.vector_cores))))
 
 
+def _copy_suits(form: Form, platform: Platform, knobs: Knobs) -> Ints:
+    return form.sizes[1] == 1
+
+
+def _squares_suit(form: Form, platform: Platform, knobs: Knobs) -> Ints:
+    """The last square reads a whole side, past the end of x. It may go no further than the vendor's tiling does."""
+    (batch, n), widest = form.sizes, REGISTER_BYTES // form.element_bytes
+    vendor_cuts_squares = (n > widest) & (batch * n > SIMT_ROWS * platform.vector_cores)
+    return (n > 1) & (-n % knobs["side"] <= where(vendor_cuts_squares, -n % widest, 0))
+
+
 def _square_layouts(form: Form, platform: Platform) -> Iterator[Layout]:
-    n, size = form.sizes[1], form.element_bytes
-    template, knobs = _rule(form, platform)
-    allowed = -n % knobs["side"] if template == "squares" else 0  # elements read past x: no more than the vendor
-    step = BLOCK_BYTES // size
-    sides = [side for side in range(step, REGISTER_BYTES // size + 1, step) if -n % side <= allowed and n > 1]
+    step, widest = BLOCK_BYTES // form.element_bytes, REGISTER_BYTES // form.element_bytes
+    sides = [side for side in range(step, widest + 1, step) if _squares_suit(form, platform, {"side": side})]
     yield Layout("squares", (Knob("side", sides), cores(platform.vector_cores)))
 
 
@@ -102,7 +111,7 @@ def _rule(form: Form, platform: Platform) -> tuple[str, Knobs]:
     half = (platform.ub_bytes - REGISTER_BYTES) // 2 // size
     if n == 1:
         return "copy", every | {"ub_bytes": platform.ub_bytes, "cores": min(chip, cdiv(batch * size, 512))}
-    if batch * n <= 1024 * chip:
+    if batch * n <= SIMT_ROWS * chip:
         return "simt", every | {"ub_bytes": platform.ub_bytes, "cores": min(chip, cdiv(batch * n, 128 // size))}
     if n * size <= 128:
         matrices = (INDEX_RANGE if size == 1 else half) // (n * (n + 1))
@@ -113,8 +122,8 @@ def _rule(form: Form, platform: Platform) -> tuple[str, Knobs]:
     return "squares", every | {"side": REGISTER_BYTES // size}
 
 
-def _template(name: str, key: int, struct: Struct, tile: Any, layouts: Any) -> Template[Form]:
-    return Template(name, (key,), struct, partial(tile, key), partial(layouts, name))
+def _template(name: str, key: int, struct: Struct, tile: Any, layouts: Any, suits: Any = None) -> Template[Form]:
+    return Template(name, (key,), struct, partial(tile, key), partial(layouts, name), suits=suits)
 
 
 class MatrixDiag(Operator[Form]):
@@ -133,8 +142,8 @@ class MatrixDiag(Operator[Form]):
         _template("scatter_low", LOW, SCATTER, _tile_scatter, _scatter_layouts),
         _template("scatter_high", HIGH, SCATTER, _tile_scatter, _scatter_layouts),
         _template("simt", SIMT, Struct(f"int64 batchSize nSize {_STREAM_SHARES}"), _tile_stream, _stream_layouts),
-        _template("copy", COPY, Struct(f"int64 size {_STREAM_SHARES}"), _tile_stream, _stream_layouts),
-        Template("squares", (LARGE,), SQUARES, _tile_squares, _square_layouts),
+        _template("copy", COPY, Struct(f"int64 size {_STREAM_SHARES}"), _tile_stream, _stream_layouts, _copy_suits),
+        Template("squares", (LARGE,), SQUARES, _tile_squares, _square_layouts, suits=_squares_suit),
     )
 
     def canonical(self, problem: Problem) -> Form:

@@ -19,7 +19,7 @@ from ..operator import VENDOR_WORKSPACE_BYTES, Form, Launch, Operator, Template
 from ..platform import Platform
 from ..problem import Problem, whole
 from ..space import Knob, Knobs, Layout
-from ..splits import Ints, cdiv, cut, minimum, where
+from ..splits import Ints, cdiv, cut, down, minimum, where
 from ..struct import Fields, Struct
 
 THREADS = 256  # in a block of the simulated GPU
@@ -70,10 +70,28 @@ def _tile(form: ExponentialForm, platform: Platform, knobs: Knobs) -> Launch:
     return Launch(form.key, split.pieces, fields)
 
 
-def _layouts(form: ExponentialForm, platform: Platform) -> Iterator[Layout]:
+def _share_is_sound(form: ExponentialForm, each: Ints) -> Ints:
     """A share that does not divide the grid adds phantom blocks, which race with real ones past the first lane."""
-    grid, one_lane = form.grid, form.output_elements <= THREADS * form.grid
-    shares = [each for each in range(cdiv(grid, platform.vector_cores), grid + 1) if one_lane or grid % each == 0]
+    return (each <= form.grid) & ((form.output_elements <= THREADS * form.grid) | (form.grid % each == 0))
+
+
+def _blocks_written(form: ExponentialForm, each: Ints, trim_guard: Ints) -> Ints:
+    """A handle that starts inside the output, or at its very end, is stored whole."""
+    last = (form.output_elements - trim_guard) // THREADS
+    within_share = last % form.grid % each
+    return last - within_share + minimum(down(within_share, HANDLE) + HANDLE, each)
+
+
+def _suits(form: ExponentialForm, platform: Platform, knobs: Knobs) -> Ints:
+    """The kernel may write past the end of the output, but no further than under the vendor's tiling."""
+    each, guard = knobs["blocks_per_core"], knobs["trim_guard"]
+    allowed = _blocks_written(form, cdiv(form.grid, platform.vector_cores), 0)
+    return _share_is_sound(form, each) & (guard <= 1) & (_blocks_written(form, each, guard) <= allowed)
+
+
+def _layouts(form: ExponentialForm, platform: Platform) -> Iterator[Layout]:
+    every = range(cdiv(form.grid, platform.vector_cores), form.grid + 1)
+    shares = [each for each in every if _share_is_sound(form, each)]
     yield Layout("philox", (Knob("blocks_per_core", shares), Knob("trim_passes", (0, 1)), Knob("trim_guard", (0, 1))))
 
 
@@ -96,7 +114,7 @@ class SimThreadExponential(Operator[ExponentialForm]):
     attrs = ("count", "lambd", "seed", "offset")
     host_function = HostFunction(Path(__file__).with_suffix(".h"), _HOST_LINES, releases=OPS_MATH)
     kernel = "tiletune.kernels.ops.sim_thread_exponential:SimThreadExponential"
-    templates = (Template("philox", (1, 2, 3), STRUCT, _tile, _layouts),)
+    templates = (Template("philox", (1, 2, 3), STRUCT, _tile, _layouts, suits=_suits),)
 
     def canonical(self, problem: Problem) -> ExponentialForm:
         count = math.prod(problem.shapes[0])

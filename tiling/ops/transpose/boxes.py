@@ -141,6 +141,10 @@ def _tile_cut(key: int, form: TransposeForm, platform: Platform, knobs: Knobs) -
     return _deal(key, form, platform, product(map(cdiv, sizes, box)), knobs, fields)
 
 
+def _move_suits(form: TransposeForm, platform: Platform, knobs: Knobs) -> bool:
+    return form.rank == 1
+
+
 def _move_layouts(form: TransposeForm, platform: Platform) -> Iterator[Layout]:
     if form.rank == 1:
         tile = factor("tile", form.output_elements, platform.ub_bytes // 2 // form.element_bytes, form.block)
@@ -197,7 +201,7 @@ def _cut_layouts(name: str, form: TransposeForm, platform: Platform) -> Iterator
 
 
 TEMPLATES = (
-    Template("move", (MOVE,), STRUCT, _tile_move, _move_layouts),
+    Template("move", (MOVE,), STRUCT, _tile_move, _move_layouts, suits=_move_suits),
     Template("small", (SMALL,), STRUCT, _tile_small, _small_layouts),
     Template("cut_once", (CUT_ONCE,), STRUCT, partial(_tile_cut, CUT_ONCE), partial(_cut_layouts, "cut_once")),
     Template("cut_twice", (CUT_TWICE,), STRUCT, partial(_tile_cut, CUT_TWICE), partial(_cut_layouts, "cut_twice")),

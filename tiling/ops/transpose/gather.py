@@ -47,6 +47,8 @@ class Rows(NamedTuple):
 
     @classmethod
     def of(cls, form: TransposeForm, in_axes: int, out_axes: int, order: int = 0) -> "Rows":
+        if max(in_axes, out_axes) > form.rank:
+            raise IndexError("a row has more axes than the tensor")
         in_row, out_row = list(range(form.rank - in_axes, form.rank)), list(form.perm[form.rank - out_axes :])
         in_rows = sorted(set(out_row) - set(in_row), key=lambda axis: (axis == form.perm[-1], axis))
         in_rows = list(list(permutations(in_rows))[order])
@@ -60,6 +62,11 @@ class Rows(NamedTuple):
     @property
     def out_pinned(self) -> bool:
         return self.out_row[0] in self.in_row[1:]
+
+    def cuts(self) -> list[tuple[str, int, bool]]:
+        """For each axis that is cut: its knob, its number, and whether it is pinned."""
+        a, b = self.in_row[0], self.out_row[0]
+        return [("in_factor", a, self.in_pinned), ("out_factor", b, self.out_pinned)][: 1 + (a != b)]
 
     def extents(self, form: TransposeForm, in_factor: Ints, out_factor: Ints) -> list[Ints]:
         tile = [size if axis in self.in_row + self.out_row else 1 for axis, size in enumerate(form.sizes)]
@@ -126,6 +133,13 @@ def _tile(form: TransposeForm, platform: Platform, knobs: Knobs) -> Launch:
     return Launch(KEY, split.pieces, fields)
 
 
+def _suits(form: TransposeForm, platform: Platform, knobs: Knobs) -> Ints:
+    rows, holds = Rows.of(form, knobs["in_axes"], knobs["out_axes"]), True
+    for name, axis, pinned in rows.cuts():
+        holds = holds & (knobs[name] == form.sizes[axis] if pinned else knobs[name] <= form.sizes[axis])
+    return holds
+
+
 def _layouts(form: TransposeForm, platform: Platform) -> Iterator[Layout]:
     room = platform.ub_bytes // 4 // form.element_bytes
     for in_axes in range(1, min(TILE_AXES, form.rank) + 1):
@@ -136,10 +150,9 @@ def _layouts(form: TransposeForm, platform: Platform) -> Iterator[Layout]:
             most = room // math.prod(least)
             if len(rows.out_rows) > LEVELS or not most:
                 continue
-            cuts = [("in_factor", a, rows.in_pinned), ("out_factor", b, rows.out_pinned)][: 1 + (a != b)]
             knobs = [
                 Knob(name, (form.sizes[axis],)) if pinned else factor(name, form.sizes[axis], most, form.block)
-                for name, axis, pinned in cuts
+                for name, axis, pinned in rows.cuts()
             ]
             usual = Layout("gather", (*knobs, cores(platform.vector_cores)), {"in_axes": in_axes, "out_axes": out_axes})
             yield usual
@@ -215,4 +228,4 @@ def _vendor_factors(form: TransposeForm, rows: Rows, room: int, side: int) -> tu
     return in_factor, best(min(sizes[b], side // (out_inner // common)), in_factor, None)
 
 
-TEMPLATE = Template("gather", (KEY,), STRUCT, _tile, _layouts)
+TEMPLATE = Template("gather", (KEY,), STRUCT, _tile, _layouts, suits=_suits)
