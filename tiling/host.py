@@ -1,12 +1,24 @@
 """What the exports must know about an operator's real host code and kernel."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from .problem import Shape
 
 OPS_MATH = ("ops-math 8.5.0", "9.0.0", "9.1.0", "9.2.0-beta.2", "c4193324")  # they share the structs that we model
+
+
+@dataclass(frozen=True)
+class HostSource:
+    """Where a checkout of the vendor's operators has the host function and its structs, for `tiletune patch`."""
+
+    folder: str  # the operator's, from the root of its repository
+    files: str  # globs within that folder, with spaces between. They cover the known releases, and no other chip
+    function: str
+    structs: Mapping[str, str] = field(hash=False)  # by C++ name, a template whose struct it must equal
+    old_names: Mapping[str, str] = field(default_factory=dict, hash=False)  # what earlier releases call our fields
 
 
 @dataclass(frozen=True)
@@ -22,6 +34,7 @@ class HostFunction:
     lines: str = ""
     node_types: tuple[str, ...] = ()  # if the function serves other operators too: the types that `lines` are for
     releases: tuple[str, ...] = ()  # of the vendor's source, whose structs and keys the templates follow
+    source: HostSource | None = None
 
 
 class Argument(NamedTuple):

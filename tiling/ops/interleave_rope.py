@@ -12,7 +12,7 @@ from typing import Any
 
 from ..broadcast import random_shape
 from ..errors import ProblemError
-from ..host import HostFunction
+from ..host import HostFunction, HostSource
 from ..operator import Form, Launch, Operator, Template, Tiling
 from ..platform import Platform
 from ..problem import Problem
@@ -29,6 +29,13 @@ STRUCT = Struct("""int64 numBlocks splitAxis batchSize numHead seqLength hiddenD
     batchLoops batchPerLoop batchLastLoop hiddenDimCountPerBlock hiddenDimCountLastBlock
     hiddenDimLoopsPerBlock hiddenDimCountPerLoopPerBlock hiddenDimCountLastLoopPerBlock
     hiddenDimLoopsLastBlock hiddenDimCountPerLoopLastBlock hiddenDimCountLastLoopLastBlock""")
+_SOURCE = HostSource(
+    "posembedding/interleave_rope",
+    "op_host/interleave_rope_tiling.cpp",
+    "Tiling4InterleaveRope",
+    {"InterleaveRopeTilingData": "per_batch"},
+    old_names={"numBlocks": "blockDim"},
+)
 
 
 @dataclass(frozen=True)
@@ -145,6 +152,7 @@ class InterleaveRope(Operator[RopeForm]):
         Path(__file__).with_suffix(".h"),
         "tiletune::Apply(context, tiletune::LookupInterleaveRope(chip, shape(0), shape(1), shape(2)));",
         releases=("ops-transformer c29bc106",),
+        source=_SOURCE,
     )
     kernel = "tiletune.kernels.ops.interleave_rope:InterleaveRope"
     templates = (

@@ -13,7 +13,7 @@ from typing import Any
 from ..broadcast import random_shape
 from ..dtypes import ELEMENT_BYTES
 from ..errors import ProblemError
-from ..host import OPS_MATH, HostFunction
+from ..host import OPS_MATH, HostFunction, HostSource
 from ..operator import Form, Launch, Operator, Template, Tiling
 from ..platform import BLOCK_BYTES, REGISTER_BYTES, Platform
 from ..problem import Problem
@@ -30,6 +30,17 @@ _SHARES = "blockFactor blockTailFactor blockMainCount"
 _STREAM_SHARES = "ubSize realCoreNum mainBlockCount mainBlockFactor tailBlockFactor"
 SCATTER = Struct(f"int64 realCoreNum batchSize nSize batchUbFactor batchUbTailFactor batchUbCount {_SHARES}")
 SQUARES = Struct(f"int64 realCoreNum batchSize nSize nUbFactor nUbTailFactor nUbCount {_SHARES}")
+_SOURCE = HostSource(
+    "conversion/matrix_diag",
+    "op_host/**/matrix_diag_tiling_arch35.cpp",
+    "Tiling4MatrixDiag",
+    {
+        "MatrixDiagScatterTilingData": "scatter_low",
+        "MatrixDiagScatterLargeTilingData": "squares",
+        "MatrixDiagSimtTilingData": "simt",
+        "MatrixDiagPureCopyTilingData": "copy",
+    },
+)
 
 
 def scatter_lanes(element_bytes: int) -> int:
@@ -136,6 +147,7 @@ class MatrixDiag(Operator[Form]):
         Path(__file__).with_suffix(".h"),
         "tiletune::Apply(context, tiletune::LookupMatrixDiag(chip, shape(0), ge::GetSizeByDataType(dtype)));",
         releases=OPS_MATH,
+        source=_SOURCE,
     )
     kernel = "tiletune.kernels.ops.matrix_diag:MatrixDiag"
     templates = (

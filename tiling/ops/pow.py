@@ -15,7 +15,7 @@ from ..broadcast import Broadcast, merge_axes, random_shape
 from ..call import Call
 from ..dtypes import ELEMENT_BYTES, FLOATS
 from ..errors import ProblemError
-from ..host import OPS_MATH, Argument, HostFunction
+from ..host import OPS_MATH, Argument, HostFunction, HostSource
 from ..operator import Form, Launch, Operator, Template
 from ..platform import REGISTER_BYTES, Platform
 from ..problem import Problem
@@ -34,6 +34,12 @@ SCRATCH_BYTES = 12  # per element, for the general float routine
 SCALAR = Struct("int64 blockNum blockFactor blockTail ubOuter ubFactor ubTail totalSize ubSize")
 BROADCAST = Struct("""int64 blockFormer ubFormer ubOuter ubTail blockTail shapeLen ubSplitAxis dimProductBeforeUbInner
     elemNum input0Dims[8] input1Dims[8] outputDims[8] input0Strides[8] input1Strides[8] outputStrides[8]""")
+_SOURCE = HostSource(
+    "math/pow",
+    "op_host/**/pow_tiling.cpp",
+    "TilingForPow",
+    {"PowTensorScalarTilingData": "scalar", "PowTensorTensorTilingData": "broadcast"},
+)
 
 
 def scalar_key(dtype: str) -> int:
@@ -180,6 +186,7 @@ class Pow(Operator[PowForm]):
         Path(__file__).with_suffix(".h"),
         "tiletune::Apply(context, tiletune::LookupPow(chip, shape(0), shape(1), tiletune::DtypeName(dtype)));",
         releases=OPS_MATH,
+        source=_SOURCE,
     )
     kernel = "tiletune.kernels.ops.pow:Pow"
     templates = (

@@ -14,7 +14,7 @@ from typing import Any
 
 from ..dtypes import ELEMENT_BYTES, FLOATS
 from ..errors import ProblemError
-from ..host import OPS_MATH, HostFunction
+from ..host import OPS_MATH, HostFunction, HostSource
 from ..operator import VENDOR_WORKSPACE_BYTES, Form, Launch, Operator, Template
 from ..platform import Platform
 from ..problem import Problem, whole
@@ -36,6 +36,12 @@ const auto* given = context->GetAttrs();  // count, lambd, seed and offset
 tiletune::Apply(context, tiletune::LookupSimThreadExponential(
     chip, shape(0), tiletune::DtypeName(dtype), *given->GetAttrPointer<float>(1),
     *given->GetAttrPointer<int64_t>(2), *given->GetAttrPointer<int64_t>(3)));"""
+_SOURCE = HostSource(
+    "random/sim_thread_exponential",
+    "op_host/arch[23]2/sim_thread_exponential_tiling_arch[23]2.cpp op_host/sim_thread_exponential_tiling.cpp",
+    "Tiling4SimThreadExponential",
+    {"SimThreadExponentialTilingData": "philox"},
+)
 
 
 def grid_blocks(count: Ints, sm_count: int = SM_COUNT) -> Ints:
@@ -112,7 +118,7 @@ class SimThreadExponential(Operator[ExponentialForm]):
     dtypes = FLOATS  # in the order of the keys
     input_count = 1
     attrs = ("count", "lambd", "seed", "offset")
-    host_function = HostFunction(Path(__file__).with_suffix(".h"), _HOST_LINES, releases=OPS_MATH)
+    host_function = HostFunction(Path(__file__).with_suffix(".h"), _HOST_LINES, releases=OPS_MATH, source=_SOURCE)
     kernel = "tiletune.kernels.ops.sim_thread_exponential:SimThreadExponential"
     templates = (Template("philox", (1, 2, 3), STRUCT, _tile, _layouts, suits=_suits),)
 

@@ -9,7 +9,7 @@ from typing import Any
 from ...broadcast import random_shape
 from ...call import Call
 from ...dtypes import ELEMENT_BYTES
-from ...host import OPS_MATH, Argument, HostFunction
+from ...host import OPS_MATH, Argument, HostFunction, HostSource
 from ...operator import Operator, Tiling
 from ...platform import Platform
 from ...problem import Problem
@@ -26,6 +26,12 @@ for (size_t i = 0; i < perm.size(); ++i) {
     perm[i] = given->GetDataType() == ge::DT_INT32 ? given->GetData<int32_t>()[i] : given->GetData<int64_t>()[i];
 }
 tiletune::Apply(context, tiletune::LookupTranspose(chip, shape(0), perm, ge::GetSizeByDataType(dtype)));"""
+_SOURCE = HostSource(
+    "conversion/transpose",
+    "op_host/**/transpose_tiling_arch35.cpp",
+    "TransposeTilingForAscendC",
+    {"TransposeTilingData": "move", "GatherTransposeTilingData": "gather"},
+)
 
 
 class Transpose(Operator[TransposeForm]):
@@ -38,7 +44,7 @@ class Transpose(Operator[TransposeForm]):
     templates = (*boxes.TEMPLATES, gather.TEMPLATE)
     list_attrs = ("perm",)
     near_misses = dict.fromkeys(("TransData", "TransposeD", "ConfusionTransposeD", "TransposeBatchMatMul"), "")
-    host_function = HostFunction(Path(__file__).with_name("lookup.h"), _HOST_LINES, releases=OPS_MATH)
+    host_function = HostFunction(Path(__file__).with_name("lookup.h"), _HOST_LINES, releases=OPS_MATH, source=_SOURCE)
 
     def canonical(self, problem: Problem) -> TransposeForm:
         return canonical(problem)
