@@ -66,7 +66,7 @@ def features(probe: Probe) -> list[Features]:
                 probe.platform.core_count(phase.core),
                 np.full(probe.candidates, phase.blocks, np.int64),
                 *traffic,
-                Caches.of(probe.case),
+                Caches.of(probe.case, probe.key),
             )
             for phase, used, traffic in zip(probe.phases, usages, moved)
         ]

@@ -27,8 +27,8 @@ class Caches(NamedTuple):
     touched_bytes: int
 
     @classmethod
-    def of(cls, case: Case) -> Self:
-        return cls(case.problem.context, case.code_constant, case.form.moved_bytes)
+    def of(cls, case: Case, key: int | None = None) -> Self:
+        return cls(case.problem.context, case.code_constant(key), case.form.moved_bytes)
 
     @property
     def constants(self) -> set[str]:

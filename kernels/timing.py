@@ -152,7 +152,7 @@ class Schedule:
     """A program made ready to run, on its own chip or on any perturbed one."""
 
     def __init__(self, program: Program, most_items: int = SIMULATED_ITEMS) -> None:
-        self.caches = Caches.of(program.case)
+        self.caches = Caches.of(program.case, program.key)
         self.overruns = any(instruction.overruns for _, instruction in program.instructions())
         self.phases = [PhaseSchedule(program, phase, most_items) for phase in program.phases if len(phase.root.steps)]
         self.main = max(self.phases, key=lambda phase: phase.runs.sum())  # the one that reports describe

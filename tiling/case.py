@@ -47,13 +47,14 @@ class Case:
     @property
     def calibration(self) -> str:
         """Identifies the timing constants that this problem's simulated times depend on."""
-        return self.platform.calibration_with((*self.operator.timing_groups, self.problem.context, self.code_constant))
+        codes = dict.fromkeys(self.code_constant(template.keys[0]) for template in self.operator.templates)
+        return self.platform.calibration_with((*self.operator.timing_groups, self.problem.context, *codes))
 
-    @property
-    def code_constant(self) -> str:
-        """Holds how much of the kernel's code a launch fetches in this context."""
+    def code_constant(self, key: int | None) -> str:
+        """Holds how much of its code the kernel of this key fetches at a launch in this context."""
+        own = next((template.code_name for template in self.operator.templates if key in template.keys), None)
         cache = COLD_CODE if self.problem.context == IN_MODEL else WARM_CODE
-        return f"{cache}_{self.operator.code_name(self.form)}"
+        return f"{cache}_{own or self.operator.code_name(self.form)}"
 
     def launch(self, template: str, knobs: Knobs) -> Launch:
         """Derive every field. Numeric knobs may be arrays."""
