@@ -65,8 +65,9 @@ def guarded_launch(case: Case, recipe: Recipe, values: Values) -> tuple[Launch, 
     """The recipe's launch, and the conditions under which it may replace the vendor's. May raise `CANNOT_RUN`."""
     from ...kernels.limits import limits  # only a shape of some family pays for loading the kernel
 
-    launch = case.launch(recipe.template, recipe.knobs(values))
-    return launch, limits(case, launch)
+    knobs, suits = recipe.knobs(values), case.template(recipe.template).suits
+    launch = case.launch(recipe.template, knobs)
+    return launch, [suits(case.form, case.platform, knobs) if suits else True, *limits(case, launch)]
 
 
 def guarded_tiling(case: Case, recipe: Recipe, values: Values) -> Tiling | None:
