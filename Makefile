@@ -7,7 +7,7 @@ demo: $(VENV)/.installed
 	$(VENV)/bin/tiletune compare examples/workload.jsonl --db $(VENV)/demo.db
 
 test: $(VENV)/.installed
-	$(VENV)/bin/python -m pytest -q
+	$(VENV)/bin/python -m pytest -q -n auto --dist loadscope
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
