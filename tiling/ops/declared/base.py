@@ -66,7 +66,7 @@ class Declared(Operator[F]):
         if len(call.dtypes) < len(inputs):
             return call
         dtype = next((own for how, own in recorded if how == SAME), call.dtypes[0])
-        attrs = {how.removeprefix(ATTRIBUTE): own for how, own in recorded if how.startswith(ATTRIBUTE)}
+        attrs: dict[str, Any] = {how.removeprefix(ATTRIBUTE): own for how, own in recorded if how.startswith(ATTRIBUTE)}
         given, declared = list(call.dtypes[: len(inputs)]), self.declaration.declared_dtypes(dtype)
         if any(own != fixed and not fixed.startswith(ATTRIBUTE) for own, fixed in zip(given, declared)):
             attrs[INPUT_DTYPES] = given

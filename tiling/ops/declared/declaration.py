@@ -91,7 +91,7 @@ class Declaration(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
     @cached_property
     def digest(self) -> str:
         """Stores hold it, so a declaration of bare instructions must keep the digest that it had in format 0001."""
-        defaults = {"compute_dtype": None, "temporaries": 0, "knobs": self.all_knobs, "baseline": {}}
+        defaults: dict[str, Any] = {"compute_dtype": None, "temporaries": 0, "knobs": self.all_knobs, "baseline": {}}
         return digest((defaults if self.instructions else {}) | self.to_table())
 
 

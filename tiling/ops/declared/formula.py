@@ -28,7 +28,14 @@ INSTRUCTIONS = {
 }
 REDUCTIONS = ("row_sum", "row_mean", "row_max", "row_min")
 WITH_A_NUMBER = {"add": "adds", "sub": "adds", "mul": "muls", "max": "maxs", "min": "mins"}
-_SIGNS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div", ast.Pow: "power", ast.BitAnd: "and"}
+_SIGNS: dict[type[ast.AST], str] = {
+    ast.Add: "add",
+    ast.Sub: "sub",
+    ast.Mult: "mul",
+    ast.Div: "div",
+    ast.Pow: "power",
+    ast.BitAnd: "and",
+}
 _SIGNS |= {ast.BitOr: "or", ast.LShift: "shift", ast.RShift: "shift", ast.USub: "neg", ast.Invert: "not"}
 _MOST_STEPS, _MOST_CHARACTERS = 40, 500
 
