@@ -15,7 +15,7 @@ from typing import Any
 
 from ..call import Call
 from ..errors import ProblemError
-from ..host import HostFunction
+from ..host import HostFunction, HostSource
 from ..operator import Launch, Template, Tensor, Tiling
 from ..platform import Platform
 from ..problem import Problem
@@ -39,6 +39,9 @@ const uint64_t vendor_key = context->GetTilingKey();  // its hundreds tell which
 tiletune::Apply(context, tiletune::LookupAddRmsNorm(
     chip, context->GetNodeType(), shape(0), shape(1), shape(2), tiletune::DtypeName(dtype),
     *context->GetAttrs()->GetAttrPointer<float>(0), vendor_key >= 1000 ? "y" : vendor_key >= 100 ? "y_x" : "all"));"""
+_SOURCE = HostSource(
+    "norm/add_rms_norm", "op_host/add_rms_norm_tiling.cpp", "Tiling4AddRmsNorm", {"AddRMSNormTilingData": "by_row"}
+)
 
 
 @dataclass(frozen=True)
@@ -141,7 +144,11 @@ class AddRmsNorm(norm.Norm[AddRmsNormForm]):
         **dict.fromkeys(("AddRmsNormCast", "AddRmsNormQuant", "AddRmsNormDynamicQuant"), ""),
     }
     host_function = HostFunction(
-        Path(__file__).with_suffix(".h"), _HOST_LINES, ("AddRmsNorm", "InplaceAddRmsNorm"), norm.RELEASES
+        Path(__file__).with_suffix(".h"),
+        _HOST_LINES,
+        ("AddRmsNorm", "InplaceAddRmsNorm"),
+        norm.RELEASES,
+        source=_SOURCE,
     )
     kernel = "tiletune.kernels.ops.add_rms_norm:AddRmsNorm"
     templates = _templates(tuple(_OUTPUTS), ("float16", "bfloat16"))

@@ -14,7 +14,7 @@ from typing import Any
 from ..call import Call
 from ..dtypes import ELEMENT_BYTES, dtype_name
 from ..errors import ProblemError
-from ..host import Argument, HostFunction
+from ..host import Argument, HostFunction, HostSource
 from ..operator import Launch, Template, Tensor, Tiling
 from ..platform import Platform
 from ..problem import Problem
@@ -36,6 +36,7 @@ const auto gamma_dtype = context->GetInputDesc(1)->GetDataType();
 tiletune::Apply(context, tiletune::LookupRmsNorm(
     chip, shape(0), shape(1), tiletune::DtypeName(dtype), tiletune::DtypeName(gamma_dtype),
     *context->GetAttrs()->GetAttrPointer<float>(0)));"""
+_SOURCE = HostSource("norm/rms_norm", "op_host/rms_norm_tiling.cpp", "Tiling4RmsNorm", {"RMSNormTilingData": "by_row"})
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,9 @@ class RmsNorm(norm.Norm[RmsNormForm]):
     input_count = 2
     attrs = ("epsilon", "gamma_dtype")
     near_misses = dict.fromkeys(("GemmaRmsNorm", "RmsNormQuant", "RmsNormGrad"), "")
-    host_function = HostFunction(Path(__file__).with_suffix(".h"), _HOST_LINES, ("RmsNorm",), norm.RELEASES)
+    host_function = HostFunction(
+        Path(__file__).with_suffix(".h"), _HOST_LINES, ("RmsNorm",), norm.RELEASES, source=_SOURCE
+    )
     kernel = "tiletune.kernels.ops.rms_norm:RmsNorm"
     templates = (
         Template("by_row", (BY_ROW,), STRUCT, partial(_tile_rows, BY_ROW), _row_layouts),

@@ -14,7 +14,7 @@ from ..broadcast import random_shape
 from ..call import Call
 from ..dtypes import FLOATS
 from ..errors import ProblemError
-from ..host import HostFunction
+from ..host import HostFunction, HostSource
 from ..operator import Form, Launch, Operator, Template, Tensor
 from ..platform import BLOCK_BYTES, Platform
 from ..problem import Problem, whole
@@ -32,6 +32,7 @@ STRUCT = Struct("""uint32 is32BAligned isDoubleBuffer uint64 rowLen colLen
 _HOST_LINES = """\
 tiletune::Apply(context, tiletune::LookupSwiGlu(
     chip, shape(0), tiletune::DtypeName(dtype), *context->GetAttrs()->GetAttrPointer<int64_t>(0)));"""
+_SOURCE = HostSource("activation/swi_glu", "op_host/swi_glu_tiling.cpp", "Tiling4SwiGlu", {"SwiGluTilingData": "tiles"})
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,9 @@ class SwiGlu(Operator[SwiGluForm]):
     input_count = 1
     attrs = ("dim",)
     near_misses = dict.fromkeys(("SwiGluGrad", "SwiGluQuant", "DequantSwigluQuant"), "")
-    host_function = HostFunction(Path(__file__).with_suffix(".h"), _HOST_LINES, ("SwiGlu",), ("ops-nn e5c3fa93",))
+    host_function = HostFunction(
+        Path(__file__).with_suffix(".h"), _HOST_LINES, ("SwiGlu",), ("ops-nn e5c3fa93",), source=_SOURCE
+    )
     kernel = "tiletune.kernels.ops.swi_glu:SwiGlu"
     templates = (Template("tiles", tuple(KEYS.values()), STRUCT, _tile, _layouts),)
 
