@@ -2,7 +2,7 @@
 
 import typer
 
-from . import catalogue, collect, distil, serving, store, tilings, tuning
+from . import catalogue, collect, distil, patch, serving, store, tilings, tuning
 
 app = typer.Typer(
     help="Tune the tilings of Ascend NPU operators without a chip. Times are simulated unless marked measured.",
@@ -16,6 +16,7 @@ for command in (
     distil.distil,
     serving.lookup,
     serving.export,
+    patch.patch,
     collect.collect,
     tilings.rule,
     tilings.check,

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .autotune.api.collect import collect
     from .autotune.api.distil import distil
     from .autotune.api.msprof import msprof_case
+    from .autotune.api.patch import patch
     from .autotune.api.tuning import compare, tune
     from .autotune.distil.result import Distilled
     from .autotune.lookup import lookup
@@ -51,6 +52,7 @@ __all__ = [
     "lookup",
     "msprof_case",
     "ops",
+    "patch",
     "platforms",
     "problems",
     "rule",
@@ -64,6 +66,7 @@ _HOMES = {
     "autotune.api.collect": ("collect",),
     "autotune.api.distil": ("distil",),
     "autotune.distil.result": ("Distilled",),
+    "autotune.api.patch": ("patch",),
     "autotune.api.msprof": ("msprof_case",),
     "autotune.api.tuning": ("compare", "tune"),
     "autotune.lookup": ("lookup",),
