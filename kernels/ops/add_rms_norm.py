@@ -206,6 +206,7 @@ class _Kernel(NormKernel[AddRmsNormForm]):
             self.weigh(y, gamma.at(0, [0, 1]), shape, elements, multiply)
             self.store("rstd", rstd.at(), start, [rows])
             self.store("y", y, at, shape)
+            self.use_queues(5)
 
     def multi_row(self) -> None:
         """The only kernel that never reads a scalar and never waits for a store that it has just issued."""
@@ -233,6 +234,7 @@ class _Kernel(NormKernel[AddRmsNormForm]):
             self.scale(y.at(0, strides), x.at(0, strides), sums, shape, elements, by_rstd)
             self.weigh(y.at(0, strides), gamma.at(0, [0, 1]), shape, elements, partial(over, "mul", width, rows))
             self.store("y", y.at(), at, [rows * width])
+            self.use_queues(5)
 
 
 _MODES = {

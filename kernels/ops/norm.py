@@ -88,6 +88,13 @@ class NormKernel(Generic[F]):
         """The scalar unit waits for the vector pipe to drain, and reads one value."""
         self.k.scalar({"scalar_read": 1}, after=("vector",), when=when)
 
+    def use_queues(self, count: int, when: Ints = True) -> None:
+        """The scalar unit runs ahead of the other pipes, so its work on queues only sets a least time for a tile.
+
+        Steps that read a scalar leave it out. It would lengthen each of them, and device times show no such delay.
+        """
+        self.k.scalar({"queue_use": count}, when=when)
+
     def require_average(self) -> None:
         """For the modes that read 1 / num_col from the tiling data."""
         error = self.t.avg_factor * self.t.num_col - 1

@@ -145,6 +145,7 @@ class _Kernel(NormKernel[RmsNormForm]):
                 spread, multiply = self.spread_rstd(rows), over("mul", elements)
             self.write_y(x, sums, gamma.at(0, [0, 1]), shape, elements, (total(spread, multiply), multiply))
             k.copy(self.y.at(start * width, [width, 1]), self.stored.at(0, strides), bursts)
+            self.use_queues(3, when=strided or rows > 1)
 
     def copy_gamma_to_rows(self) -> Work:
         """To every row of a full tile, by Or with zeros: eight rows at a time, or singly at the longest stride."""

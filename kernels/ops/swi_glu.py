@@ -94,6 +94,7 @@ class SwiGlu(Device[SwiGluForm]):
                 closing = over("mul", m)
             k.vector(closing, calculate(_swiglu, first, [first, second], shape))
             k.copy(y.at(row * t.colLen + column, [t.colLen, 1]), first, shape)
+            k.scalar({"queue_use": 3})
 
     def inputs(self, rng: np.random.Generator) -> list[Array]:
         x = random_floats(rng, self.form.input_elements[0], self.form.kind, 0.25, 4)

@@ -27,6 +27,7 @@ from .norm import BY_ROW, GROUP_ROWS, MERGED, SPLIT
 
 ONE_ROW, MULTI_ROW = 3, 4  # modes
 ONE_ROW_BYTES = 195584  # the single buffer of mode 3
+_ONE_ROW_CODE = "AddRmsNorm_one_row"  # it has no queues and no loop, and so much less code than the other modes
 _DTYPE_KEYS = {"float16": 10, "float32": 20, "bfloat16": 30}
 _OUTPUT_KEYS = {"all": 0, "y_x": 100, "y": 1000}
 _OUTPUTS = {"all": ("y", "rstd", "x"), "y_x": ("y", "x"), "y": ("y",)}
@@ -102,6 +103,10 @@ def _merged_layouts(form: AddRmsNormForm, platform: Platform) -> Iterator[Layout
     yield Layout("merged", (rows, norm.cores_knob(form, platform)))
 
 
+def _one_row_suits(form: AddRmsNormForm, platform: Platform, knobs: Knobs) -> Ints:
+    return knobs["cores"] >= form.sizes[0]
+
+
 def _one_row_layouts(form: AddRmsNormForm, platform: Platform) -> Iterator[Layout]:
     rows = form.sizes[0]
     if (rows <= platform.vector_cores) & (12 * form.padded + 256 <= ONE_ROW_BYTES):
@@ -125,7 +130,15 @@ def _templates(outputs: tuple[str, ...], multi_row_dtypes: tuple[str, ...]) -> t
         Template("by_row", keys(BY_ROW), STRUCT, partial(_tile_rows, BY_ROW), _row_layouts),
         Template("split", keys(SPLIT), STRUCT, _tile_split, _split_layouts),
         Template("merged", keys(MERGED), STRUCT, partial(_tile_together, MERGED), _merged_layouts),
-        Template("one_row", keys(ONE_ROW), STRUCT, partial(_tile_rows, ONE_ROW), _one_row_layouts),
+        Template(
+            "one_row",
+            keys(ONE_ROW),
+            STRUCT,
+            partial(_tile_rows, ONE_ROW),
+            _one_row_layouts,
+            code_name=_ONE_ROW_CODE,
+            suits=_one_row_suits,
+        ),
         Template("multi_row", keys(MULTI_ROW, multi_row_dtypes), STRUCT, *multi_row),
     )
 
@@ -202,6 +215,9 @@ class AddRmsNorm(norm.Norm[AddRmsNormForm]):
         given = sum(1 for shape in call.outputs if shape and 0 not in shape)
         outputs = next((name for name, kept in _OUTPUTS.items() if len(kept) == given), "all")
         return call if outputs == "all" else call._replace(attrs={"outputs": outputs} | call.attrs)
+
+    def code_name(self, form: AddRmsNormForm) -> str:
+        return AddRmsNorm.name  # also in place
 
     def unconfirmed(self, form: AddRmsNormForm, tiling: Tiling, rule: Tiling) -> Iterator[str]:
         yield from super().unconfirmed(form, tiling, rule)

@@ -170,7 +170,7 @@ def _float32(number: float) -> float:
 class Norm(Operator[F]):
     archs = ("c220",)
     dtypes = ("float16", "float32", "bfloat16")  # in the order of AddRmsNorm's keys
-    timing_groups = ("reductions",)
+    timing_groups = ("reductions", "queues")
 
     def call_fields(self, problem: Problem) -> Fields:
         given: Any = problem.attrs.get("epsilon", 1e-6)

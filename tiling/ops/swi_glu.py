@@ -122,6 +122,7 @@ class SwiGlu(Operator[SwiGluForm]):
     dtypes = FLOATS
     input_count = 1
     attrs = ("dim",)
+    timing_groups = ("queues",)
     near_misses = dict.fromkeys(("SwiGluGrad", "SwiGluQuant", "DequantSwigluQuant"), "")
     host_function = HostFunction(
         Path(__file__).with_suffix(".h"), _HOST_LINES, ("SwiGlu",), ("ops-nn e5c3fa93",), source=_SOURCE
