@@ -1,6 +1,7 @@
 """Judge one row of a profile: the problem that it launched, or why it cannot be tuned."""
 
 import re
+from dataclasses import replace
 from functools import lru_cache
 from reprlib import repr as brief
 from typing import NamedTuple, TypeVar
@@ -100,7 +101,9 @@ class Judge:
                 output_formats=output_formats,
             )
             reason = "a problem that the operator refuses"
-            problem = resolve(Problem.parse(problem_row(operator, call), self.chip, self.context)).problem
+            read = Problem.parse(problem_row(operator, call), self.chip, self.context)
+            # The operator's cautions are left for later: they may depend on the times, which are not counted yet.
+            problem = replace(resolve(read).problem, notes=read.notes)
         except Blocked as error:
             return Skip(str(error), operator.name)
         except ProblemError as error:

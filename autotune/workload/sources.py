@@ -23,6 +23,7 @@ SAMPLE_BYTES = 2**22  # the encoding is guessed from this much of a file
 HEAD_CHARACTERS = 2**16  # and the format is told from this much
 UTF_8 = "utf_8"
 ENCODINGS = {UTF_8: "UTF-8", "utf_16": "UTF-16", "gb18030": "GB18030 (GBK)", "cp1252": "Windows-1252"}
+_MOST_NULS = 8  # in a text's first lines
 _GZIP, _SQLITE = b"\x1f\x8b", b"SQLite format 3\0"
 _RESULT_KEYS = ({"best", "speedup"}, {"harm", "tilingdatasize"})  # of what `tune --json` prints, and of a kit's cases
 _ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -106,7 +107,7 @@ def identify(name: str, path: Path, in_folder: bool = False) -> Source:
         sample = sample.rsplit(b"\n", 1)[0]  # so as not to end inside a character
     # Tables and JSON are no prose: they must not be refused as messy, nor be judged by their language.
     guess = from_bytes(sample, cp_isolation=list(ENCODINGS), threshold=100, language_threshold=2).best()
-    if guess is None or "\0" in str(guess)[:64]:
+    if guess is None or str(guess)[:1000].count("\0") > _MOST_NULS:
         known = ", ".join(ENCODINGS.values())
         raise NotAWorkload(f"{name}: not text in {known}, or UTF-16 without a byte-order mark; save it as UTF-8")
     head = str(guess)[:HEAD_CHARACTERS]

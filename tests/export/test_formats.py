@@ -119,3 +119,9 @@ def test_an_msprof_case_replaces_only_an_earlier_one(shelf, tmp_path, name):
     with pytest.raises(InputError, match=name):
         arguments_of(shelf.case(), tmp_path)
     assert (tmp_path / name).read_text() == "mine"
+
+
+def test_an_msprof_case_has_every_output_with_its_own_type(shelf, tmp_path):
+    case = shelf.case("AddRmsNorm", [[8, 256], [8, 256], [256]], "bfloat16", platform="910B2")
+    outputs = [rest for kind, *rest in arguments_of(case, tmp_path) if kind == "output"]
+    assert outputs == [["bfloat16", [2048]], ["float32", [8]], ["bfloat16", [2048]]]

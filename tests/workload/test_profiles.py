@@ -3,6 +3,7 @@ import tracemalloc
 import pytest
 
 from tiletune.autotune.workload import launches, read
+from tiletune.autotune.workload.items import item_of
 from tiletune.tiling.errors import InputError
 
 CHIP = "Ascend950PR_9599"
@@ -155,3 +156,15 @@ def test_a_folder_without_a_workload_is_refused(save, tmp_path):
     save("", "empty.csv")
     with pytest.raises(InputError, match="no workload in this folder"):
         read([tmp_path], CHIP)
+
+
+def test_mixed_dtypes_and_nz_weights_reach_their_operators(load):
+    header = "Name,Type,Duration(us),Input Shapes,Input Data Types,Input Formats,Output Shapes,Output Data Types\n"
+    rows = [
+        "c,Cast,2,64,DT_BF16,ND,64,FLOAT",
+        'n,RmsNorm,3,"4,256;256",DT_BF16;DT_BF16,ND;ND,"4,256;4,1",DT_BF16;FLOAT',
+        'm,MatMulV3,9,"512,1024;192,64,16,16",DT_BF16;DT_BF16,ND;FRACTAL_NZ,"512,3072",DT_BF16',
+    ]
+    cast, norm, product = (item_of(entry).problem for entry in load(header + "\n".join(rows), "910B4").entries)
+    assert (cast.dtype, cast.attrs, norm.dtype) == ("bfloat16", {"to": "float32"}, "bfloat16")
+    assert (product.shapes, product.attrs["weight_nz"], product.notes) == (((512, 1024), (1024, 3072)), True, ())
