@@ -32,7 +32,8 @@ def show_job(results: Sequence[Result], summaries: Sequence[Summary] = ()) -> No
 
 def show_comparison(results: Sequence[Result], summaries: Sequence[Summary] = ()) -> None:
     overview = Overview(results, summaries)
-    table(["Problem", ">Time, µs", ">Speed-up"], map(_compared, overview.results))
+    said: set[str] = set()
+    table(["Problem", ">Time, µs", ">Speed-up"], (_compared(result, said) for result in overview.results))
     found = families(overview.results)
     _show_side_by_side(overview)
     for series in found[:MOST_FAMILIES]:
@@ -46,14 +47,28 @@ def _speedup(result: Result) -> list[str]:
     return [f"{result.speedup:.2f}x", *[f"{low:.2f} to {high:.2f}"] * (result.best != result.rule)]
 
 
-def _compared(result: Result) -> tuple[str, ...]:
+def _flag_lines(result: Result, said: set[str]) -> Iterator[str]:
+    """A flag that an earlier row has spelled out is only named."""
+    repeated = []
+    for flag in flags_of(result):
+        line = f"{flag.label.capitalize()}: {'; '.join(flag.texts)}"
+        if line in said:
+            repeated.append(flag.label)
+        else:
+            said.add(line)
+            yield line
+    if repeated:
+        yield f"As above: {', '.join(repeated)}"
+
+
+def _compared(result: Result, said: set[str]) -> tuple[str, ...]:
     baseline, profile_us = BASELINES[author(result)], result.problem.profile_us
     kept = result.best == result.rule
     about = [
         problem_cell(result.problem, notes=False),
         *([] if kept else [f"{baseline}: {tiling_cell(result.rule)}", f"Tuned: {tiling_cell(result.best)}"]),
         f"Why: {result.reason}",
-        *(f"{flag.label.capitalize()}: {text}" for flag in flags_of(result) for text in flag.texts),
+        *_flag_lines(result, said),
     ]
     times = {baseline.lower(): result.rule_time_us} | ({} if kept else {"tuned": result.time_us})
     lines = [f"{result.evidence}:", *(f"{name} {microseconds(time_us):>7}" for name, time_us in times.items())]

@@ -35,7 +35,10 @@ def next_steps(overview: Overview, families: Sequence[Series]) -> list[Step]:
     routes = grouped(gains, _route)
     steps = [*_calibrate(real), *_measure([result for result in gains if result.evidence == "simulated"])]
     if banked := routes.get("bank"):
-        text = f"{_worth(banked)} Point TUNE_BANK_PATH at the folder; nothing is rebuilt."
+        text = (
+            f"{_worth(banked)} Point TUNE_BANK_PATH at the folder; nothing is rebuilt. "
+            "Tune and export with --bank set to the installed bank, or one of its records may be displaced."
+        )
         steps.append(Step("Load a bank", text, commands=[_export("bank", "bank")]))
     if patched := routes.get("patch"):
         text = f"{_worth(patched)} This takes a rebuild of the vendor's operators."
@@ -71,7 +74,9 @@ def _worth(results: Sequence[Result]) -> str:
         for (setting, kind), group in groups.items()
     )
     operators = listed(list(grouped(results, lambda result: result.problem.op)), 2 * MOST_EXAMPLES)
-    return f"{counted(len(results), 'tiling')} of {operators}, saving {'; '.join(savings)}."
+    changing = sum(bool(result.bit_change) for result in results)
+    bits = f" With {changing:,} of them the output's bits can differ, which --same-bits avoids." * (changing > 0)
+    return f"{counted(len(results), 'tiling')} of {operators}, saving {'; '.join(savings)}.{bits}"
 
 
 def _calibrate(results: Sequence[Result]) -> Iterator[Step]:

@@ -19,7 +19,7 @@ function scaleOf(values, fromZero) {
     };
   }
   const from = fromZero ? 0 : low;
-  const step = Math.max(roundStep(high - from, 5), fromZero ? 0 : 1);
+  const step = Math.max(roundStep(high - from, 6), fromZero ? 0 : 1);
   const to = fromZero ? Math.ceil(high / step) * step : high;
   const ticks = [];
   for (let n = Math.ceil(from / step); n * step <= to; n++) ticks.push([n * step, tickText(n * step, step)]);

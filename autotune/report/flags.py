@@ -21,8 +21,8 @@ def flags_of(result: Result) -> list[Flag]:
         Flag("bad", unsafe, [result.rule_harm] if result.rule_harm else []),
         Flag("warn", "bits can differ", [result.bit_change] if result.bit_change else []),
         Flag("warn", "off the profile", [_disagreement(result)] if result.disagrees else []),
-        Flag("warn", "unconfirmed", [f"no chip is known to have run this: {choice}" for choice in result.unconfirmed]),
-        Flag("warn", "guessed", result.problem.notes),
+        Flag("warn", "unconfirmed", result.unconfirmed),
+        Flag("warn", "note", result.problem.notes),
         Flag("warn", "typical kernel", ["not the one that a model runs"] * (whose == "typical")),
         Flag("warn", "timed out", ["the search was cut short"] * result.timed_out),
     )

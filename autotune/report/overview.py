@@ -62,8 +62,13 @@ def saving_us(result: Result) -> float:
 
 
 def ranked(results: Iterable[Result]) -> list[Result]:
-    """By saving. In a profile, typical kernels come last, because their saving is not the model's."""
-    return sorted(results, key=lambda r: (bool(r.problem.profile_us) and author(r) == "typical", -saving_us(r)))
+    """By saving, and then by time in the profile. There, typical kernels come last: their saving is not the model's."""
+
+    def place(result: Result) -> tuple[bool, float, float]:
+        profile_us = (result.problem.profile_us or 0) * calls_of(result)
+        return profile_us > 0 and author(result) == "typical", -saving_us(result), -profile_us
+
+    return sorted(results, key=place)
 
 
 class Part(NamedTuple):
@@ -121,7 +126,9 @@ class Profile:
             doubtful_us = sum(result.projected_saved_us or 0 for result in doubtful)
             remarks.append(
                 f"On {len(doubtful):,} of {counted(len(self.results), 'problem')} the baseline's time is over "
-                f"{MOST_PROFILE_ERROR:.0%} off the profile's; they give {microseconds(doubtful_us)} µs of the saving."
+                f"{MOST_PROFILE_ERROR:.0%} off the profile's."
+                + f" That is where {microseconds(doubtful_us)} µs of the saving come from."
+                * (doubtful_us > 0)
             )
         return remarks
 

@@ -82,7 +82,7 @@ def test_simulated_and_measured_totals_stay_apart(show, result):
 def test_an_open_problem_shows_both_tilings_and_its_flags(show, result, tuned):
     doubts = {"rule_harm": "overruns UB", "unconfirmed": ("an odd key",), "notes": ("perm is a guess",)}
     page = show([result("plain", calls=9), result("doubtful", evidence="measured", **doubts)])
-    page.get_by_role("button", name="guessed: 1").click()
+    page.get_by_role("button", name="note: 1").click()
     assert names(page) == ["doubtful"]
     page.click("button.open")
     detail = page.locator("tr.detail")

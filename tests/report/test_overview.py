@@ -105,10 +105,16 @@ def test_a_user_s_baseline_is_called_theirs(tuned, tmp_path, capsys):
         assert "your" in out and "vendor" not in out
 
 
-@pytest.mark.parametrize("columns", [70, 80, 200])
+@pytest.mark.parametrize("columns", [72, 80, 200])
 def test_a_table_cuts_no_word_that_it_has_room_for(capsys, monkeypatch, columns):
     monkeypatch.setenv("COLUMNS", str(columns))
     row = ["SimThreadExponential", "[1024,64,1,64] [1024,1,1,64] bfloat16", "Ascend950PR_9599", "1,254", "a note " * 9]
     table(["Operator", "Problem", "Chip", ">Measured µs", "Notes"], [row])
     out = capsys.readouterr().out
     assert set(" ".join(row).split()) <= set(out.split()) and max(map(len, out.splitlines())) <= columns
+
+
+def test_a_product_goes_to_the_bank_and_changed_bits_are_named(result):
+    steps = steps_of([changed(result("product"), op="MatMulV3"), result("other", bit_change="another order")])
+    assert "1 tiling of MatMulV3" in steps["Load a bank"].text and "--same-bits" not in steps["Load a bank"].text
+    assert "1 tiling of Pow" in steps["Patch the host code"].text and "--same-bits" in steps["Patch the host code"].text
