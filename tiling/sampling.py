@@ -92,6 +92,31 @@ class Lattice:
                     break
         return points
 
+    def lines(self, point: Points, most: int) -> Points:
+        """The candidates that differ from a point in one knob, which takes the `most` landmarks nearest its value."""
+        batches = []
+        for row, marks in enumerate(self.landmarks):
+            start = max(0, min(int(marks.searchsorted(point[row])) - most // 2, len(marks) - most))
+            batch = point[:, None].repeat(min(most, len(marks)), axis=1)
+            batch[row] = marks[start : start + most]
+            batches.append(batch)
+        return np.hstack(batches)
+
+    def trade(self, rng: np.random.Generator, parents: Points, count: int) -> Points:
+        """Children in which one piece size grows as another shrinks, so that the tile stays about as large."""
+        sizes = [row for row, knob in enumerate(self.layout.knobs) if knob.extent and len(knob.values) > 1]
+        if len(sizes) < 2:
+            return parents
+        points, every = parents[:, np.arange(count) % parents.shape[1]], np.arange(count)
+        pair = rng.permuted(np.array(sizes)[:, None].repeat(count, axis=1), axis=0)[:2]
+        ratio, scaled = np.exp(rng.normal(0, 0.7, count)), points.astype(np.float64)
+        scaled[pair[0], every] *= ratio
+        scaled[pair[1], every] *= np.exp(rng.normal(0, 0.12, count)) / ratio
+        for row in sizes:
+            marks = self.landmarks[row]
+            points[row] = np.where(scaled[row] == points[row], points[row], marks[_snap(marks, scaled[row] - 0.5)])
+        return points
+
     def adapt(self, template: str, knobs: Mapping[str, int], extents: Mapping[str, int]) -> Points | None:
         """Bring another shape's knobs here: as they are, and resized to cut each extent into as many pieces."""
         layout = self.layout
@@ -106,9 +131,6 @@ class Lattice:
             aligned = -(-resized // knob.align) * knob.align
             rows.append(every[_snap(every, np.array([value, resized, aligned]))])
         return np.array(rows)
-
-
-Sampler = Lattice  # its earlier name, until every caller has moved
 
 
 def _array(values: Sequence[int]) -> Points:

@@ -16,7 +16,9 @@ from .space import Point, Space
 _KEPT_PER_BATCH = 96
 _STEP_PENALTY = 2e-8  # of two equally fast tilings, the one with fewer steps is cheaper to simulate and check
 _LEAST_BATCH, _MOST_BATCH = 160, 900  # points drawn from one layout
+_LINE = 80  # values along each knob, through a layout's best point
 _PARENT_RANKS = (0, 1, 2, 4, 7, 12, 20, 35)  # within a layout; the later ones lie in other valleys
+_HASH_WEIGHTS = np.random.default_rng(0).integers(2**63, size=256)
 _PROGRESS = 0.002  # a round of refining that gains less than this has found nothing
 
 
@@ -52,6 +54,7 @@ class Candidates:
         self.steps: Array = np.zeros(0)  # of all blocks
         self._entries: dict[Point, int] = {}
         self._tilings: dict[int, Tiling] = {}
+        self._scored: dict[int, set[int]] = {}  # by layout, the hashes of its points
         self._complete: set[int] = set()  # layouts of which every point has been scored
 
     def __len__(self) -> int:
@@ -120,7 +123,13 @@ class Candidates:
             layout: points for layout, points in self._parents(merit, reach).items() if layout not in self._complete
         }
         for layout, points in parents.items():
-            self.add(layout, self.space.lattices[layout].vary(rng, points, max(48, count // len(parents))))
+            lattice, each = self.space.lattices[layout], max(_LEAST_BATCH, count // len(parents))
+            moves = (
+                lattice.vary(rng, points, each),
+                lattice.trade(rng, points, each),
+                lattice.lines(points[:, 0], _LINE),
+            )
+            self.add(layout, np.hstack(moves))
         return bool(parents)
 
     def score(self, layout: int, points: Points) -> tuple[Scores, Array]:
@@ -131,6 +140,8 @@ class Candidates:
 
     def add(self, layout: int, points: Points, keep: int = _KEPT_PER_BATCH, below_us: float = np.inf) -> None:
         """Score a batch. Points of a layout with the very same prediction are one tiling, or as good as."""
+        if not (points := self._unscored(layout, points)).size:
+            return
         scores, times = self.score(layout, points)
         times, chosen = np.unique(_ranking_us(times, scores.steps), return_index=True)
         known = np.sort(np.append(_ranking_us(self.predicted_us, self.steps)[self.layout == layout], np.inf))
@@ -142,6 +153,14 @@ class Candidates:
             rest = np.geomspace(keep // 2, len(chosen) - 1, keep // 2).astype(int)
             chosen = chosen[np.union1d(np.arange(keep // 2), rest)]
         self._keep(layout, points, scores, chosen)
+
+    def _unscored(self, layout: int, points: Points) -> Points:
+        """Leaves out repeats, and the points of earlier batches."""
+        hashes, first = np.unique(_HASH_WEIGHTS[: len(points)] @ points, return_index=True)
+        scored = self._scored.setdefault(layout, set())
+        new = [at for at, each in zip(first.tolist(), hashes.tolist()) if each not in scored]
+        scored.update(hashes.tolist())
+        return points[:, sorted(new)]
 
     def _admitted(self, layout: int, values: Points) -> bool:
         space = self.space

@@ -24,8 +24,8 @@ _ORDINARY_TRIALS, _EXHAUSTIVE_TRIALS = 300, 20_000
 _SCREENING = Effort(drawn=3000, varied=600, rounds=6)
 _AFTER_TRIALS = Reach(0.03, 3)  # of refining, once trials have corrected the predictions
 _CONTENDERS = 600  # the best predictions, of which one is proposed
-_LUCK = 2.6  # a candidate is worth a trial if this many standard deviations of luck ...
-_WORTH = 0.003  # ... would make it this much faster than the best trial
+_LUCK = 3.0  # a candidate is worth a trial if this many standard deviations of luck ...
+_WORTH = 0.004  # ... would make it this much faster than the best trial
 
 _MOST_POINTS, _BATCH = 50_000_000, 8192
 _HOPELESS = 1.5  # times the best trial: the exhaustive sampler stops at predictions above this
