@@ -60,7 +60,7 @@ class Options:
     same_bits: bool = _option(False, "Steering", "Only tilings whose output cannot differ from the vendor's by a bit.")
     max_cores: int | None = _option(None, "Steering", "Only tilings that launch at most this many blocks.")
     pins: Mapping[str, int] = _option({}, "Steering", "Only tilings whose knobs have these values.")
-    offers: Sequence[Mapping[str, Any]] = _option((), "Steering", "Tilings of your own, to try as candidates.")
+    offers: Sequence[Tiling | Mapping[str, Any]] = _option((), "Steering", "Tilings of your own, to try as candidates.")
     storage: "str | BaseStorage | None" = _option(
         None, "Search", "An Optuna storage that keeps each problem's study, such as sqlite:///studies.db."
     )
@@ -87,7 +87,7 @@ class Options:
                 isinstance(self.pins, Mapping) and all(_whole(value, 0) for value in self.pins.values()),
                 "pins must give each knob's name a whole number",
             ),
-            (_list_of(self.offers, lambda row: isinstance(row, Mapping)), "offers must be a list of tilings"),
+            (_list_of(self.offers, spells_a_tiling), "offers must be a list of tilings, or of {'knobs': {...}}"),
             (_list_of(self.callbacks, callable), "callbacks must be a list of functions"),
         ):
             if not holds:
@@ -95,9 +95,9 @@ class Options:
         object.__setattr__(self, "pins", {str(name): int(value) for name, value in sorted(self.pins.items())})
 
     @classmethod
-    def of(cls, given: Mapping[str, Any]) -> Self:
-        """From keyword arguments."""
-        names = [option.name for option in fields(cls) if option.metadata]
+    def of(cls, given: Mapping[str, Any], names: Sequence[str] = ()) -> Self:
+        """From keyword arguments. `names` are those that the caller takes, if not all."""
+        names = names or [option.name for option in fields(cls) if option.metadata]
         if unknown := sorted(set(given) - set(names)):
             raise TypeError(f"unexpected keyword argument {unknown[0]!r}; the options are {', '.join(names)}")
         return cls(**given)
@@ -114,7 +114,8 @@ class Options:
 
     def offered(self, case: Case) -> list[Tiling]:
         """The offers that are meant for this problem: those that name it, and those that name none."""
-        return [_offered_tiling(case, row) for row in self.offers if _is_for(case, row)]
+        rows = (offer.to_json() if isinstance(offer, Tiling) else offer for offer in self.offers)
+        return [_offered_tiling(case, row) for row in rows if _is_for(case, row)]
 
     def admits(self, case: Case, tiling: Tiling) -> bool:
         """Whether a tiling may win. The baseline is held to this too, and stays the baseline if it fails."""
@@ -164,6 +165,11 @@ class JobOptions(Options):
 
 def default_verification(form: Form) -> Verified:
     return "data" if form.replay_bytes <= REPLAY_BYTES else "addresses"
+
+
+def spells_a_tiling(offer: object) -> bool:
+    keys = "tiling_key", "tiling_data", "bytes", "knobs", "template"
+    return isinstance(offer, Tiling) or (isinstance(offer, Mapping) and any(offer.get(key) for key in keys))
 
 
 def _is_for(case: Case, row: Mapping[str, Any]) -> bool:

@@ -1,15 +1,19 @@
 """What the commands return. `to_json` gives the line that `--json` prints."""
 
 import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from ..db.record import Evidence, Record, Verified
 from ..tiling.case import Case
+from ..tiling.errors import InputError
 from ..tiling.operator import Tiling
 from ..tiling.problem import Problem
 from .records import tiling_of
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 MOST_PROFILE_ERROR = 0.3  # beyond it, a result is flagged as disagreeing with its profile
 
@@ -76,6 +80,7 @@ class Result:
     timed_out: bool
     bit_change: str | None = None  # why the output of `best` can differ from the rule's, and by how much
     baseline: str = "the vendor's tiling"  # what to call `rule`: the baseline of a user's own kernel is theirs
+    offers: tuple[str, ...] = ()  # what became of each tiling that was offered for this problem
 
     @property
     def speedup(self) -> float:
@@ -122,6 +127,7 @@ class Result:
             "timed_out": self.timed_out,
             "bit_change": self.bit_change,
             "baseline": self.baseline,
+            **({"offers": list(self.offers)} if self.offers else {}),
         }
 
 
@@ -160,6 +166,10 @@ class Comparison:
         failures = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
         return cls(sorted(results, key=lambda result: -result.saved_us), failures)
 
+    def to_dataframe(self) -> "DataFrame":
+        """A row for each result, in rank order, and then one for each failure. Needs pandas."""
+        return to_dataframe([*self.results, *self.failures])
+
     @property
     def geometric_mean(self) -> float:
         return statistics.geometric_mean(result.speedup for result in self.results) if self.results else 1.0
@@ -185,3 +195,31 @@ class Found:
         line |= {"ok": self.ok, "evidence": self.evidence, "speedup": self.speedup, "stale": self.stale}
         line |= {"bit_change": self.bit_change}
         return line | {"unconfirmed": list(self.unconfirmed), "notes": [*self.problem.notes, *self.notes]}
+
+
+class Outcome(Protocol):
+    def to_json(self) -> dict[str, Any]: ...
+
+
+def to_dataframe(outcomes: Outcome | Comparison | Iterable[Outcome]) -> "DataFrame":
+    """A pandas table of whatever a function here returned, with a row for each outcome.
+
+    The columns are the keys of `to_json()`. Nested ones are joined, as in `best_time_us` and `best_knobs_cores`,
+    except for `attrs` and the tiling data, which stay dictionaries.
+    """
+    try:
+        import pandas
+    except ImportError:
+        raise InputError("to_dataframe needs pandas: pip install pandas") from None
+    if isinstance(outcomes, Comparison):
+        return outcomes.to_dataframe()
+    listed = outcomes if isinstance(outcomes, Iterable) else [outcomes]
+    return pandas.DataFrame([_flat(outcome.to_json()) for outcome in listed])
+
+
+def _flat(line: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in line.items():
+        nested = isinstance(value, Mapping) and key not in ("attrs", "tiling_data")
+        flat |= _flat(value, f"{prefix}{key}_") if nested else {prefix + key: value}
+    return flat

@@ -1,11 +1,13 @@
 """`tune` and `compare`. The commands of these names call `stream` and `write_reports`, as the functions do."""
 
 from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, overload
 
 from ...db.location import Db, locate
 from ...tiling.case import Case
-from ...tiling.errors import ProblemError
+from ...tiling.errors import InputError, ProblemError
 from ...tiling.problem import Problem
 from ..lookup import forget
 from ..options import JobOptions
@@ -84,10 +86,28 @@ def stream(
 
         storage_at(options.storage)
     jobs = 1 if options.needs_this_process else options.jobs
+    if options.offers:
+        _check_offers(items, options)
+        options = replace(options, force=True)
+    job = run_job(items, options, db, jobs=jobs, cluster=options.cluster, tuner=tuner, progress=progress)
     try:
-        yield from run_job(items, options, db, jobs=jobs, cluster=options.cluster, tuner=tuner, progress=progress)
+        with closing(job):
+            for outcome, item in zip(job, items):
+                if options.offers and isinstance(outcome, Result) and isinstance(item, Case):
+                    from ..explain.offers import with_offers
+
+                    outcome = with_offers(replace(item), outcome, options)
+                yield outcome
     finally:
         forget()
+
+
+def _check_offers(items: Sequence[Case | Failure], options: JobOptions) -> None:
+    """Refuse offers that would all be ignored. One that does not fit its problem fails that problem alone."""
+    valid = [item for item in items if isinstance(item, Case)]
+    with suppress(ProblemError):
+        if valid and not any(options.offered(case) for case in valid):
+            raise InputError("every offer names a problem that is not among those given")
 
 
 def write_reports(

@@ -2,7 +2,7 @@
 
 import typer
 
-from . import catalogue, collect, distil, patch, serving, store, tilings, tuning
+from . import catalogue, collect, distil, explain, patch, serving, store, tilings, tuning
 
 app = typer.Typer(
     help="Tune the tilings of Ascend NPU operators without a chip. Times are simulated unless marked measured.",
@@ -13,6 +13,7 @@ app = typer.Typer(
 app.command("tune", help="Search for better tilings and store them. Skips what is stored.")(tuning.tune)
 app.command("compare", help="Rank the vendor's tilings against the tuned ones. Tunes what is missing.")(tuning.tune)
 for command in (
+    explain.explain,
     distil.distil,
     serving.lookup,
     serving.export,

@@ -2,14 +2,16 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, NamedTuple
 
 import typer
 
 from ...tiling.errors import InputError
 from ..api.keywords import option_fields
-from ..options import JobOptions, SamplerName
+from ..options import JobOptions, SamplerName, spells_a_tiling
+from ..workload import read
 
 Command = Callable[..., None]
 
@@ -24,6 +26,23 @@ def assignments(flag: str, texts: list[str] | None) -> dict[str, int]:
         if found.setdefault(name, int(value)) != int(value):
             raise InputError(f"{flag} gives {name} two values")
     return found
+
+
+def _offers(texts: list[str] | None) -> list[Mapping[str, Any]]:
+    """Each is knobs, perhaps after a template's name and a colon, or else a file with a tiling on each line."""
+    offers: list[Mapping[str, Any]] = []
+    for text in texts or ():
+        if "=" in text and not os.path.exists(text):  # noqa: PTH110 (`Path` would raise on a very long text)
+            template, _, knobs = text.rpartition(":")
+            offers.append({"template": template.strip(), "knobs": assignments("--offer", [knobs])})
+            continue
+        for entry in read([text]).entries:
+            best = entry.row.get("best")  # as `tune --json` prints it
+            row = {**entry.row, **best} if isinstance(best, Mapping) else entry.row
+            if not spells_a_tiling(row):
+                raise InputError(f"{entry.where}: {entry.error or 'an offer needs knobs, or a tiling'}")
+            offers.append(row)
+    return offers
 
 
 class _Spelling(NamedTuple):
@@ -44,8 +63,14 @@ _SPELLINGS = {
         "KNOB=VALUE: only tilings whose knob has this value. Repeatable.",
         functools.partial(assignments, "--pin"),
     ),
+    "offers": _Spelling(
+        "--offer",
+        list[str] | None,
+        "A candidate of your own: [TEMPLATE:]KNOB=VALUE,..., or a file of lines as `check` takes. Repeatable.",
+        _offers,
+    ),
 }
-_PYTHON_ONLY = ("callbacks", "offers")
+_PYTHON_ONLY = ("callbacks",)
 
 
 def takes_options(*names: str) -> Callable[[Command], Command]:

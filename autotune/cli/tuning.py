@@ -46,6 +46,8 @@ def tune(
             for outcome, entry, item in zip(job, given.required(), items):
                 if isinstance(outcome, Failure) and outcome is not item:
                     outcome = Failure(outcome.problem, f"{entry.where}: {outcome.error}")
+                for fate in outcome.offers if isinstance(outcome, Result) and not json else ():
+                    say(f"{entry.where}: your offer: {fate}")
                 kept += [outcome] if html or csv else []
                 yield outcome
         write_reports(Comparison.of(kept), html, csv, given.summaries)

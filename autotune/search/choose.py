@@ -62,6 +62,17 @@ def choose(finalists: Finalists, options: Options) -> Choice:
     raise ProblemError(f"no safe tiling was found within the limits, and {baseline} {judge.broken_limit(case.rule)}")
 
 
+def objection_to(tiling: Tiling, finalists: Finalists, options: Options) -> str | None:
+    """Why a finalist could not win, even if it were the fastest. Only its addresses are checked."""
+    judge = _Judge(finalists, options)
+    if limit := judge.broken_limit(tiling):
+        return f"it {limit}"
+    if doubt := judge.doubt(tiling):
+        return doubt.text
+    fault = finalists.address_harm(tiling)
+    return fault and f"it is unsafe: {fault}"
+
+
 def hedges(finalists: Finalists, options: Options, model: CostModel) -> list[Point]:
     """If a large gain is lost on a perturbed chip: the points of `Space(case, options)` that would be best there."""
     judge = _Judge(finalists, options)

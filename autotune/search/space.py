@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...kernels.check import MAX_REPLAY_BYTES, harm
 from ...tiling.case import Case
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
@@ -86,6 +87,15 @@ class Space:
         if knob.name == _CORES and (most := self.options.max_cores):
             return replace(knob, values=[value for value in knob.values if value <= most] or knob.values[:1])
         return knob
+
+
+def harm_of_offer(space: Space, tiling: Tiling) -> str | None:
+    """A user's tiling that is no point of the space can be wrong in ways that only a replay on data shows."""
+    if space.locate(tiling):
+        return harm(space.case, tiling, "addresses")
+    if space.case.form.replay_bytes > MAX_REPLAY_BYTES:
+        return "the search could not have made it, and it is too large to replay on data"
+    return harm(space.case, tiling, "data")
 
 
 def needs_measuring(case: Case, tiling: Tiling) -> bool:

@@ -14,7 +14,6 @@ from optuna.samplers import BaseSampler
 from optuna.trial import FrozenTrial, TrialState
 
 from ...costmodel.model import CostModel
-from ...kernels.check import MAX_REPLAY_BYTES, harm
 from ...tiling.case import Case
 from ...tiling.operator import Tiling
 from ..options import Options
@@ -23,7 +22,7 @@ from .candidates import Candidates
 from .choose import MOST_HEDGES
 from .finalists import Finalists
 from .parameters import Parameters
-from .space import Point, Space, needs_measuring
+from .space import Point, Space, harm_of_offer, needs_measuring
 from .storage import open_study
 
 MOST_SIMULATIONS = 64 - MOST_HEDGES  # the rule's included
@@ -99,6 +98,11 @@ class TilingStudy(optuna.Study):
         entry = self.candidates.entry(point := self.parameters.point(trial.params))
         return self.candidates.space.tiling(point) if entry is None else self.candidates.tiling(entry)
 
+    def template_of(self, trial: FrozenTrial) -> str:
+        if given := trial.user_attrs.get(_GIVEN):
+            return str(given["template"])
+        return self.candidates.space.lattices[self.parameters.point(trial.params).layout].layout.template
+
     def _run(self, trials: int, sampling: bool = False) -> None:
         self._queued, self._sampling = 0, sampling
         with _quiet():
@@ -134,7 +138,7 @@ class TilingStudy(optuna.Study):
     def _try_given(self, trial: optuna.Trial) -> float:
         tiling = self.tiling_of(trial)
         self.parameters.suggest_fixed(trial, self.parameters.of_tiling(tiling))
-        if fault := self._harm_of_offer(tiling):
+        if fault := tiling != self.case.rule and harm_of_offer(self.candidates.space, tiling):
             trial.set_user_attr(PREDICTED, None)
             _prune(trial, f"it is unsafe: {fault}")
         entry = self.entry_of(trial)
@@ -144,16 +148,6 @@ class TilingStudy(optuna.Study):
             predicted_us = float(self.candidates.predicted_us[entry])
         trial.set_user_attr(PREDICTED, predicted_us)
         return self._simulate(trial, tiling, predicted_us)
-
-    def _harm_of_offer(self, tiling: Tiling) -> str | None:
-        """An offer that is no point of the space can be wrong in ways that only a replay on data shows."""
-        if tiling == self.case.rule:
-            return None  # it is timed whether or not it is safe
-        if self.candidates.space.locate(tiling):
-            return self.finalists.address_harm(tiling)
-        if self.case.form.replay_bytes > MAX_REPLAY_BYTES:
-            return "it is not one of the search's own tilings, and is too large to replay on data"
-        return harm(self.case, tiling, "data")
 
     def _promising(self, predicted_us: float) -> bool:
         budget = self.finalists.budget
@@ -196,7 +190,7 @@ class TilingStudy(optuna.Study):
         timed = [each for each in earlier if each.state == TrialState.COMPLETE and SIMULATED in each.user_attrs]
         for trial in sorted(timed, key=lambda each: each.user_attrs[SIMULATED])[:_RESUMED_FINALISTS]:
             tiling = self.tiling_of(trial)
-            if _GIVEN not in trial.user_attrs or not self._harm_of_offer(tiling):
+            if trial.user_attrs[ORIGIN] != "offer" or not harm_of_offer(self.candidates.space, tiling):
                 self._best_us = min(self._best_us, self.finalists.time(tiling))
                 self._best_predicted_us = min(self._best_predicted_us, trial.user_attrs[PREDICTED])
                 if self.options.pins:

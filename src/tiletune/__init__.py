@@ -16,12 +16,14 @@ if TYPE_CHECKING:
     from .autotune.api.catalogue import ops, platforms
     from .autotune.api.collect import collect
     from .autotune.api.distil import distil
+    from .autotune.api.explain import explain
     from .autotune.api.msprof import msprof_case
     from .autotune.api.patch import patch
     from .autotune.api.tuning import compare, tune
     from .autotune.distil.result import Distilled
+    from .autotune.explain.explanation import Explanation
     from .autotune.lookup import lookup
-    from .autotune.results import Comparison, Failure, Found, Result, Simulation, Verdict
+    from .autotune.results import Comparison, Failure, Found, Result, Simulation, Verdict, to_dataframe
     from .autotune.search.sampler import ScreeningSampler
     from .tiling.errors import InputError, ProblemError, StoreError, TiletuneError
     from .tiling.operator import Tiling
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Comparison",
     "Distilled",
+    "Explanation",
     "Failure",
     "Found",
     "InputError",
@@ -48,6 +51,7 @@ __all__ = [
     "compare",
     "declare",
     "distil",
+    "explain",
     "export",
     "lookup",
     "msprof_case",
@@ -57,6 +61,7 @@ __all__ = [
     "problems",
     "rule",
     "simulate",
+    "to_dataframe",
     "tune",
     "with_bank",
 ]
@@ -67,10 +72,12 @@ _HOMES = {
     "autotune.api.distil": ("distil",),
     "autotune.distil.result": ("Distilled",),
     "autotune.api.patch": ("patch",),
+    "autotune.api.explain": ("explain",),
+    "autotune.explain.explanation": ("Explanation",),
     "autotune.api.msprof": ("msprof_case",),
     "autotune.api.tuning": ("compare", "tune"),
     "autotune.lookup": ("lookup",),
-    "autotune.results": ("Comparison", "Failure", "Found", "Result", "Simulation", "Verdict"),
+    "autotune.results": ("Comparison", "Failure", "Found", "Result", "Simulation", "Verdict", "to_dataframe"),
     "autotune.search.sampler": ("ScreeningSampler",),
     "tiling.errors": ("InputError", "ProblemError", "StoreError", "TiletuneError"),
     "tiling.operator": ("Tiling",),

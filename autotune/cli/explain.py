@@ -1,0 +1,140 @@
+"""The command `explain`."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from typing import Annotated
+
+import typer
+
+from ...db.location import locate
+from ..api.explain import OPTIONS, claim_page, explained, write_page
+from ..explain.explanation import Explanation, Sample, Trial
+from ..options import JobOptions
+from ..results import Failure
+from ..wording import counted, microseconds
+from .inputs import Db, Given, Json, takes_problems
+from .options import takes_options
+from .output import emit, problem_cell, say, table, tiling_cell, wrapped
+
+_MOST_PASSED_OVER, _MOST_SLOWER = 6, 4  # trials listed, besides the baseline, the offers and the winner
+_EIGHTHS = " ▏▎▍▌▋▊▉"
+
+
+@takes_problems
+@takes_options(*OPTIONS)
+def explain(
+    given: Given,
+    options: JobOptions,
+    db: Db = None,
+    html: Annotated[str | None, typer.Option(help="Write a self-contained page with plots.")] = None,
+    json: Json = False,
+) -> None:
+    """Say what was tried, why the winner won, and what is left to gain. Tunes what is missing."""
+    claim_page(html, [locate(db).path])
+
+    def outcomes() -> Iterator[Explanation | Failure]:
+        kept = []
+        for outcome in given.each(lambda case, _: explained(case, db, options)):
+            kept += [outcome] if html and isinstance(outcome, Explanation) else []
+            yield outcome
+        if kept:
+            write_page(kept, html)
+            say(f"wrote {html}")
+
+    emit(outcomes(), json, _show)
+
+
+def _show(explanations: Sequence[Explanation]) -> None:
+    for number, explanation in enumerate(explanations):
+        print("\n" * bool(number), end="")
+        for show in (_show_result, _show_time_spent, _show_trials, _show_slices, _show_kernel_changes):
+            show(explanation)
+
+
+def _heading(text: str) -> None:
+    print(f"\n{wrapped(text)}\n")
+
+
+def _show_result(explanation: Explanation) -> None:
+    result = explanation.result
+    print("\n".join(map(wrapped, problem_cell(result.problem).splitlines())), end="\n\n")
+    rows = [(result.baseline, tiling_cell(result.rule), microseconds(result.rule_time_us))]
+    rows += [("the winner", tiling_cell(result.best), microseconds(result.time_us))] * (result.best != result.rule)
+    table(["", "Tiling", f">{result.evidence.capitalize()} µs"], rows)
+    low, high = result.speedup_range
+    gain = f"{result.speedup:.2f}x ({low:.2f} to {high:.2f}): " * (result.best != result.rule)
+    lines = [
+        f"{gain}{result.reason}. No tiling can beat {microseconds(result.bound_us)} µs on the simulator.",
+        *(f"Unconfirmed: {choice}" for choice in result.unconfirmed),
+        *[f"Changes bits: {result.bit_change}"] * bool(result.bit_change),
+        *(f"Your offer: {fate}" for fate in result.offers),
+        *explanation.notes,
+    ]
+    print("", *(wrapped(line[0].upper() + line[1:]) for line in lines), sep="\n")
+
+
+def _show_time_spent(explanation: Explanation) -> None:
+    _heading(f"WHERE THE TIME GOES, on the core that finishes last. {explanation.why}")
+    parts = explanation.time_spent
+    if explanation.result.best == explanation.result.rule:
+        table(["Simulated µs", ">Baseline"], ((part.part, microseconds(part.rule_us)) for part in parts))
+        return
+    rows = (
+        (part.part, *map(microseconds, (part.rule_us, part.best_us, part.rule_us - part.best_us))) for part in parts
+    )
+    table(["Simulated µs", ">Baseline", ">Winner", ">Saved"], rows)
+
+
+def _show_trials(explanation: Explanation) -> None:
+    trials = explanation.trials
+    timed = sorted((each for each in trials if each.simulated_us is not None), key=lambda each: each.simulated_us or 0)
+    shown = {each.number: each for each in trials if each.won or each.origin in ("baseline", "offer")}
+    others = [each for each in timed if each.number not in shown]
+    shown |= {each.number: each for each in [each for each in others if each.passed_over][:_MOST_PASSED_OVER]}
+    shown |= {each.number: each for each in [each for each in others if not each.passed_over][:_MOST_SLOWER]}
+    rest = f" Here are {len(shown)}, the fastest first; --json and --html have all." * (len(shown) < len(trials))
+    _heading(f"WHAT WAS TRIED: {counted(len(trials), 'trial')}, of which {len(timed):,} simulated.{rest}")
+
+    def row(trial: Trial) -> tuple[str, ...]:
+        tiling = " ".join([trial.template, *(f"{name}={value}" for name, value in trial.knobs.items())])
+        marks = [trial.origin] * (trial.origin != "sampler") + ["WINNER"] * trial.won
+        lines = [
+            tiling + f" ({', '.join(marks)})" * bool(marks),
+            *[f"Passed over: {trial.passed_over}"] * bool(trial.passed_over),
+        ]
+        times = ("" if us is None else microseconds(us) for us in (trial.predicted_us, trial.simulated_us))
+        return str(trial.number), "\n".join(lines), *times
+
+    ordered = sorted(shown.values(), key=lambda each: (each.simulated_us is None, each.simulated_us))
+    table([">#", "Tiling", ">Predicted µs", ">Simulated µs"], map(row, ordered))
+
+
+def _show_slices(explanation: Explanation) -> None:
+    for knob, samples in explanation.slices.items():
+        _heading(f"ALONG {knob}, with the winner's other knobs. Simulated µs:")
+        longest = max(sample.simulated_us for sample in samples)
+        for sample in samples:
+            print(_bar(sample, longest))
+        faster = min(samples, key=lambda sample: sample.simulated_us)
+        if faster.passed_over:
+            print(wrapped(f"{knob}={faster.value} is passed over: {faster.passed_over}", "  "))
+
+
+def _bar(sample: Sample, longest_us: float) -> str:
+    width = max(10, min(shutil.get_terminal_size().columns, 100) - 32)
+    whole, eighths = divmod(round(8 * width * sample.simulated_us / longest_us), 8)
+    mark = " winner" if sample.won else " faster" if sample.passed_over else ""
+    return f"{sample.value:>10} {microseconds(sample.simulated_us):>9} {'█' * whole}{_EIGHTHS[eighths]}".rstrip() + mark
+
+
+def _show_kernel_changes(explanation: Explanation) -> None:
+    if explanation.kernel_changes:
+        _heading("WITH A NEW KERNEL. No tiling can do this: the kernel's source would have to change.")
+        best, rows = explanation.result.best, []
+        for change in explanation.kernel_changes:
+            other = ", ".join(
+                f"{name}={value}" for name, value in change.knobs.items() if best.knobs.get(name) != value
+            )
+            text = change.change + f", and {other}" * bool(other)
+            rows.append((text, microseconds(change.simulated_us), f"{change.speedup:.2f}x"))
+        table(["Change", ">Simulated µs", ">Over the winner"], rows)
