@@ -35,7 +35,7 @@ def run_job(
 ) -> Generator[Result | Failure, None, None]:
     """Yield one outcome for each item, in input order. A result is yielded only once its record is committed.
 
-    `jobs` is the number of worker processes, by default as many as pay off; `cluster` is a Dask orderr to use
+    `jobs` is the number of worker processes, by default as many as pay off; `cluster` is a Dask scheduler to use
     instead. `tuner` replaces `tune_case` to measure on a device, one problem at a time and in this process.
     Closing the generator ends the workers.
     """
