@@ -31,11 +31,11 @@ class Change(NamedTuple):
 
     def diff(self) -> str:
         """As `git apply` and `patch -p1` take it."""
-        names = (
+        old_name, new_name = (
             "/dev/null" if text is None else f"{side}/{self.path}" + "\t" * (" " in self.path)
-            for side, text in zip("ab", self[1:])
+            for side, text in (("a", self.old), ("b", self.new))
         )
-        lines = difflib.unified_diff(_lines(self.old), _lines(self.new), *names)
+        lines = difflib.unified_diff(_lines(self.old), _lines(self.new), old_name, new_name)
         return "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)
 
 
