@@ -120,6 +120,11 @@ class _Judge:
             there = finalists.time_in(rule, context) / finalists.time_in(tiling, context) - 1
             if there * 100 < margin:
                 return _Doubt(f"a gain of {gain:.0%} is {there:.1%} when {context}, under the {margin:g}% margin")
+        for name, changes in operator.gain_timings.items():
+            chip = Variant(name, self._case.platform.with_timing(changes))
+            there = finalists.time_on(rule, chip) / finalists.time_on(tiling, chip) - 1
+            if there * 100 < margin:
+                return _Doubt(f"a gain of {gain:.0%} is {there:.1%} with {name}, under the {margin:g}% margin")
         for chip in self._chips(tiling):
             if not (finalists.is_timed_on(tiling, chip) or self._has_time()):
                 return _Doubt(f"a gain of {gain:.0%} could not be retimed in time")

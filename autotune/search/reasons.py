@@ -40,7 +40,8 @@ def why_chosen(finalists: Finalists, choice: Choice) -> str:
         return f"{baseline} is unsafe: {choice.rule_harm}"
     if case.rule in choice.objections:
         return f"the fastest within the limits; {baseline} is faster, but {choice.objections[case.rule]}"
-    return why_faster(case, best, (finalists.schedule(case.rule), finalists.schedule(best)))
+    own_words = case.operator.describe_change(case.form, best, case.rule)
+    return own_words or why_faster(case, best, (finalists.schedule(case.rule), finalists.schedule(best)))
 
 
 def why_faster(case: Case, best: Tiling, schedules: tuple[Schedule, Schedule]) -> str:
