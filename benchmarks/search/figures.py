@@ -1,84 +1,93 @@
-"""Tables and a plot of regret, which is the simulated time over the optimum's, less one."""
+"""Tables and a plot of regret, which is a simulated time over the best that is known, less one."""
 
 import math
+from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from tuners import PEER_SECONDS, PEER_SIMULATIONS, Trace
+from tuners import GOAL, PEER_SECONDS, PEER_SIMULATIONS, Trace
 
-SIMULATIONS, SECONDS = 0, 1  # the two budgets, by their place in a trace
-Runs = dict[str, list[Trace]]
-
-
-def regrets(traces: list[Trace], axis: int, budget: float) -> list[float]:
-    """Every run knows the vendor's tiling from the start. An unsafe one counts as twice the optimum."""
-    return [min(1.0, trace[0][2], *(at[2] for at in trace if at[axis] <= budget)) for trace in traces]
+SIMULATIONS, SECONDS, REGRET = range(3)  # places in an entry of a trace, once its times are regrets
+Row = dict[str, Any]  # one problem's runs
 
 
-def within(traces: list[Trace], axis: int, budget: float, regret: float = 0.01) -> float:
-    return float(np.mean(np.array(regrets(traces, axis, budget)) <= regret))
+def _runs(rows: list[Row]) -> dict[str, list[Trace]]:
+    """By tuner, with regrets in place of times."""
+    return {
+        name: [[(*at[:2], at[2] / row["best_us"] - 1) for at in trace] for row in rows for trace in row["traces"][name]]
+        for name in rows[0]["traces"]
+    }
 
 
-def needed(traces: list[Trace], axis: int, share: float) -> float:
-    """The budget at which `share` of the runs are within 1%."""
-    firsts = sorted(next((at[axis] for at in trace if at[2] <= 0.01), math.inf) for trace in traces)
-    return firsts[math.ceil(share * len(firsts) - 1e-9) - 1]
+def _with_a_gain(rows: list[Row]) -> list[Row]:
+    """Those on which the vendor's tiling is not already within the goal."""
+    return [row for row in rows if _runs([row])["tiletune"][0][0][REGRET] > GOAL]
 
 
-def _table(headers: list[str], rows: list[list[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in [headers, ["---"] * len(headers), *rows]) + "\n"
+def _costs(traces: list[Trace], axis: int) -> np.ndarray:
+    """What each run spent to get within the goal, in ascending order."""
+    return np.sort([next((at[axis] for at in trace if at[REGRET] <= GOAL), math.inf) for trace in traces])
 
 
-def tables(runs: Runs) -> str:
-    ours = runs["tiletune"]
-    ends = np.array([trace[-1] for trace in ours])
-    share = within(ours, SIMULATIONS, math.inf)
-    text = (
-        f"tiletune ends within 1% on {share:.1%} of runs, worst regret {ends[:, 2].max():.2%}; it stops after "
-        f"{ends[:, 0].mean():.0f} simulations and {ends[:, 1].mean() * 1000:.0f} ms on average, "
-        f"{ends[:, 0].max():.0f} and {ends[:, 1].max() * 1000:.0f} ms at most.\n\n"
-    )
-    for axis, unit, budgets in (
-        (SIMULATIONS, "simulations", (4, 16, 64, 256, 640)),
-        (SECONDS, "s", (0.03, 0.1, 0.3, 1, 3)),
-    ):
-        rows = [
-            [name, *(f"{within(traces, axis, b):.0%} ({np.mean(regrets(traces, axis, b)):.1%})" for b in budgets)]
-            for name, traces in runs.items()
-        ]
-        text += _table(["Within 1% (mean regret) after", *(f"{budget} {unit}" for budget in budgets)], rows) + "\n"
-
-    def cost(traces: list[Trace], axis: int, wanted: float) -> str:
-        theirs, own = needed(traces, axis, wanted), needed(ours, axis, wanted)
-        return "not reached" if theirs == math.inf else f"{theirs:.3g} ({theirs / own:.1f}x)"
-
-    goals = [(axis, wanted) for wanted in (0.9, 0.98, share) for axis in (SIMULATIONS, SECONDS)]
-    headers = [f"{wanted:.1%}: {('simulations', 'CPU s')[axis]}" for axis, wanted in goals]
-    rows = [[name, *(cost(traces, *goal) for goal in goals)] for name, traces in runs.items()]
-    limits = f"\nPeers were stopped at {PEER_SIMULATIONS} simulations or {PEER_SECONDS:g} CPU seconds.\n"
-    return text + _table(["To get this share within 1%", *headers], rows) + limits
+def _needed(traces: list[Trace], axis: int, share: float) -> float:
+    """The budget at which `share` of the runs are within the goal."""
+    return float(_costs(traces, axis)[math.ceil(share * len(traces) - 1e-9) - 1])
 
 
-def plot(runs: Runs, path: Path) -> None:
+def _table(rows: list[Row]) -> str:
+    runs, shares = _runs(rows), (0.5, 0.9, 0.99)
+
+    def cost(traces: list[Trace], share: float) -> str:
+        simulations, seconds = (_needed(traces, axis, share) for axis in (SIMULATIONS, SECONDS))
+        if seconds == math.inf:
+            return "not reached"
+        own = _needed(runs["tiletune"], SECONDS, share)
+        ratio = f" ({seconds / own:.1f}x)" * (traces is not runs["tiletune"] and own < math.inf)
+        return f"{simulations:.0f}, {seconds * 1000:,.0f} ms{ratio}"
+
+    lines = [["Tuner", "Ends within 1%", "Worst regret", *(f"Cost for {share:.0%}" for share in shares)], ["---"] * 6]
+    for name, traces in runs.items():
+        ends = np.array([trace[-1][REGRET] for trace in traces])
+        lines.append([name, f"{np.mean(ends <= GOAL):.1%}", f"{ends.max():.1%}", *(cost(traces, s) for s in shares)])
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def tables(rows: list[Row]) -> str:
+    ends, hard = np.array([trace[-1] for trace in _runs(rows)["tiletune"]]), _with_a_gain(rows)
+    operators = Counter(row["problem"].split()[0] for row in rows)
+    sizes = sorted(row["tilings"] for row in rows if row["tilings"])
+    worst = {row["problem"]: max(trace[-1][REGRET] for trace in _runs([row])["tiletune"]) for row in rows}
+    lines = [
+        f"{len(rows)} problems: {', '.join(f'{count} {name}' for name, count in operators.most_common())}.",
+        *([f"They have {sizes[0]} to {sizes[-1]} tilings, {sizes[len(sizes) // 2]} at the median."] if sizes else []),
+        f"tiletune stops after {ends[:, SIMULATIONS].mean():.0f} simulations and {ends[:, SECONDS].mean() * 1000:.0f} "
+        f"ms on average, and {ends[:, SIMULATIONS].max():.0f} and {ends[:, SECONDS].max() * 1000:.0f} ms at most.",
+        f"A peer is stopped within 1%, at {PEER_SIMULATIONS} simulations or at {PEER_SECONDS:g} CPU seconds.",
+        "A cost is the simulations and the CPU time after which that share of the runs is within 1%.",
+        f"\n{_table(rows)}",
+        *([f"The {len(hard)} on which the vendor's tiling is not within 1%:\n\n{_table(hard)}"] if hard else []),
+        *(f"tiletune missed by {regret:.1%}: {problem}" for problem, regret in worst.items() if regret > GOAL),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def plot(groups: dict[str, list[Row]], path: Path) -> None:
+    """Of the problems on which there is something to find."""
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(10, 7), layout="constrained")
-    panels = figure.subplots(2, 2, sharex="col", sharey="row")
-    for axis, label, low, high in (
-        (SIMULATIONS, "simulations", 1, PEER_SIMULATIONS),
-        (SECONDS, "CPU seconds", 1e-3, PEER_SECONDS),
-    ):
-        budgets = np.geomspace(low, high, 80)
-        for name, traces in runs.items():
-            width = 2.8 if name == "tiletune" else 1.3
-            panels[0, axis].plot(
-                budgets, [100 * np.mean(regrets(traces, axis, b)) for b in budgets], lw=width, label=name
-            )
-            panels[1, axis].plot(budgets, [100 * within(traces, axis, b) for b in budgets], lw=width)
-        panels[1, axis].set(xscale="log", xlabel=label)
-    panels[0, 0].set(yscale="log", ylabel="mean regret, % (simulated)")
-    panels[1, 0].set(ylabel="runs within 1% of the optimum, %")
-    for panel in panels.flat:
-        panel.grid(alpha=0.3)
-    figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False)
+    figure = Figure(figsize=(10, 1 + 3 * len(groups)), layout="constrained")
+    panels = figure.subplots(len(groups), 2, sharex="col", sharey=True, squeeze=False)
+    axes = (SIMULATIONS, "simulations", 1, PEER_SIMULATIONS), (SECONDS, "CPU seconds", 1e-3, PEER_SECONDS)
+    for pair, (size, rows) in zip(panels, groups.items()):
+        hard = _with_a_gain(rows)
+        for panel, (axis, label, low, high) in zip(pair, axes):
+            budgets = np.geomspace(low, high, 300)
+            for name, traces in _runs(hard).items():
+                shares = 100 * _costs(traces, axis).searchsorted(budgets, "right") / len(traces)
+                panel.plot(budgets, shares, lw=2.8 if name == "tiletune" else 1.3, label=name)
+            panel.set(xscale="log", xlabel=label, title=f"{size} spaces, {len(hard)} problems")
+            panel.grid(alpha=0.3)
+        pair[0].set(ylabel="runs within 1% (simulated), %")
+    figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False)
     figure.savefig(path, dpi=100)

@@ -4,23 +4,20 @@ A small space has every distinct tiling simulated. A large one is judged against
 """
 
 import math
-import pickle
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cached_property
 
 import numpy as np
 
 from tiletune.autotune.options import Options
-from tiletune.autotune.records import key_of, stamp_of
 from tiletune.autotune.search.finalists import Finalists
 from tiletune.autotune.search.space import Point, Space
-from tiletune.autotune.search.tune import run_study
 from tiletune.costmodel.library import model_for
+from tiletune.kernels.check import harm
 from tiletune.tiling.case import Case, resolve_on
 from tiletune.tiling.chips import find_platform
-from tiletune.tiling.digest import digest
 from tiletune.tiling.errors import ProblemError
 from tiletune.tiling.operator import Operator
 from tiletune.tiling.ops import built_in
@@ -29,7 +26,6 @@ CHIPS = {"c220": ("Ascend910B2", "Ascend910B4"), "c310": ("Ascend950PR_9599", "A
 OPERATORS = [operator for operator in built_in() if operator.vendor]
 LEAST_TILINGS, MOST_TILINGS, MOST_STEPS = 40, 3000, 2_000_000  # of a small space
 LARGE_POINTS = 250_000  # a space with more points than this is large
-REFERENCE_SEEDS = 20
 _DRAWS = 40  # random problems, after which an operator is taken to have no space of the wanted size
 
 
@@ -40,31 +36,24 @@ class Solved:
     legal: list[Point] | None = None  # these two only for a small space
     distinct: list[Point] | None = None  # one for each tiling
 
+    @cached_property
+    def rule_is_unsafe(self) -> bool:
+        return bool(harm(self.case, self.case.rule, "addresses"))
 
-def small(number: int, cache: Path | None = None) -> Solved:
-    """Problem `number`, with its optimum. `cache` is a folder that keeps optima while the simulator stays the same."""
+
+def small(number: int) -> Solved:
+    """Problem `number`, with its optimum."""
     for case in _cases(number, 11, 23):
         space = Space(case, Options())
         if space.size <= LARGE_POINTS and (batches := _distinct_batches(space)):
-            kept = cache and cache / f"{digest([key_of(case), stamp_of(case), space.size])}.pickle"
-            if kept and kept.exists():
-                return Solved(case, *pickle.loads(kept.read_bytes()))
-            solution = _simulate_all(space, batches)
-            if kept:
-                kept.parent.mkdir(parents=True, exist_ok=True)
-                kept.write_bytes(pickle.dumps(solution))
-            return Solved(case, *solution)
+            return Solved(case, *_simulate_all(space, batches))
     raise AssertionError("the cases never end")
 
 
-def large_case(number: int) -> Case:
-    return next(case for case in _cases(number, 16, 25) if Space(case, Options()).size > LARGE_POINTS)
-
-
 def large(number: int) -> Solved:
-    case = large_case(number)
-    studies = (run_study(case, Options(seed=seed, min_gain=0)) for seed in range(REFERENCE_SEEDS))
-    return Solved(case, min(study.best_value for study in studies))
+    """Problem `number`. Its best time is left for the runs to find."""
+    cases = _cases(number, 16, 25)
+    return Solved(next(case for case in cases if Space(case, Options()).size > LARGE_POINTS), math.inf)
 
 
 def _cases(number: int, least_log2: int, most_log2: int) -> Iterator[Case]:
