@@ -66,13 +66,13 @@ class _Key:
     def _displaces(self, pick: Pick) -> str | None:
         """A record may replace only one that it was compared with, or an earlier one of ours."""
         try:
-            others = [parse_record(line.knowledge) for line in self.present]
-            others += filter(None, [self.installed and self.installed.record_for(pick.case)])
+            others = [(self.file.name, parse_record(line.knowledge)) for line in self.present]
+            if self.installed and (installed := self.installed.record_for(pick.case)):
+                others.append(("--bank", installed))
         except ProblemError as error:
             return str(error)
-        for other in others:
+        for where, other in others:
             if other not in self.earlier and other != record_in(pick) and other.digest != pick.record.stamp.baseline:
-                where = "--bank" if len(others) > len(self.present) and other is others[-1] else self.file.name
                 return f"{where} has a record for this shape that it was not compared with; tune with --bank"
         return None
 

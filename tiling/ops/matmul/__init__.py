@@ -1,4 +1,4 @@
-"""MatMulV3 on the 910B and 910_93: y = x1 . x2 + bias, on cube cores. docs/ops/matmul.md describes it."""
+"""MatMulV3 on the 910B and 910_93: y = x1 . x2 + bias, on cube cores. docs/ops/mat-mul-v3.md describes it."""
 
 import random
 from collections.abc import Callable, Iterator
@@ -26,6 +26,7 @@ from .rule import vendor_record
 _SYSTEM_WORKSPACE_BYTES = 20 * 2**20
 _BLOCK_KEYS = PLAIN, 0, PLAIN + SHIFT
 _CHUNK_KEYS = tuple(SPLIT_WEIGHT * split + plain for split in (CHUNK, SCHEDULED_CHUNK) for plain in (PLAIN, 0))
+_NO_MISSES = {"miss_kib": 0.0, "hbm_read_share": 1e3, "hbm_write_share": 1e3}  # HBM then costs no more than L2
 _OLDER_KERNEL = (
     "the vendor's closed code sent this call to MatMulV2, where no tiling or bank record of MatMulV3 has any effect"
 )
@@ -38,6 +39,18 @@ def _tile(choice: Choice, form: Product, platform: Platform, knobs: Knobs) -> La
     whole = "tilingEnable" in knobs
     record = BankRecord._make(knobs[name] for name in BankRecord._fields) if whole else choice(form, platform, knobs)
     return launch(form, cube_cores(platform), record, knobs.get("converters", BANK_CONVERTERS))
+
+
+def _spelled(form: Product, platform: Platform, record: BankRecord) -> tuple[str, Knobs]:
+    """A record's template, and the search's own knobs if they give that record; else all its fields."""
+    fields = record._asdict()
+    if record.split:
+        return "chunk", fields
+    knobs = {name: fields[name] for name in space.BLOCK_KNOBS} | {"cores": record.usedCoreNum}
+    derivable = (
+        min(record.baseM, record.baseN, record.baseK) > 0 and space.block_choice(form, platform, knobs) == record
+    )
+    return "block", knobs if derivable else fields
 
 
 def _baseline(form: Product, platform: Platform) -> tuple[BankRecord, int]:
@@ -74,7 +87,7 @@ class MatMulV3(Operator[Product]):
     least_gain = 5  # on a device, tilings closer than this are a tie
     gain_contexts = ("isolated", "back to back")
     # No change of L2 tile or order has moved a device's time by 5%, so fewer misses alone make no winner.
-    gain_timings = MappingProxyType({"an L2 that loses nothing": {"l2_first_miss": 1e6, "miss_kib": 0.0}})
+    gain_timings = MappingProxyType({"an L2 that holds everything": _NO_MISSES})
     near_misses = dict.fromkeys(("MatMulV2", "MatMul"), _OLDER_KERNEL)
     header_refusal = "MatMulV3 needs no rebuild: deploy it with --format bank"
     templates = (
@@ -87,23 +100,24 @@ class MatMulV3(Operator[Product]):
 
     def rule(self, form: Product, platform: Platform) -> tuple[str, Knobs]:
         record, converters = _baseline(form, platform)
-        return "chunk" if record.split else "block", record._asdict() | {"converters": converters}
+        template, knobs = _spelled(form, platform, record)
+        return template, knobs | {"converters": converters} if any(form.conversions(cube_cores(platform))) else knobs
 
     def whole_knobs(self, form: Product, platform: Platform, given: Knobs) -> tuple[str, Knobs] | None:
+        """What the host makes of a bank record. With `converters` they are the rule's own knobs, as printed."""
         if "tilingEnable" not in given:
             return None
         record = parse_record(given)
-        if "converters" in given:  # the rule's own knobs, as they were printed
-            return "chunk" if record.split else "block", record._asdict() | {"converters": max(1, given["converters"])}
         if record.ignored:
             return self.rule(replace(form, bank_record=None), platform)
         if record.tilingEnable not in SIMULATED:
             raise ProblemError(f"out of scope: {record.unsimulated()}")
-        return "chunk" if record.split else "block", record._asdict()
+        template, knobs = _spelled(form, platform, record)
+        return template, knobs | {"converters": given["converters"]} if given.get("converters") else knobs
 
     def complete_knobs(self, form: Product, platform: Platform, given: Knobs, rule: Knobs) -> Knobs:
         """The rule's steps and tiles suit only its own block, so under another they are derived afresh."""
-        if strange := sorted(given.keys() - space.KNOBS):
+        if strange := sorted(given.keys() - {"cores", "converters", *space.BLOCK_KNOBS, *space.CHUNK_KNOBS}):
             raise ProblemError(f"{strange[0]} can be set only in a whole bank record, with all 23 fields")
         if any(given.get(name, rule.get(name)) != rule.get(name) for name in ("baseM", "baseN", "baseK")):
             rule = {name: rule[name] for name in ("baseM", "baseN") if name in rule}

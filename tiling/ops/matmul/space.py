@@ -15,10 +15,8 @@ from .record import CHUNK, CHUNK_BLOCK, RECIPES, BankRecord, block_record
 from .rule import BIAS_COLUMNS, HALF_L0_ELEMENTS, HALF_L1_ELEMENTS, L0C_ELEMENTS, L2_SHARE
 
 DERIVED = 0
-KNOBS = {
-    *("cores", "baseM", "baseN", "baseK", "stepKa", "stepKb", "l2MTileBlock", "l2NTileBlock", "l2IterateOrder"),
-    *("singleCoreM", "singleCoreN", "stepM"),
-}
+BLOCK_KNOBS = "baseM", "baseN", "baseK", "stepKa", "stepKb", "l2MTileBlock", "l2NTileBlock", "l2IterateOrder"
+CHUNK_KNOBS = "singleCoreM", "singleCoreN", "stepM"
 _LONGEST_SIDE = HALF_L0_ELEMENTS // FRACTAL
 _SQUARE_SIDE = down(math.isqrt(L0C_ELEMENTS), FRACTAL)
 _DEPTHS = (16, 32, 48, 64, 80, 96, 128, 192, 256)  # of one multiply
