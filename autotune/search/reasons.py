@@ -35,6 +35,8 @@ def why_chosen(finalists: Finalists, choice: Choice) -> str:
     case, best = finalists.case, choice.tiling
     baseline = case.operator.baseline_name(case.form)
     if best == case.rule:
+        if case.layouts and all(layout.for_measuring for layout in case.layouts):
+            return f"kept {baseline}: any other changes the kernel, which only a device can judge (--measure)"
         return f"kept {baseline}: {choice.passed_over or 'nothing faster was found'}"
     if choice.rule_harm:
         return f"{baseline} is unsafe: {choice.rule_harm}"
