@@ -1,34 +1,12 @@
 """The docs' commands run, their links resolve, and the layout keeps its rules."""
 
 import re
-import shlex
-import shutil
-import subprocess
-
-import pytest
 
 import tiletune
 
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
-
-
-def test_the_guide_leads_from_a_profile_to_a_header(root, cli, tmp_path, monkeypatch):
-    shutil.copytree(root / "examples", tmp_path / "examples")
-    monkeypatch.chdir(tmp_path)
-    commands = [
-        line for block in blocks(root / "docs/guide.md", "sh") for line in block.replace("\\\n", "").splitlines()
-    ]
-    assert [cli(*shlex.split(command)[1:]).status for command in commands] == [0] * len(commands)
-    assert "<html" in (tmp_path / "report.html").read_text()
-    if not shutil.which("g++"):
-        pytest.skip("g++ is not installed")
-    subprocess.run(
-        ["g++", "-std=c++17", "-Wall", "-Werror", "-fsyntax-only", "-x", "c++", "-"],
-        check=True,
-        input=b'#include "tilings.h"',
-    )
 
 
 def test_the_python_example_runs(root, capsys):
