@@ -14,7 +14,8 @@ from ..kernels.structure import AFTER, CLOSE, OPEN, PIPE, READS, TURN, WRITES
 from .features import FIRST_ENTRY, FIRST_ROW, INNERMOST, KINDS, LEADING, LOADS, OUTER_ENTRIES, STORES, Loops
 
 _NONE = 1e-9  # fewer steps than this are a rounding error
-_CONTENTION_ROUNDS = 4
+_CONTENTION_ROUNDS = 4  # at most
+_SETTLED = 1e-3  # a round that moves the shares in flight by less than this part is the last
 _ITEM, _BUSY, _WEIGHT, _MARK = range(4)  # the columns of a sketch
 _IN_LOOP, _ENDS_FIRST_STEP = 1, 2  # marks
 _SCOPE, _PLANNED, _DONE, _ENTRY = range(4)  # the columns of the stack of open loops
@@ -277,8 +278,11 @@ def _contention(
             delays = memory.load_latency + load_wait, memory.store_latency + store_wait
             total, outside, first_step = _time(loops, sketch, size, delays[0], delays[1], pipes, buffers)
             issuing = (used_cores * memory.dispatch + total - outside - first_step) / memory.crowding
+            were_loading, were_storing = loading, storing
             loading = min(most, own + 1 / (issuing / (load + load_wait) + memory.ramp))
             storing = min(most, own + 1 / (issuing / (store + store_wait) + memory.ramp))
+            if abs(loading / were_loading - 1) + abs(storing / were_storing - 1) < _SETTLED:
+                break
         floor = max(memory.hbm_read[n] + hbm_write, memory.l2_read[n] + memory.l2_write[n]) - pace[_START]
         contention += share * (max(total, floor) - pace[_ALONE])
     return contention

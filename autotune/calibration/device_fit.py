@@ -160,7 +160,8 @@ def _counter_errors(ours: Mapping[str, float], measured: Mapping[str, float]) ->
     errors = {
         pipe: np.log((ours[pipe] + _COUNTER_FLOOR_US) / (us + _COUNTER_FLOOR_US)) for pipe, us in measured.items()
     }
-    return [_COUNTER_WEIGHTS[pipe] * (error if pipe == "vector" else _capped(error)) for pipe, error in errors.items()]
+    counted = {pipe: error if pipe == "vector" else _capped(error) for pipe, error in errors.items()}
+    return [_COUNTER_WEIGHTS[pipe] * float(error) for pipe, error in counted.items()]
 
 
 def _capped(errors: Array) -> Array:
