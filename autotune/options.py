@@ -136,6 +136,10 @@ class Options:
             return "has failed on a device"
         return None
 
+    def margin(self, case: Case) -> float:
+        """The percent that a gain must pass. An operator can ask for more, unless the margin is turned off."""
+        return self.min_gain and max(self.min_gain, case.operator.least_gain)
+
     def verification(self, form: Form) -> Verified:
         return self.verify or default_verification(form)
 

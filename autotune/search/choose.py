@@ -113,7 +113,7 @@ class _Judge:
         finalists, operator, rule = self._finalists, self._case.operator, self._case.rule
         if tiling == rule or not self._options.min_gain or self.rule_harm or not self._rule_allowed:
             return None
-        gain, margin = self.gain(tiling), max(self._options.min_gain, operator.least_gain)
+        gain, margin = self.gain(tiling), self._options.margin(self._case)
         if gain * 100 < margin:
             return _Doubt(f"a gain of {gain:.1%} is under the {margin:g}% margin")
         for context in operator.gain_contexts:

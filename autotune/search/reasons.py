@@ -7,6 +7,7 @@ import numpy as np
 from ...kernels.timing import Schedule
 from ...tiling.case import Case
 from ...tiling.operator import Tiling
+from ..wording import counted
 from .choose import Choice
 from .finalists import Finalists
 
@@ -19,16 +20,12 @@ class _Load(NamedTuple):
 
     @classmethod
     def of(cls, case: Case, tiling: Tiling, schedule: Schedule) -> "_Load":
-        chip = case.platform.core_count(schedule.main.core)
+        chip = case.platform.corecounted(schedule.main.core)
         core = np.arange(len(schedule.main.steps_by_block)) % chip
         tiles, written = (
             np.bincount(core, each) for each in (schedule.main.steps_by_block, schedule.main.written_bytes_by_block())
         )
         return cls(int((tiles > 0).sum()), tiling.block_dim, int(tiles.max()), float(written.max()))
-
-
-def _count(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'s' * (number != 1)}"
 
 
 def why_chosen(finalists: Finalists, choice: Choice) -> str:
@@ -49,11 +46,11 @@ def why_chosen(finalists: Finalists, choice: Choice) -> str:
 def why_faster(case: Case, best: Tiling, schedules: tuple[Schedule, Schedule]) -> str:
     """`schedules` are the rule's and the winner's."""
     old, new = (_Load.of(case, *pair) for pair in zip((case.rule, best), schedules))
-    chip, reasons = case.platform.core_count(schedules[1].main.core), []
+    chip, reasons = case.platform.corecounted(schedules[1].main.core), []
     if new.cores > old.cores * 1.1:
         reasons.append(f"{old.cores} of {chip} cores busy, now {new.cores}")
     elif new.blocks < old.blocks * 0.9:
-        idle = f" for {_count(old.cores, 'busy core')}" if old.cores < min(chip, old.blocks) else ""
+        idle = f" for {counted(old.cores, 'busy core')}" if old.cores < min(chip, old.blocks) else ""
         reasons.append(f"{old.blocks} blocks launched{idle}, now {new.blocks}")
     elif new.written_bytes < old.written_bytes * 0.97:
         reasons.append(f"the busiest core moves {1 - new.written_bytes / old.written_bytes:.0%} less")
@@ -62,7 +59,7 @@ def why_faster(case: Case, best: Tiling, schedules: tuple[Schedule, Schedule]) -
         reasons.insert(place, f"the {best.template} kernel in place of {case.rule.template}")
     elif new.tiles != old.tiles:
         overlap = ", which overlap" if old.tiles == 1 and new.cores >= old.cores else ""
-        reasons.append(f"{_count(old.tiles, 'tile')} on the busiest core, now {new.tiles:,}{overlap}")
+        reasons.append(f"{counted(old.tiles, 'tile')} on the busiest core, now {new.tiles:,}{overlap}")
     changed = (
         f"{name} {was}, now {best.knobs[name]}"
         for name, was in case.rule.knobs.items()

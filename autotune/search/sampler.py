@@ -102,7 +102,13 @@ class _Screening(_Proposer):
             return None
         mean, deviation = belief(self.candidates, self.simulated_us, contenders)
         with_luck = mean - _LUCK * deviation
-        return int(contenders[with_luck.argmin()]) if with_luck.min() < math.log(self.best_us) - _WORTH else None
+        return int(contenders[with_luck.argmin()]) if with_luck.min() < math.log(self._time_to_beat_us()) else None
+
+    def _time_to_beat_us(self) -> float:
+        """Where the rule's tiling may be kept, a gain under the margin is not worth looking for."""
+        case = self.study.case
+        rule_us = self._times_us.get(case.rule, math.inf)
+        return min(self.best_us * (1 - _WORTH), rule_us / (1 + self.study.options.margin(case) / 100))
 
     def _refine(self) -> bool:
         """Look around the candidates that the trials favour, unless the last such look brought no better trial."""

@@ -62,6 +62,11 @@ def test_the_screening_sampler_learns_from_the_trials_and_not_from_the_model_alo
     assert 37 < odd.finalists.ranked()[0].block_dim <= 58
 
 
+def test_no_trials_are_spent_on_a_gain_that_the_margin_would_refuse():
+    usual, hopeless = (run_study(case_of(POW), Options(min_gain=margin)) for margin in (0, 60))
+    assert len(hopeless.trials) == 2 < len(usual.trials)
+
+
 def test_a_callback_can_stop_the_study_and_can_add_trials():
     stopped = tiletune.tune(POW, callbacks=[lambda study, trial: study.stop()])
     assert (stopped.best, stopped.simulations) == (stopped.rule, 1)

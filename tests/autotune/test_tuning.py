@@ -55,6 +55,13 @@ def test_the_default_search_finds_the_best_of_every_tiling():
     assert result.simulations <= 64 < len(every.times_us)
 
 
+def test_no_seed_is_stuck_in_a_valley_of_a_space_too_large_to_enumerate():
+    transpose = {"op": "Transpose", "shapes": [[5, 128, 26, 6, 13]], "attrs": {"perm": [0, 2, 4, 1, 3]}}
+    case = case_of(POW | transpose | {"platform": "Ascend950DT_9588"})
+    times_us = [tune_case(case, Options(seed=seed, verify="addresses")).time_us for seed in range(4)]
+    assert max(times_us) <= 1.01 * min(times_us)
+
+
 @pytest.mark.parametrize("sampler", ["screen", "tpe", "random", "exhaustive"])
 def test_every_sampler_gains_and_repeats_itself_for_a_seed(sampler):
     first, again = (tune_case(case_of(rope(16, 128, 1, 1)), Options(3, 40, sampler=sampler)) for _ in range(2))
