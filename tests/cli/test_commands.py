@@ -74,7 +74,8 @@ def test_a_wrong_call_exits_with_2_and_a_cause(cli, words, cause):
 
 
 def test_ops_and_platforms_list_everything(cli):
-    assert len(cli("ops", "--json").lines) == 17
+    listed = {line["op"]: line["vendor"] for line in cli("ops", "--json").lines}
+    assert {"Pow": True, "RmsNorm": True, "MatMulV3": True, "Abs": False}.items() <= listed.items()
     assert "Ascend950DT_95A1" in cli("platforms").out
 
 

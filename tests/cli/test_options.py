@@ -12,16 +12,22 @@ from tiletune.autotune.cli.app import app
 from tiletune.autotune.cli.options import assignments
 
 POW = {"op": "Pow", "shapes": [[300000], []], "dtype": "float32", "platform": "Ascend950PR_9599"}
-PROBLEM_FLAGS = {"files", "op", "shape", "dtype", "attr", "platform", "kernel", "json"}
+# These say what the problems are. From Python a problem says so itself, or `declare` and `with_bank` do.
+PROBLEM_FLAGS = {"files", "op", "shape", "dtype", "attr", "platform", "run_context", "kernel", "bank"}
+COMMANDS = typer.main.get_command(app).commands
+NO_KEYWORD = {"tune": {"html", "csv"}, "platforms": {"names"}}  # reports are `compare`'s; names are positional
+PLURALS = {"knob": "knobs", "variant": "variants"}
 
 
-@pytest.mark.parametrize("name", ["compare", "tune"])
+@pytest.mark.parametrize("name", sorted(COMMANDS.keys() - {"db"}))
 def test_every_flag_is_a_keyword_argument_with_the_same_default(name):
     keywords = inspect.signature(getattr(tiletune, name)).parameters
-    flags = {flag.name: flag.default for flag in typer.main.get_command(app).commands[name].params}
-    only_compare = {"html", "csv"} if name == "tune" else set()
-    for flag in flags.keys() - PROBLEM_FLAGS - only_compare:
-        assert (flags[flag] or None) == (keywords[flag].default or None), flag
+    for flag in COMMANDS[name].params:
+        if flag.name not in {"json", *PROBLEM_FLAGS, *NO_KEYWORD.get(name, ())}:
+            default = keywords[PLURALS.get(flag.name, flag.name)].default
+            assert (
+                (default is inspect.Parameter.empty) if flag.required else (flag.default or None) == (default or None)
+            )
 
 
 def test_help_describes_every_option():
