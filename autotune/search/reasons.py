@@ -20,7 +20,7 @@ class _Load(NamedTuple):
 
     @classmethod
     def of(cls, case: Case, tiling: Tiling, schedule: Schedule) -> "_Load":
-        chip = case.platform.corecounted(schedule.main.core)
+        chip = case.platform.core_count(schedule.main.core)
         core = np.arange(len(schedule.main.steps_by_block)) % chip
         tiles, written = (
             np.bincount(core, each) for each in (schedule.main.steps_by_block, schedule.main.written_bytes_by_block())
@@ -46,7 +46,7 @@ def why_chosen(finalists: Finalists, choice: Choice) -> str:
 def why_faster(case: Case, best: Tiling, schedules: tuple[Schedule, Schedule]) -> str:
     """`schedules` are the rule's and the winner's."""
     old, new = (_Load.of(case, *pair) for pair in zip((case.rule, best), schedules))
-    chip, reasons = case.platform.corecounted(schedules[1].main.core), []
+    chip, reasons = case.platform.core_count(schedules[1].main.core), []
     if new.cores > old.cores * 1.1:
         reasons.append(f"{old.cores} of {chip} cores busy, now {new.cores}")
     elif new.blocks < old.blocks * 0.9:
