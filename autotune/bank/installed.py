@@ -4,20 +4,19 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from ...tiling.case import Case, resolve
 from ...tiling.errors import InputError, ProblemError
 from ...tiling.ops.matmul.bank import FILE_ENDING, bank_file, info_of, lookup_key
 from ...tiling.ops.matmul.form import Product
-from ...tiling.ops.matmul.record import BankRecord, parse_record
+from ...tiling.ops.matmul.record import BankRecord
 from ...tiling.problem import Problem
 from ...tiling.writing import File
 from ..workload import Entry
-from .lines import read_lines
+from .lines import Line, read_lines
 
 _ANY_CHIP = ""  # for a file that was named directly, and whose name tells no chip
-_Records = dict[tuple[str, bytes], list[dict[str, Any]]]  # by the file's name and the lookup key
+_Records = dict[tuple[str, bytes], list[Line]]  # by the file's name and the lookup key
 
 
 class InstalledBank:
@@ -37,8 +36,8 @@ class InstalledBank:
         for file in files:
             self._file_names.add(name := file.name if file.name.endswith(FILE_ENDING) else _ANY_CHIP)
             for line in read_lines(file):
-                if line.key and line.knowledge not in (known := found.setdefault((name, line.key), [])):
-                    known.append(line.knowledge)
+                if line.key:
+                    found.setdefault((name, line.key), []).append(line)
         return found
 
     def covers(self, case: Case) -> bool:
@@ -49,12 +48,12 @@ class InstalledBank:
         assert isinstance(case.form, Product)
         key = lookup_key(info_of(case.form))
         found = self._records.get((bank_file(case.platform).name, key)) or self._records.get((_ANY_CHIP, key), [])
-        if len(found) > 1:
+        if rival := next((line for line in found if line.record != found[0].record), None):
             raise ProblemError(
-                f"left alone: the bank has {len(found)} records for this shape, and the host may take either. "
+                f"left alone: {found[0].where} and {rival.where} both serve this shape, and the host may take either. "
                 "If one is built in and one custom, give --bank for each, the custom one last"
             )
-        return parse_record(found[0]) if found else None
+        return found[0].record if found else None
 
     def applied_to(self, problem: Problem) -> Problem:
         """The problem with its record as the attribute `bank_record`, so that the baseline goes wherever it goes."""

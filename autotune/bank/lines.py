@@ -5,15 +5,25 @@ import struct
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...tiling.errors import InputError
+from ...tiling.errors import InputError, ProblemError
 from ...tiling.files import read_text
 from ...tiling.ops.matmul.bank import OPERATOR, lookup_key
+from ...tiling.ops.matmul.record import BankRecord, parse_record
 
 
 class Line(NamedTuple):
     text: str
     key: bytes | None  # None for another operator's record
     knowledge: dict[str, Any]
+    where: str
+
+    @property
+    def record(self) -> BankRecord:
+        """A faulty one spoils only the problems that it serves, as it does on the device."""
+        try:
+            return parse_record(self.knowledge)
+        except ProblemError as error:
+            raise ProblemError(f"{self.where}: {error}") from None
 
 
 def read_lines(path: Path) -> list[Line]:
@@ -37,4 +47,4 @@ def parse_line(text: str, where: str) -> Line:
         key = lookup_key(record["info_dict"]) if record.get("op", OPERATOR) == OPERATOR else None
     except (struct.error, OverflowError) as error:
         raise InputError(f"{where}: info_dict has a member that the host could not read: {error}") from None
-    return Line(text, key, record["knowledge"])
+    return Line(text, key, record["knowledge"], where)

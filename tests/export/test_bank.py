@@ -121,7 +121,15 @@ def test_a_record_is_replaced_only_after_a_comparison_with_it(cli, jsonl, db, tm
     assert [record["knowledge"]["baseM"] for record in records_in(out)] == [result["best"]["tiling_data"]["baseM"]]
 
 
-def test_a_record_that_the_device_refutes_leaves_the_bank(db, tmp_path):
+def test_a_later_export_of_another_size_leaves_the_record_of_its_key(db, tmp_path):
+    tiletune.export([thin()], db, format="bank", out=tmp_path)
+    before = (tmp_path / FILE).read_bytes()
+    (later,) = tiletune.export([thin(n=24)], db, format="bank", out=tmp_path)
+    assert not later.included and "3072x17x16384 of an earlier export" in later.note
+    assert (tmp_path / FILE).read_bytes() == before
+
+
+def test_a_record_that_the_device_refutes_leaves_the_bank_and_no_sharer_brings_it_back(db, tmp_path):
     tiletune.export([thin()], db, format="bank", out=tmp_path / "out")
     # This device is fastest with the empty bank of the vendor's rule, and needs the record of every other tiling.
     (device := tmp_path / "device.sh").write_text(
@@ -130,6 +138,8 @@ def test_a_record_that_the_device_refutes_leaves_the_bank(db, tmp_path):
     assert tiletune.tune(thin(), db, measure=f"sh {device}", repeats=1).speedup == 1
     (outcome,) = tiletune.export([thin()], db, format="bank", out=tmp_path / "out")
     assert records_in(tmp_path / "out") == [] and "removed" in outcome.note
+    _, sharer = tiletune.export([thin(), thin(n=24)], db, format="bank", out=tmp_path / "out")
+    assert records_in(tmp_path / "out") == [] and "a device chose another" in sharer.note
 
 
 def test_an_installed_record_that_cannot_be_simulated_is_left_alone(cli, jsonl, tmp_path):
@@ -162,6 +172,19 @@ def test_a_damaged_bank_is_named_by_line_and_left_as_it_is(db, tmp_path, text):
         with pytest.raises(tiletune.InputError, match=r"runtime_kb\.json:2: "):
             use()
     assert (bank / FILE).read_bytes() == before
+
+
+def test_a_faulty_record_spoils_only_its_own_shape(tmp_path):
+    bank = bank_with(tmp_path, line_for(thin(m=2048), {"baseM": 64}), line_for(thin(), {}).replace("stepKa", "step"))
+    assert tiletune.rule(tiletune.with_bank(thin(m=2048), bank)).fields["baseM"] == 64
+    with pytest.raises(tiletune.ProblemError, match=r"runtime_kb\.json:2: the bank record lacks stepKa"):
+        tiletune.with_bank(thin(), bank)
+
+
+def test_a_read_only_bank_is_refused_since_the_host_would_not_load_it(db, tmp_path):
+    (bank_with(tmp_path) / FILE).chmod(0o444)
+    with pytest.raises(tiletune.InputError, match="read-only"):
+        tiletune.export([thin()], db, format="bank", out=tmp_path)
 
 
 STAND_IN = """

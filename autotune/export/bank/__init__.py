@@ -8,7 +8,6 @@ from pathlib import Path, PurePosixPath
 from ....tiling.errors import ProblemError
 from ....tiling.ops.matmul.bank import OPERATOR, bank_file, bank_line, info_of, lookup_key
 from ....tiling.ops.matmul.form import Product
-from ....tiling.ops.matmul.record import parse_record
 from ...bank.installed import InstalledBank
 from ...results import Failure
 from ..outcome import Exported
@@ -46,9 +45,14 @@ class _Key:
     def __init__(self, folder: BankFolder, file: PurePosixPath, key: bytes, installed: InstalledBank | None) -> None:
         self.folder, self.file, self.key, self.installed = folder, file, key, installed
         self.present = folder.lines_for(file, key)
-        self.earlier = [parse_record(line.knowledge) for line in self.present if folder.is_ours(file, line)]
+        self.earlier = {
+            line.record: folder.written_for(file, line) for line in self.present if folder.is_ours(file, line)
+        }
 
     def settle(self, sharers: Sequence[Pick]) -> list[Exported]:
+        if absent := set(self.earlier.values()) - {size_of(pick.case) for pick in sharers}:
+            why = f"it shares one record with {min(absent)} of an earlier export; export both, or delete that line"
+            return [_left_out(pick, why) for pick in sharers]
         reasons: dict[int, str] = {}
         for pick in by_merit(sharers):
             if not pick.improves:
@@ -58,7 +62,7 @@ class _Key:
             else:
                 return self._put(pick, sharers)
         # A record of ours that was the baseline of a later search has just been confirmed.
-        if self.earlier and all(pick.record.stamp.baseline != self.earlier[0].digest for pick in sharers):
+        if self.earlier and all(pick.record.stamp.baseline != ours.digest for pick in sharers for ours in self.earlier):
             self.folder.take_back(self.file, self.key)
             reasons = {place: f"{why}; the record of an earlier export is removed" for place, why in reasons.items()}
         return [_left_out(pick, reasons[id(pick)]) for pick in sharers]
@@ -66,7 +70,7 @@ class _Key:
     def _displaces(self, pick: Pick) -> str | None:
         """A record may replace only one that it was compared with, or an earlier one of ours."""
         try:
-            others = [(self.file.name, parse_record(line.knowledge)) for line in self.present]
+            others = [(self.file.name, line.record) for line in self.present]
             if self.installed and (installed := self.installed.record_for(pick.case)):
                 others.append(("--bank", installed))
         except ProblemError as error:
@@ -79,7 +83,8 @@ class _Key:
     def _put(self, winner: Pick, sharers: Sequence[Pick]) -> list[Exported]:
         form = winner.case.form
         assert isinstance(form, Product)
-        about = {"problem": winner.case.problem.describe(), "evidence": winner.outcome.statement}
+        about = {"problem": winner.case.problem.describe(), "size": size_of(winner.case)}
+        about["evidence"] = winner.outcome.statement
         self.folder.put(self.file, bank_line(form, record_in(winner)), about)
         checked = winner.record.stamp.baseline or (self.installed and self.installed.covers(winner.case))
         return [

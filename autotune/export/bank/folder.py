@@ -4,6 +4,7 @@ The list is what tells our lines from the user's. It also keeps any line of the 
 """
 
 import json
+import stat
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -27,11 +28,15 @@ class BankFolder:
 
     def lines_for(self, file: PurePosixPath, key: bytes) -> list[Line]:
         if file not in self._lines:
-            self._lines[file] = read_lines(self.root / file) if (self.root / file).exists() else []
+            self._lines[file] = _read_writable(self.root / file)
         return [line for line in self._lines[file] if line.key == key]
 
     def is_ours(self, file: PurePosixPath, line: Line) -> bool:
         return (str(file), line.text) in self._ours
+
+    def written_for(self, file: PurePosixPath, line: Line) -> str:
+        """The size of the problem for which a line of ours was tuned."""
+        return str(self._ours[str(file), line.text].get("size"))
 
     def put(self, file: PurePosixPath, text: str, about: dict[str, Any]) -> None:
         """In place of the lines that have its key."""
@@ -65,6 +70,14 @@ class BankFolder:
     def _write_list(self) -> None:
         listing = {"format": "tiletune-bank", "records": list(self._ours.values())}
         write_file(self.root / LIST_NAME, json.dumps(listing, indent=1) + "\n")
+
+
+def _read_writable(path: Path) -> list[Line]:
+    if not path.exists():
+        return []
+    if not path.stat().st_mode & stat.S_IWUSR:
+        raise InputError(f"{path} is read-only, and the host would then load no bank at all; make it writable")
+    return read_lines(path)
 
 
 def _read_list(path: Path) -> dict[tuple[str, str], dict[str, Any]]:

@@ -40,6 +40,9 @@ def objection(pick: Pick, sharers: Sequence[Pick]) -> str | None:
     for extreme in _extremes(case):
         if fault := harm(extreme, extreme.parse_knobs(record._asdict()), "addresses"):
             return f"the record would also serve {size_of(extreme)}, where it is unsafe: {fault}"
+    judged = [each.case for each in sharers if each.outcome.evidence == "measured" and record_in(each) != record]
+    if judged and pick.outcome.evidence != "measured":
+        return f"the record would also serve {size_of(judged[0])}, for which a device chose another tiling"
     for other in (each.case for each in sharers if each.case.form.sizes != case.form.sizes):
         if time_us(other, other.parse_knobs(record._asdict())) > time_us(other, other.rule):
             return f"the record would also serve {size_of(other)}, and is simulated to slow it down"

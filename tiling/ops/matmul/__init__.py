@@ -64,7 +64,10 @@ def _baseline(form: Product, platform: Platform) -> tuple[BankRecord, int]:
 
 
 def _layouts(split: int, form: Product, platform: Platform) -> Iterator[Layout]:
-    """The simulator is not to be trusted between kernels: it disagrees with most of the vendor's own choices."""
+    """The simulator is not to be trusted between kernels: it disagrees with most of the vendor's own choices.
+
+    The hand-scheduled chunk kernel counts as a third. No record can ask for it, and the simulator runs it as its twin.
+    """
     other_kernel = _baseline(form, platform)[0].split != split
     return (space.chunk_layouts if split else space.block_layouts)(form, platform, other_kernel)
 
