@@ -16,7 +16,8 @@ from .inputs import Db, Given, Json, takes_problems
 from .options import takes_options
 from .output import emit, problem_cell, say, table, tiling_cell, wrapped
 
-_MOST_PASSED_OVER, _MOST_SLOWER = 6, 4  # trials listed, besides the baseline, the offers and the winner
+# Trials listed, besides the baseline, the offers and the winner. The first is for each template.
+_MOST_PASSED_OVER, _MOST_SLOWER = 2, 4
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 
 
@@ -90,7 +91,9 @@ def _show_trials(explanation: Explanation) -> None:
     timed = sorted((each for each in trials if each.simulated_us is not None), key=lambda each: each.simulated_us or 0)
     shown = {each.number: each for each in trials if each.won or each.origin in ("baseline", "offer")}
     others = [each for each in timed if each.number not in shown]
-    shown |= {each.number: each for each in [each for each in others if each.passed_over][:_MOST_PASSED_OVER]}
+    for template in {each.template for each in others}:
+        passed_over = [each for each in others if each.passed_over and each.template == template]
+        shown |= {each.number: each for each in passed_over[:_MOST_PASSED_OVER]}
     shown |= {each.number: each for each in [each for each in others if not each.passed_over][:_MOST_SLOWER]}
     rest = f" Here are {len(shown)}, the fastest first; --json and --html have all." * (len(shown) < len(trials))
     _heading(f"WHAT WAS TRIED: {counted(len(trials), 'trial')}, of which {len(timed):,} simulated.{rest}")
@@ -135,6 +138,8 @@ def _show_kernel_changes(explanation: Explanation) -> None:
             other = ", ".join(
                 f"{name}={value}" for name, value in change.knobs.items() if best.knobs.get(name) != value
             )
-            text = change.change + f", and {other}" * bool(other)
-            rows.append((text, microseconds(change.simulated_us), f"{change.speedup:.2f}x"))
+            text = change.change + f", with {other}" * bool(other)
+            rows.append(
+                (text, microseconds(change.simulated_us), f"{change.speedup:.2f}x" if change.speedup > 1 else "no gain")
+            )
         table(["Change", ">Simulated µs", ">Over the winner"], rows)

@@ -96,8 +96,8 @@ def _show_simulations(runs: list[Simulation]) -> None:
     def row(run: Simulation) -> tuple[str, ...]:
         parts = run.breakdown
         times = {"simulated": run.time_us, "predicted": run.predicted_us, "bound": run.bound_us}
-        spent = {name: parts[f"{name}_us"] for name in ("launch", "load", "vector", "store", "waiting")}
-        shares = spent | {"HBM": parts["hbm_us"]}
+        spent = {name.removesuffix("_us"): us for name, us in parts.items() if name.endswith("_us") and us}
+        shares = {"HBM" if name == "hbm" else name: us for name, us in spent.items()}
         load = f"\n{parts['busy_cores']} busy core(s), up to {parts['steps']:,} tile(s) each"
         return (
             problem_cell(run.problem),

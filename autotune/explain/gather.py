@@ -19,7 +19,8 @@ from .kernel_changes import kernel_changes
 from .slices import slices
 from .time_spent import time_spent, why
 
-_NOTICEABLE = 0.005  # a tiling that is less than this faster than the winner is as fast
+_AS_FAST = 0.0005  # a gain over the winner that needs no explaining
+_NOTICEABLE = 0.005  # the search does not look for a smaller one
 
 
 def explain_case(case: Case, result: Result, options: Options, hints: Sequence[Hint]) -> Explanation:
@@ -32,7 +33,7 @@ def explain_case(case: Case, result: Result, options: Options, hints: Sequence[H
     winner_us = finalists.time(winner)
 
     def passed_over(tiling: Tiling) -> str | None:
-        if tiling == winner or finalists.times_us[tiling] >= winner_us:
+        if tiling == winner or finalists.times_us[tiling] >= winner_us * (1 - _AS_FAST):
             return None
         if objection := objection_to(tiling, finalists, options):
             return objection

@@ -41,6 +41,20 @@ def test_rule_feeds_check_and_simulate(cli, jsonl):
     assert cli("simulate", lines, "--json").lines[0]["time_us"] == tiletune.simulate(POW).time_us
 
 
+def test_check_does_not_claim_that_a_declared_kernel_equals_numpy():
+    vendors, declared = (
+        tiletune.check(row, tiletune.rule(row)) for row in (POW, POW | {"op": "Abs", "shapes": [[999]]})
+    )
+    assert (vendors.ok, declared.ok) == (True, True)
+    assert ("NumPy" in vendors.reason, "NumPy" in declared.reason) == (True, False)
+
+
+def test_simulate_shows_the_pipes_of_a_cube_core(cli, jsonl):
+    product = {"op": "MatMulV3", "shapes": [[512, 512], [512, 512]], "dtype": "float16", "platform": "Ascend910B3"}
+    out = cli("simulate", jsonl(product)).out
+    assert ("cube" in out, "vector" in out) == (True, False)
+
+
 def test_simulate_takes_knobs_and_shows_where_the_time_goes(cli):
     done = cli("simulate", *FLAGS, "--knob", "cores=8")
     assert done.status == 0
