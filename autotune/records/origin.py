@@ -10,6 +10,7 @@ from ...tiling import chips
 from ...tiling.case import Case, resolve, resolve_on
 from ...tiling.errors import ProblemError, TiletuneError
 from ...tiling.operator import Operator
+from ...tiling.ops import built_in
 from ...tiling.platform import Platform, architecture
 from ...tiling.problem import Problem
 from ...tiling.registry import find_operator
@@ -33,14 +34,19 @@ def case_of(entry: Entry, as_stored: bool = False) -> Case:
 
     A file at hand goes before the entry's copy of it, so that an edit makes the entry stale; not so with `as_stored`.
     """
-    return case_from(entry.problem, entry.files, as_stored)
+    complete = isinstance(entry, Record) and entry.admission == "checked"
+    return case_from(entry.problem, entry.files, as_stored, complete)
 
 
-def case_from(row: dict[str, Any], files: Files, as_stored: bool = False) -> Case:
+def case_from(row: dict[str, Any], files: Files, as_stored: bool = False, complete: bool = True) -> Case:
+    """`complete` says that `files` would hold a user's declaration, so that without one the built-in is meant."""
     problem = Problem.parse(row)
-    if not files:
-        return resolve(problem)
-    operator = _declared(files["kernel"]) if "kernel" in files else find_operator(problem.op)
+    shadowed = _shadowed(problem.op) if complete and "kernel" not in files else None
+    if not (files or shadowed):
+        # A record does not say whether its problem came from a profile, on which the operator's cautions may depend.
+        case = resolve(problem)
+        return replace(case, problem=replace(case.problem, notes=problem.notes))
+    operator = _declared(files["kernel"]) if "kernel" in files else shadowed or find_operator(problem.op)
     platform = _platform(files["platform"]) if "platform" in files else chips.find_platform(problem.platform)
     if not as_stored:
 
@@ -51,7 +57,7 @@ def case_from(row: dict[str, Any], files: Files, as_stored: bool = False) -> Cas
         def is_same_chip(other: Platform) -> bool:
             return other.digest == platform.digest
 
-        operator = _at_hand(find_operator, problem.op, is_same_kernel) or operator
+        operator = shadowed or _at_hand(find_operator, problem.op, is_same_kernel) or operator
         platform = _at_hand(chips.find_platform, problem.platform, is_same_chip) or platform
     if problem.dtype not in operator.dtypes or len(problem.shapes) < operator.input_count:
         raise ProblemError(f"the stored problem is not one of {operator.name}")
@@ -71,6 +77,13 @@ def is_namesakes(operator: Operator[Any], record: Record) -> bool:
 
 def _users_declaration(operator: Operator[Any]) -> Any:
     return None if getattr(operator, "typical", True) else operator.declaration  # type: ignore[attr-defined]
+
+
+def _shadowed(name: str) -> Operator[Any] | None:
+    """The built-in operator of this name, if a user's declaration has taken its place."""
+    if not _users_declaration(find_operator(name)):
+        return None
+    return next((operator for operator in built_in() if operator.name == name), None)
 
 
 def _declared(table: dict[str, Any]) -> Operator[Any]:

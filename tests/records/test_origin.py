@@ -44,8 +44,10 @@ def test_a_declaration_that_shadows_a_typical_kernel_has_its_own_records(cli, tm
     assert tiletune.lookup(own).source == "rule"
     tiletune.declare(own["op"])
     assert not tiletune.tune(typical).cached
-    registry._declared.clear()
-    assert [line["state"] for line in cli("db", "list", "--json").lines] == ["current"] * 2
+    for _ in ("with the declaration at hand", "without it"):
+        assert [line["state"] for line in cli("db", "list", "--json").lines] == ["current"] * 2
+        assert [each.stale for each in tiletune.export(format="csv", out=tmp_path / "t.csv")] == [False] * 2
+        registry._declared.clear()
 
 
 def test_a_released_declaration_keeps_its_records_beside_the_built_in_of_its_name(data):
