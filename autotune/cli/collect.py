@@ -6,6 +6,7 @@ import typer
 
 from ..api.collect import collect as collect_kit
 from ..results import Result
+from ..wording import counted
 from .inputs import Db, Json
 from .output import emit, microseconds, problem_cell, table
 
@@ -23,12 +24,16 @@ def collect(
 
 
 def _show(outcomes: "list[Result | Unmeasured]") -> None:
+    from ..report.flags import flags_of
+
     results = [outcome for outcome in outcomes if isinstance(outcome, Result)]
-    rows = (
-        (problem_cell(r.problem), microseconds(r.rule_time_us), microseconds(r.time_us), f"{r.speedup:.2f}x", r.reason)
-        for r in results
-    )
-    table(["Problem", ">Baseline µs", ">Best µs", ">Speed-up", "Why"], rows)
-    print(f"\n{len(results):,} problem(s) measured on a device and stored")
+
+    def row(result: Result) -> tuple[str, ...]:
+        why = [result.reason, ", ".join(flag.label for flag in flags_of(result)).capitalize()]
+        times = map(microseconds, (result.rule_time_us, result.time_us))
+        return problem_cell(result.problem, notes=False), *times, f"{result.speedup:.2f}x", "\n".join(filter(None, why))
+
+    table(["Problem", ">Baseline µs", ">Tuned µs", ">Speed-up", "Why"], map(row, results))
+    print(f"\n{counted(len(results), 'problem')} measured on a device and stored")
     if waiting := len(outcomes) - len(results):
         print(f"{waiting:,} not finished: run the kit's run.sh again, then collect again")

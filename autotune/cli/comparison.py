@@ -24,7 +24,7 @@ def show_job(results: Sequence[Result], summaries: Sequence[Summary] = ()) -> No
         state = ["cached" if result.cached else "tuned", *["against your baseline"] * (whose == "user")]
         about = f"{Setting.of(problem)}: {', '.join(state + [flag.label for flag in flags_of(result)])}"
         times = map(microseconds, (result.rule_time_us, result.time_us))
-        return f"{problem.op} {problem.describe()}\n{about}", *times, "\n".join(_speedup(result))
+        return f"{problem.op} {problem.describe()}\n{about}", *times, "\n".join([*_speedup(result), result.evidence])
 
     table(["Problem", ">Baseline µs", ">Tuned µs", ">Speed-up"], map(row, results))
     _show_totals(Overview(results, summaries))

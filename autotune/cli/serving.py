@@ -96,7 +96,9 @@ def _show_export(outcomes: Sequence[Exported | ExportedRule], format: Format, ou
     written = f"{sum(e.included for e in exported):,} of {len(exported):,}"
     also = f" and {sum(rule.included for rule in rules):,} of {len(rules):,} rules" if rules else ""
     if format == "kit":
-        print(printable(f"\n{written} problems packed in {out}. Copy it to the chip's host and run: sh run.sh COMMAND"))
+        print(
+            printable(f"\n{written} problems packed in {out}\nCopy it to the chip's host, and run: sh run.sh COMMAND")
+        )
     else:
         print(printable(f"\n{written} tilings{also} written to {out}"))
 

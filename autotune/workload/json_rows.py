@@ -16,14 +16,10 @@ from .workload import MOST_NAMED, Entry, Summary
 
 MOST_DIGITS = 40
 MOST_CHARACTERS = 2**28
-_ALSO_READ = {
-    "notes",
-    "bytes",
-    "time_us",
-    "outcome",
-    "detail",
-}  # no column has these; the last two are in a header's log
-_IN_OUR_OUTPUT = {"bytes", "best", "verified", "error"}  # a line with one of these has results, which are no mistake
+# No column has these. The last two are in a header's log.
+_ALSO_READ = {"notes", "bytes", "time_us", "outcome", "detail"}
+# A line with one of these has results, which are no mistake.
+_IN_OUR_OUTPUT = {"bytes", "best", "verified", "error", "evidence"}
 _SPACE = re.compile(r"[\s\ufeff]*")  # files that were joined keep their byte-order marks
 
 
