@@ -32,6 +32,10 @@ Db = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines, and nothing else.")]
 SameKey = Annotated[bool, typer.Option("--same-key", help="Only tilings with the key that the vendor would choose.")]
+SameBits = Annotated[
+    bool, typer.Option("--same-bits", help="Only tilings whose output cannot differ from the vendor's by a bit.")
+]
+MaxCores = Annotated[int | None, typer.Option(help="Only tilings that launch at most this many blocks.")]
 Kernels = Annotated[list[str] | None, _flag("A TOML file that declares an elementwise kernel. Repeatable.")]
 
 
