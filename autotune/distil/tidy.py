@@ -1,11 +1,11 @@
-"""Shorten a tree's formulas without changing any value: within a leaf, many a `min` and `up` never acts."""
+"""Shorten a tree without changing any value: within a leaf many a `min` and `up` never acts, and neighbours agree."""
 
 from collections.abc import Mapping
 from typing import TypeAlias
 
 from ..rules.family import Family
 from ..rules.formula import OPERATIONS, Formula, combine
-from ..rules.rule import Branch, Recipe, Tree
+from ..rules.rule import Branch, Recipe, Test, Tree
 
 Span: TypeAlias = tuple[int, int]  # the least and the greatest value
 _FALLING = ("-", "/", "cdiv")  # as their second operand grows
@@ -24,7 +24,25 @@ def _tidy(tree: Tree, known: Mapping[Formula, Span]) -> Tree:
     if not low <= most < high:
         return _tidy(tree.yes if high <= most else tree.no, known)
     yes, no = _tidy(tree.yes, {**known, formula: (low, most)}), _tidy(tree.no, {**known, formula: (most + 1, high)})
-    return yes if tree.yes == tree.no and yes == no else Branch(tree.test, yes, no)
+    return _joined(tree.test, yes, no)
+
+
+def _joined(test: Test, yes: Tree, no: Tree) -> Tree:
+    """A branch, without the test if the ranges on either side of it do the same."""
+    if yes == no:
+        return yes
+    if isinstance(yes, Branch) and yes.test.formula == test.formula and _end(yes, test, True) == _end(no, test, False):
+        return _joined(yes.test, yes.yes, _joined(test, yes.no, no))
+    if isinstance(no, Branch) and no.test.formula == test.formula and yes == _end(no, test, False):
+        return _joined(no.test, _joined(test, yes, no.yes), no.no)
+    return Branch(test, yes, no)
+
+
+def _end(tree: Tree, test: Test, highest: bool) -> Tree:
+    """What a tree does for the highest or the lowest values of the test's formula."""
+    while isinstance(tree, Branch) and tree.test.formula == test.formula:
+        tree = tree.no if highest else tree.yes
+    return tree
 
 
 def _shorten(formula: Formula, known: Mapping[Formula, Span]) -> tuple[Formula, Span]:

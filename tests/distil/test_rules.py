@@ -104,6 +104,12 @@ def test_tidying_drops_what_cannot_act():
     assert text(tidied.no.formulas[0][1]) == "cdiv(n, 4)"
 
 
+def test_tidying_joins_neighbouring_ranges_that_do_the_same():
+    one, two = (Recipe("small", (("cores", cores),)) for cores in (1, 2))
+    low, high = Branch(rules.Test("m", 2), one, None), Branch(rules.Test("m", 7), None, two)
+    assert tidy(SMALL, Branch(rules.Test("m", 4), low, high)) == Branch(low.test, one, high)
+
+
 @pytest.mark.parametrize("formula", [["**", 2, "n"], "q", -1, 1.5, ["+", 1], None])
 def test_a_damaged_rule_is_refused(formula):
     body = Rule(SMALL, None, ()).to_json() | {"tree": {"template": "small", "knobs": {"cores": formula}}}
