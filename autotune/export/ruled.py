@@ -70,6 +70,8 @@ class Rules:
             rule = rule_of(offered.stored, offered.family.case)
         except ProblemError as error:
             return Failure(offered.stored.family, str(error))
+        if offered.stale and (fault := _fault(offered.stored)):
+            return Failure(offered.stored.family, f"a stale rule fails today's check; distil it again: {fault}")
         return cpp.RulePick(rule, "; ".join(offered.notes(rule.family.case, self._wanted)) or None)
 
     def _with_keepers(self, picks: Iterable[Pick | Failure], own: list[Pick | Failure]) -> Iterator[Pick | Failure]:
@@ -88,3 +90,9 @@ def _holding(reader: Reader, items: Sequence[Case | Failure]) -> Iterator[tuple[
     for stored in reader.rules():
         if holds_any(stored, cases):
             yield stored, next(filter(None, (family_of(stored, case) for case in cases)))
+
+
+def _fault(stored: StoredRule) -> str | None:
+    from ..distil.safety import fault  # loads the search
+
+    return fault(stored)

@@ -1,6 +1,7 @@
 """The check before storing, given trees that are wrong on purpose."""
 
 import random
+from dataclasses import replace
 
 import pytest
 
@@ -11,6 +12,7 @@ from tiletune.autotune.records import policy_of
 from tiletune.autotune.rules import rule as rules
 from tiletune.autotune.rules.rule import Branch, Recipe, Rule, choose
 from tiletune.autotune.rules.stored import entry_of
+from tiletune.db.store import Store
 
 BY_BATCH = Recipe("per_batch", (("split_axis", 0), ("tile_rows", 64), ("cores", ("min", "n", 48))))
 # With one head, batches fold into positions. Unless their number is even, this drops a row.
@@ -71,3 +73,11 @@ def test_a_rule_from_another_store_is_checked(spread, unguarded):
 
     assert "its tiling is unsafe" in fault(PAIRS)
     assert fault(Branch(rules.Test(("%", "n", 2), 0), PAIRS, None)) is None
+
+
+def test_a_stale_rule_is_checked_again_before_it_is_exported(spread, unguarded, tmp_path):
+    entry = entry_of(Rule(spread(ONE_HEAD).setting.family, PAIRS, (2000,)), policy_of(Options(), "data"))
+    with Store() as store:
+        store.put(replace(entry, stamp=entry.stamp._replace(simulator="old")))
+    (refused,) = tiletune.export(format="cpp", out=tmp_path / "tilings.h")
+    assert "never written" in refused.error and "Distilled rules: 0." in (tmp_path / "tilings.h").read_text()
