@@ -19,12 +19,12 @@ def main() -> None:
 
 def _run() -> None:
     from ...tiling.errors import TiletuneError
-    from .app import app
+    from .app import application
     from .output import say
 
     try:
         try:
-            app(prog_name="tiletune")
+            application(*sys.argv[1:2])(prog_name="tiletune")
         finally:
             sys.stdout.flush()
     except TiletuneError as error:

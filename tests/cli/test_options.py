@@ -8,13 +8,13 @@ import typer
 
 import tiletune
 from tiletune.autotune.api.keywords import option_fields
-from tiletune.autotune.cli.app import app
+from tiletune.autotune.cli.app import application
 from tiletune.autotune.cli.options import assignments
 
 POW = {"op": "Pow", "shapes": [[300000], []], "dtype": "float32", "platform": "Ascend950PR_9599"}
 # These say what the problems are. From Python a problem says so itself, or `declare` and `with_bank` do.
 PROBLEM_FLAGS = {"files", "op", "shape", "dtype", "attr", "platform", "run_context", "kernel", "bank"}
-COMMANDS = typer.main.get_command(app).commands
+COMMANDS = typer.main.get_command(application()).commands
 NO_KEYWORD = {"tune": {"html", "csv"}, "platforms": {"names"}}  # reports are `compare`'s; names are positional
 PLURALS = {"knob": "knobs", "variant": "variants"}
 
