@@ -117,8 +117,8 @@ class Candidates:
                 self._enter_variants(rng, each)
             idle = idle + 1 if self.predicted_us.min() > before * (1 - _PROGRESS) else 0
 
-    def refine(self, rng: np.random.Generator, merit: Array, reach: Reach, count: int) -> bool:
-        """Score about `count` neighbours of the entries with the lowest `merit`. False if there are none to score."""
+    def refine(self, rng: np.random.Generator, merit: Array, reach: Reach, count: int) -> None:
+        """Score about `count` neighbours of the entries with the lowest `merit`."""
         parents = {
             layout: points for layout, points in self._parents(merit, reach).items() if layout not in self._complete
         }
@@ -130,7 +130,6 @@ class Candidates:
                 lattice.lines(points[:, 0], _LINE),
             )
             self.add(layout, np.hstack(moves))
-        return bool(parents)
 
     def score(self, layout: int, points: Points) -> tuple[Scores, Array]:
         """With the predicted times, which are infinite for points that are illegal or launch too many blocks."""

@@ -23,6 +23,7 @@ _ORDINARY_TRIALS, _EXHAUSTIVE_TRIALS = 300, 20_000
 
 _SCREENING = Effort(drawn=3000, varied=600, rounds=6)
 _AFTER_TRIALS = Reach(0.03, 3)  # of refining, once trials have corrected the predictions
+_REFINE_EVERY = 10  # trials; a search that goes on for so long is one whose predictions are poor
 _CONTENDERS = 600  # the best predictions, of which one is proposed
 _LUCK = 3.0  # a candidate is worth a trial if this many standard deviations of luck ...
 _WORTH = 0.004  # ... would make it this much faster than the best trial
@@ -75,7 +76,10 @@ class _Proposer:
 
 class _Screening(_Proposer):
     _leaders: list[int] | None = None  # tried first; None until the space has been explored
-    _refined_at_us: float | None = None  # the best trial's time when the candidates were last refined
+    _refined_after, _refined_at_us = (
+        0,
+        math.inf,
+    )  # the trials, and their best time, when the candidates were last refined
 
     def _next(self) -> int | None:
         if self._leaders is None:
@@ -87,8 +91,13 @@ class _Screening(_Proposer):
         for leader in self._leaders:
             if leader not in self.used:
                 return leader
+        if len(self._times_us) >= self._refined_after + _REFINE_EVERY:
+            self._refine()
         entry = self._most_hopeful()
-        return self._most_hopeful() if entry is None and self._refine() else entry
+        if entry is None and self.best_us < self._refined_at_us * (1 - _WORTH):
+            self._refine()
+            return self._most_hopeful()
+        return entry
 
     def _best_of_each_template(self) -> list[int]:
         """Those that may beat the rule: if the fastest template's gain proves fragile, another's may still hold."""
@@ -110,13 +119,11 @@ class _Screening(_Proposer):
         rule_us = self._times_us.get(case.rule, math.inf)
         return min(self.best_us * (1 - _WORTH), rule_us / (1 + self.study.options.margin(case) / 100))
 
-    def _refine(self) -> bool:
-        """Look around the candidates that the trials favour, unless the last such look brought no better trial."""
-        if self._refined_at_us is not None and self.best_us >= self._refined_at_us * (1 - _WORTH):
-            return False
-        self._refined_at_us = self.best_us
+    def _refine(self) -> None:
+        """Look around the candidates that the trials favour."""
+        self._refined_after, self._refined_at_us = len(self._times_us), self.best_us
         merit = belief(self.candidates, self.simulated_us, np.arange(len(self.candidates))).mean
-        return self.candidates.refine(self.rng, merit, _AFTER_TRIALS, _SCREENING.varied)
+        self.candidates.refine(self.rng, merit, _AFTER_TRIALS, _SCREENING.varied)
 
 
 class _Exhausting(_Proposer):
