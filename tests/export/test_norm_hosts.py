@@ -1,6 +1,12 @@
 """The norms' lookup functions, which must tell apart all that their operators keep apart."""
 
+from dataclasses import replace
+
 from tiletune.autotune.export import export
+from tiletune.autotune.export.cpp import RulePick, write
+from tiletune.autotune.rules.family import Family
+from tiletune.autotune.rules.rule import Recipe, Rule
+from tiletune.tiling.case import resolve
 
 CHIP = "Ascend910B2"
 
@@ -32,3 +38,21 @@ def test_key_34_never_reaches_the_in_place_kernel_nor_an_entry_another_kind(shel
     host = host_type(tmp_path)
     launched = host.run([host.call(case) for case in (*held, *same, *others)])
     assert launched == [*map(host.launch, held, tilings)] * 2 + ["vendor"] * len(others)
+
+
+def test_no_rule_gives_key_34_to_the_in_place_kernel(host_type, tmp_path):
+    """Neither AddRmsNorm's rule, nor one of its own that names the template."""
+    recipe, rules = Recipe("multi_row", (("tile_rows", 1), ("cores", 48))), []
+    for op, width in (("AddRmsNorm", 4096), ("InplaceAddRmsNorm", 5120)):
+        shapes = [["n=100..900", width], ["n", width], [width]]
+        family = Family.parse({"op": op, "shapes": shapes, "dtype": "bfloat16", "platform": CHIP})
+        rules.append(Rule(family, recipe, (family.case.rule.key,), evidence={"speedup": 1.2, "checked": "made up"}))
+    plain, in_place = (rule.family.case_at({"n": 512}) for rule in rules)
+    namesake = resolve(replace(plain.problem, op="InplaceAddRmsNorm"))
+    tiling = rules[0].tiling(plain)
+    assert (tiling.key, rules[0].tiling(namesake), rules[1].tiling(in_place)) == (34, None, in_place.rule)
+
+    assert all(outcome.included for outcome in write([], tmp_path / "tilings.h", {}, map(RulePick, rules)))
+    host = host_type(tmp_path)
+    launched = host.run([host.call(case) for case in (plain, namesake, in_place)])
+    assert launched == [host.launch(plain, tiling), "vendor", "vendor"]
