@@ -22,7 +22,7 @@ from .given import AnyProblem, File, Problems, cases, one_case
 
 if TYPE_CHECKING:
     from ..calibration import Calibration
-    from ..export import Exported, Format
+    from ..export import Exported, ExportedRule, Format
 
 
 def problems(
@@ -90,7 +90,7 @@ def export(
     same_bits: bool = False,
     max_cores: int | None = None,
     bank: File | Sequence[File] | None = None,
-) -> "list[Exported | Failure]":
+) -> "Sequence[Exported | ExportedRule | Failure]":
     """Check stored tilings again and write them out: those of `problems`, or else the whole store."""
     from ..bank.installed import InstalledBank
     from ..export import export as write

@@ -107,3 +107,8 @@ def test_a_wrong_storage_or_study_is_refused(cli, jsonl):
         tiletune.tune(POW, callbacks=[print], jobs=2)
     with pytest.raises(tiletune.InputError, match="sampler="):
         optuna.create_study(sampler=tiletune.ScreeningSampler()).ask().suggest_int("x", 1, 2)
+
+
+def test_the_example_in_the_docs_runs(root, capsys):
+    exec((root / "docs/search.md").read_text().split("```python")[1].split("```")[0], {})
+    assert "'cores':" in capsys.readouterr().out
