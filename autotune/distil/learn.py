@@ -16,9 +16,9 @@ from .plans import Breeder, Plan, recipe_of
 from .shapes import Point, values_at
 from .spread import Spread
 from .structures import Outline, Structure, infer, layouts_of
-from .table import Shape, Table, most_useful
+from .table import Table, most_useful
 from .tree import Node, features, fit
-from .trials import Order, Winner, case_at, is_fragile, retime, run_trial, tune_shape
+from .trials import Order, Winner, case_at, find_hazard, retime, run_trial, tune_shape
 
 # Shapes for a family of one variable. Each further variable, up to three in all, adds half as many again.
 _TUNED, _TYPICAL, _VARIED, _HUNTED = 32, 150, 50, 200
@@ -42,13 +42,15 @@ class Learner:
         self._breeder = Breeder(self._family, rng, spread.setting.options.max_cores)
         self.table = Table(spread)
         self.tuned: dict[Point, Winner] = {}
+        self._retimed: dict[Order, dict[str, float]] = {}  # on every chip
+        self._judged: set[Order] = set()  # on the chips that their leaf lost on
 
     def learn(self) -> Tree:
         self._start()
         for remaining in reversed(range(_ROUNDS)):
             self._breed()
+            self._mark_fragile(self._fit())
             if remaining < _HUNTS:
-                self._mark_fragile(self._fit())
                 self._hunt(self._fit())
         self._simulate(self._fit())
         for _ in range(_HUNTS):
@@ -73,8 +75,8 @@ class Learner:
         table.add_shapes(weights | Counter(shapes.typical(family, rng, self._many(_TYPICAL))))
         plans = self._restate(self.tuned)
         rows = np.array([row for row, point in enumerate(table.points) if point in self.tuned])
-        (predicted_us,) = table.predict([(plans, rows)])
-        losses, vendor = table.losses_of(plans, rows, predicted_us), table.losses()[rows, 0]
+        (predicted,) = table.predict([(plans, rows)])
+        losses, vendor = table.losses_of(plans, rows, predicted), table.losses()[rows, 0]
         losses[:, ~self._in_best_outlines(plans, losses, vendor)] = np.inf
         table.add_plans(plans[column] for column in most_useful(losses, vendor, _KEPT_PLANS))
 
@@ -182,27 +184,26 @@ class Learner:
         return sorted((point for point in badness if badness[point] > _SUSPECT), key=badness.__getitem__, reverse=True)
 
     def _mark_fragile(self, node: Node) -> bool:
-        """Find the leaves that lose on some perturbed chip, and give their template no credit where it does."""
+        """Find the leaves that lose on some perturbed chip, and tell the table where, so that it shuns the like."""
         table, recipes = self.table, self._recipes()
-        groups: list[list[tuple[Shape, Order]]] = []
+        groups: list[list[tuple[int, Order]]] = []
         for leaf, rows in node.leaves(table.rows) if self._spread.setting.options.min_gain else ():
-            own = [
-                table.shapes[row] for row in self._by_size(rows) if leaf.column and table.shapes[row].vendor_may_stay
-            ]
-            groups.append([(shape, Order(shape.point, recipes[leaf.column])) for shape in own])
+            own = [row for row in self._by_size(rows) if leaf.column and table.shapes[row].vendor_may_stay]
+            groups.append([(row, Order(table.shapes[row].point, recipes[leaf.column])) for row in own])
         probes = [[order for _, order in group[:: len(group) // _RETIMED + 1]] for group in groups]
-        speedups = iter(self._spread.map("retiming", retime, list(itertools.chain(*probes))))
-        doubtful = [
-            (shape, order.recipe.template, order)
+        new = [order for order in itertools.chain(*probes) if order not in self._retimed]
+        self._retimed |= zip(new, self._spread.map("retiming", retime, new))
+        doubtful = {
+            row: (order, chips)
             for group, probed in zip(groups, probes)
-            if _loses_somewhere([next(speedups) for _ in probed])
-            for shape, order in group
-            if order.recipe and order.recipe.template not in shape.fragile
-        ]
-        verdicts = self._spread.map("retiming", is_fragile, [order for _, _, order in doubtful])
-        for (shape, template, _), fragile in zip(doubtful, verdicts):
-            shape.fragile[template] = fragile
-        return any(verdicts)
+            if (chips := _losing_chips([self._retimed[order] for order in probed]))
+            for row, order in group
+            if order not in self._judged
+        }
+        self._judged.update(order for order, _ in doubtful.values())
+        found = self._spread.map("retiming", find_hazard, list(doubtful.values()))
+        table.add_hazards({row: hazard for row, hazard in zip(doubtful, found) if hazard})
+        return any(found)
 
 
 def _best(losses: Array) -> list[int]:
@@ -211,7 +212,7 @@ def _best(losses: Array) -> list[int]:
     return list(dict.fromkeys([*order, *most_useful(losses, losses[:, order[0]], 2)]))
 
 
-def _loses_somewhere(speedups: Sequence[Mapping[str, float]]) -> bool:
-    """Whether the geometric mean over the shapes is a loss on some chip."""
+def _losing_chips(speedups: Sequence[Mapping[str, float]]) -> set[str]:
+    """Those on which the geometric mean over the shapes is a loss."""
     chips = {chip for by_chip in speedups for chip in by_chip}
-    return any(math.prod(by_chip.get(chip, 1) for by_chip in speedups) < 1 for chip in chips)
+    return {chip for chip in chips if math.prod(by_chip.get(chip, 1) for by_chip in speedups) < 1}

@@ -27,7 +27,7 @@ class Setting(NamedTuple):
     @property
     def margin(self) -> float:
         """The share of the vendor's time that a gain must pass."""
-        return max(self.options.min_gain, self.family.case.operator.least_gain) / 100
+        return self.options.margin(self.family.case) / 100
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from .plans import Plan, recipe_of
 from .shapes import Point, columns
 from .spread import Spread
 from .structures import Outline
-from .trials import Order, predict, run_trial, simulate
+from .trials import PREDICTION, UNFIT, Hazard, Order, predict, run_trial, simulate
 
 # Losses are in units of the logarithm of a time, on a shape of weight 1.
 FORBIDDEN = 50.0
@@ -33,7 +33,7 @@ class Shape:
     best_us: dict[Outline, float] = field(default_factory=dict)  # predicted
     corrections: dict[Outline, float] = field(default_factory=dict)  # simulated time over predicted time
     simulated: set[float] = field(default_factory=set)  # the tilings that have been, known by their predicted times
-    fragile: dict[str, bool] = field(default_factory=dict)  # by template: whether a perturbed chip makes it a loss
+    hazards: dict[tuple[str, str], Hazard] = field(default_factory=dict)  # by template and chip
 
     def promising(self, outline: Outline) -> bool:
         return self.best_us.get(outline, 0) <= _HOPELESS * min(self.best_us.values(), default=0)
@@ -46,7 +46,7 @@ class Table:
         self.spread, self.family = spread, spread.setting.family
         self.shapes: list[Shape] = []
         self.plans: list[Plan] = []
-        self._predicted_us: Array = np.zeros((0, 0))
+        self._predicted: Array = np.zeros((0, 0), PREDICTION)
 
     @property
     def points(self) -> list[Point]:
@@ -66,36 +66,46 @@ class Table:
             if trial and not math.isnan(trial.vendor_us)
         ]
         (new,) = self.predict([(self.plans, self.rows[len(known) :])])
-        self._predicted_us = np.vstack([self._predicted_us, new])
+        self._predicted = np.vstack([self._predicted, new])
 
     def add_plans(self, plans: Iterable[Plan]) -> None:
         new = [plan for plan in dict.fromkeys(plans) if plan not in self.plans]
-        self._predicted_us = np.hstack([self._predicted_us, *self.predict([(new, self.rows)])])
+        self._predicted = np.hstack([self._predicted, *self.predict([(new, self.rows)])])
         self.plans += new
+
+    def add_hazards(self, hazards: Mapping[int, Hazard]) -> None:
+        """By row. An outline that was too slow to matter there may now be the best that is sturdy."""
+        for row, hazard in hazards.items():
+            self.shapes[row].hazards[hazard.template, hazard.name] = hazard
+            self.shapes[row].best_us.clear()
+        rows = np.array(list(hazards), np.int64)
+        (self._predicted[rows],) = self.predict([(self.plans, rows)])
 
     def keep(self, kept_columns: Iterable[int]) -> None:
         kept = sorted({column - 1 for column in kept_columns if column})
-        self.plans, self._predicted_us = [self.plans[place] for place in kept], self._predicted_us[:, kept]
+        self.plans, self._predicted = [self.plans[place] for place in kept], self._predicted[:, kept]
 
     def predict(self, blocks: Sequence[tuple[Sequence[Plan], Array]]) -> list[Array]:
-        """For each block of plans and rows, predicted times by row and plan."""
-        asked: list[tuple[Point, list[tuple[Outline, Array]]]] = []
+        """For each block of plans and rows, a `PREDICTION` by row and plan."""
+        asked: list[tuple[Point, list[tuple[Outline, Array]], list[Hazard]]] = []
         places: list[tuple[Shape, Array, list[list[int]]]] = []
-        found = [np.full((len(rows), len(plans)), np.inf) for plans, rows in blocks]
+        found = [np.full((len(rows), len(plans)), UNFIT) for plans, rows in blocks]
         for (plans, rows), times in zip(blocks, found):
             groups = _by_outline(plans)
             knobs = {outline: self._knobs([plans[place] for place in own], rows) for outline, own in groups.items()}
             for number, row in enumerate(rows):
                 shape = self.shapes[row]
                 if outlines := [outline for outline in groups if shape.promising(outline)]:
-                    asked.append((shape.point, [(outline, knobs[outline][number]) for outline in outlines]))
+                    batches = [(outline, knobs[outline][number]) for outline in outlines]
+                    asked.append((shape.point, batches, list(shape.hazards.values())))
                     places.append((shape, times[number], [groups[outline] for outline in outlines]))
         answers = self.spread.map("predicting", predict, asked)
-        for (shape, row_times, owns), (_, batches), answer in zip(places, asked, answers):
+        for (shape, row_times, owns), (_, batches, _), answer in zip(places, asked, answers):
             for own, (outline, _), predicted in zip(owns, batches, answer):
                 row_times[own] = predicted
-                if predicted.min() < shape.best_us.get(outline, np.inf):
-                    shape.best_us[outline] = predicted.min()
+                least_us = predicted["us"].min(initial=np.inf, where=~predicted["fragile"])
+                if least_us < shape.best_us.get(outline, np.inf):
+                    shape.best_us[outline] = least_us
         return found
 
     def _knobs(self, plans: Sequence[Plan], rows: Array) -> Array:
@@ -112,25 +122,28 @@ class Table:
         """Simulate the column chosen for each row. Its error is taken to hold for its whole outline at that shape."""
         orders: dict[tuple[int, int], Order] = {}
         for row, (shape, column) in enumerate(zip(self.shapes, chosen.tolist())):
-            if column and self._predicted_us[row, column - 1] not in shape.simulated:
+            if column and self.predicted_us(row, column) not in shape.simulated:
                 orders[row, column - 1] = Order(shape.point, recipe_of(self.plans[column - 1]))
         for (row, place), time_us in zip(orders, self.spread.map("simulating", simulate, list(orders.values()))):
-            shape, predicted_us = self.shapes[row], self._predicted_us[row, place]
+            shape, predicted_us = self.shapes[row], self.predicted_us(row, place + 1)
             shape.simulated.add(predicted_us)
             if time_us is not None and predicted_us < np.inf:
                 shape.corrections[self.plans[place].structure.outline] = time_us / predicted_us
 
+    def predicted_us(self, row: int, column: int) -> float:
+        return float(self._predicted["us"][row, column - 1])
+
     def losses(self) -> Array:
         vendor = [(not shape.vendor_may_stay) * _UNWANTED_VENDOR * shape.weight for shape in self.shapes]
-        return np.column_stack([vendor, self.losses_of(self.plans, self.rows, self._predicted_us)])
+        return np.column_stack([vendor, self.losses_of(self.plans, self.rows, self._predicted)])
 
-    def losses_of(self, plans: Sequence[Plan], rows: Array, predicted_us: Array) -> Array:
+    def losses_of(self, plans: Sequence[Plan], rows: Array, predicted: Array) -> Array:
         """Against the vendor's tiling, so a gain is negative. A gain within the margin counts for nothing."""
-        shapes, ratio = [self.shapes[row] for row in rows], predicted_us.copy()
+        shapes, ratio = [self.shapes[row] for row in rows], predicted["us"].copy()
         for outline, own in _by_outline(plans).items():
             scale = [shape.corrections.get(outline, 1) / shape.vendor_us for shape in shapes]
-            floor = [1 + _TOLERATED if shape.fragile.get(outline.template) else 0 for shape in shapes]
-            ratio[:, own] = np.maximum(ratio[:, own] * np.c_[scale], np.c_[floor])
+            ratio[:, own] *= np.c_[scale]
+        ratio = np.maximum(ratio, predicted["fragile"] * (1 + _TOLERATED))
         weight = np.c_[[shape.weight for shape in shapes]]
         rival = np.c_[[shape.vendor_may_stay for shape in shapes]].astype(np.bool_)
         slight = rival & (ratio < 1) & (ratio * (1 + self.spread.setting.margin) > 1)

@@ -1,7 +1,7 @@
 """What a worker does with one shape: tune it, predict many recipes on it, or run one recipe on the machine."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from ...kernels.timing import Schedule, time_us
 from ...tiling.case import Case
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
+from ...tiling.platform import Platform
 from ...tiling.space import Knob, Layout
 from ..records import in_context
 from ..rules.rule import CANNOT_RUN, Recipe, guarded_tiling
@@ -23,6 +24,19 @@ from ..search.tune import tune_case
 from .shapes import Point, values_at
 from .spread import Setting
 from .structures import Outline, holds_knobs, layouts_of
+
+# A time is infinite where a tiling may not be served. A fragile one is expected to lose on some perturbed chip.
+PREDICTION = np.dtype([("us", np.float64), ("fragile", np.bool_)])
+UNFIT = np.array((np.inf, False), PREDICTION)
+
+
+class Hazard(NamedTuple):
+    """A perturbed chip on which a template has lost at some shape."""
+
+    template: str
+    name: str
+    chip: Platform
+    most_us: float  # the time predicted on that chip at which it would tie with the vendor's tiling
 
 
 class Winner(NamedTuple):
@@ -79,21 +93,21 @@ def tune_shape(setting: Setting, point: Point) -> Winner | str:
     )
 
 
-def predict(setting: Setting, asked: tuple[Point, Sequence[tuple[Outline, Array]]]) -> list[Array]:
-    """For each outline and its batch of knobs, predicted times; infinite where a tiling may not be served."""
-    point, batches = asked
+def predict(setting: Setting, asked: tuple[Point, Sequence[tuple[Outline, Array]], Sequence[Hazard]]) -> list[Array]:
+    """For each outline and its batch of knobs, an array of `PREDICTION`."""
+    point, batches, hazards = asked
     case, found = case_at(setting, point), []
     assert case
     layouts = {name: layouts_of(case, name) for name in {outline.template for outline, _ in batches}}
     for outline, knobs in batches:
-        times = np.full(knobs.shape[1], np.inf)
+        found.append(predicted := np.full(knobs.shape[1], UNFIT))
+        own = [hazard for hazard in hazards if hazard.template == outline.template]
         for layout in (layout for layout in layouts[outline.template] if Outline.of(layout) == outline):
-            inside = np.ones(len(times), np.bool_)
+            inside = np.ones(len(predicted), np.bool_)
             for knob, row in zip(layout.knobs, knobs):
                 inside &= _among(knob, row)
             if inside.any():
-                times[inside] = _predict(setting, case, layout, knobs[:, inside])
-        found.append(times)
+                predicted[inside] = _predict(setting, case, layout, knobs[:, inside], own)
     return found
 
 
@@ -103,24 +117,29 @@ def _among(knob: Knob, row: Array) -> Array:
     return np.isin(row, values)
 
 
-def _predict(setting: Setting, case: Case, layout: Layout, points: Array) -> Array:
+def _predict(setting: Setting, case: Case, layout: Layout, points: Array, hazards: Sequence[Hazard]) -> Array:
     places: dict[tuple[int, ...], int] = {}
     back = [places.setdefault(tuple(column), len(places)) for column in points.T.tolist()]
     options, names = setting.options, [knob.name for knob in layout.knobs]
     knobs = layout.fixed | dict(zip(names, np.array(list(places), np.int64).T))
     try:
         if options.same_key and case.launch(layout.template, knobs).key != case.rule.key:
-            return np.full(len(back), np.inf)
+            return UNFIT
         scores = setting.model.score(case, layout.template, knobs)
     except CANNOT_RUN:
-        return np.full(len(back), np.inf)
+        return UNFIT
     times = np.where(scores.blocks <= (options.max_cores or math.inf), scores.time_us, np.inf)
     if options.same_bits:
         for point, place in places.items():
             if times[place] < np.inf:
                 tiling = case.tiling(layout.template, layout.fixed | dict(zip(names, point)))
                 times[place] = times[place] if options.admits(case, tiling) else np.inf
-    return times[back]
+    predicted = np.zeros(len(times), PREDICTION)
+    predicted["us"] = times
+    for hazard in hazards:
+        there = setting.model.score(replace(case, platform=hazard.chip), layout.template, knobs)
+        predicted["fragile"] |= there.time_us > hazard.most_us
+    return predicted[back]
 
 
 def _tiling(setting: Setting, case: Case, order: Order) -> Tiling | None:
@@ -183,21 +202,32 @@ def _run(setting: Setting, case: Case, tiling: Tiling, verify: Verified | None) 
 
 def retime(setting: Setting, order: Order) -> dict[str, float]:
     """The speed-up on each perturbed chip, and in each other context in which the operator's gains must hold."""
-    return dict(_speedups(setting, order))
+    return {name: speedup for name, _, speedup in _speedups(setting, order, lambda _: True)}
 
 
-def is_fragile(setting: Setting, order: Order) -> bool:
-    return any(speedup < 1 for _, speedup in _speedups(setting, order))
+def find_hazard(setting: Setting, asked: tuple[Order, Collection[str]]) -> Hazard | None:
+    """Of the named chips and contexts, the one on which the recipe loses most. None if it loses on none."""
+    order, names = asked
+    worst = min(_speedups(setting, order, names.__contains__), key=lambda each: each[2], default=None)
+    if worst is None or worst[2] >= 1:
+        return None
+    (name, chip, speedup), case = worst, case_at(setting, order.point)
+    assert case and order.recipe
+    template, knobs = order.recipe.template, order.recipe.knobs(values_at(setting.family, order.point))
+    predicted_us = setting.model.score(replace(case, platform=chip), template, knobs).time_us.item()
+    return Hazard(template, name, chip, predicted_us * speedup)
 
 
-def _speedups(setting: Setting, order: Order) -> Iterator[tuple[str, float]]:
+def _speedups(setting: Setting, order: Order, wanted: Callable[[str], bool]) -> Iterator[tuple[str, Platform, float]]:
     case = case_at(setting, order.point)
     if not case or not (tiling := _tiling(setting, case, order)):
         return
     pair = [Schedule(unroll(case, each)) for each in (case.rule, tiling)]
     for chip in variants(case.platform, pair[0].work_done() | pair[1].work_done()):
-        vendors, ours = (schedule.run(chip.platform, chip.dirty_l2).time_us for schedule in pair)
-        yield chip.name, vendors / ours
+        if wanted(chip.name):
+            vendors, ours = (schedule.run(chip.platform, chip.dirty_l2).time_us for schedule in pair)
+            yield chip.name, chip.platform, vendors / ours
     for context in case.operator.gain_contexts:
-        there = in_context(case, context)
-        yield f"the context {context}", time_us(there, case.rule) / time_us(there, tiling)
+        if wanted(context):
+            there = in_context(case, context)
+            yield context, case.platform, time_us(there, case.rule) / time_us(there, tiling)
