@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, TextIO, cast
+from typing import TYPE_CHECKING, Any, BinaryIO, TextIO, cast
 
 from charset_normalizer import from_bytes
 
@@ -105,8 +105,9 @@ def identify(name: str, path: Path, in_folder: bool = False) -> Source:
         raise NotAWorkload(f"{name}: a workbook or an archive; save the sheet as CSV, or unpack it")
     if len(sample) == SAMPLE_BYTES:
         sample = sample.rsplit(b"\n", 1)[0]  # so as not to end inside a character
-    # Tables and JSON are no prose: they must not be refused as messy, nor be judged by their language.
-    guess = from_bytes(sample, cp_isolation=list(ENCODINGS), threshold=100, language_threshold=2).best()
+    # Tables and JSON are no prose. Judged as such, a rare Chinese character makes valid UTF-8 look like Windows-1252.
+    unjudged: dict[str, Any] = {"steps": 1, "chunk_size": 1, "threshold": 100, "language_threshold": 2}
+    guess = from_bytes(sample, cp_isolation=list(ENCODINGS), **unjudged).best()
     if guess is None or str(guess)[:1000].count("\0") > _MOST_NULS:
         known = ", ".join(ENCODINGS.values())
         raise NotAWorkload(f"{name}: not text in {known}, or UTF-16 without a byte-order mark; save it as UTF-8")

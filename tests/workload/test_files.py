@@ -35,6 +35,13 @@ def test_an_encoding_other_than_utf_8_is_read_and_named(load):
     assert "the encoding" not in said(load(LATE_GBK.decode("gbk")))
 
 
+@pytest.mark.parametrize("encoding", ["utf_8", "gbk", "utf_16"])
+@pytest.mark.parametrize("name", ["蹭令畴帮", "幂", "第3层_旋转"])
+def test_a_short_table_keeps_its_chinese_names(load, name, encoding):
+    workload = load(f"name,op,shapes,dtype\n{name},Abs,64,float16\n".encode(encoding))
+    assert problems(workload)[0].name == name
+
+
 def test_an_encoding_that_changes_after_the_sample_is_refused(load, monkeypatch):
     monkeypatch.setattr(sources, "SAMPLE_BYTES", 1000)
     with pytest.raises(InputError, match="starts as UTF-8, but is not in that encoding"):
@@ -175,3 +182,11 @@ def test_a_toml_file_with_a_huge_integer_is_refused_in_one_line(cli, save):
     chip = save(f'name = "mine"\nvector_cores = {"9" * 5000}\n', "chip.toml")
     done = cli("rule", "--op", "Abs", "--shape", 4, "--dtype", "half", "--platform", chip)
     assert done.status == 2 and len(done.err.splitlines()) == 1 and "chip.toml" in done.err
+
+
+def test_ctrl_c_while_a_command_loads_is_one_line(cli, monkeypatch):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("tiletune.autotune.cli.app.import_module", interrupted)
+    assert tuple(cli("problems")) == (130, "", "stopped\n")
