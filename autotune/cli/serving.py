@@ -1,24 +1,14 @@
-"""The commands that read the store: `lookup` and `export`."""
+"""`lookup`."""
 
-from collections import Counter
-from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 
-from ...tiling.errors import InputError
-from ..export import Exported, ExportedRule, Format
 from ..lookup import find
 from ..records.select import request
 from ..results import Found
-from .inputs import Db, Given, Json, SameKey, takes_problems
-from .output import emit, printable, problem_cell, table, tiling_cell
-
-SameBits = Annotated[
-    bool, typer.Option("--same-bits", help="Only tilings whose output cannot differ from the vendor's by a bit.")
-]
-MaxCores = Annotated[int | None, typer.Option(help="Only tilings that launch at most this many blocks.")]
-_MOST_ROWS, _MOST_NOTES = 20, 8  # a larger export is summed up
+from .inputs import Db, Given, Json, MaxCores, SameBits, SameKey, takes_problems
+from .output import emit, problem_cell, table, tiling_cell
 
 
 @takes_problems
@@ -42,84 +32,3 @@ def lookup(
     wanted = request(same_key, same_bits, max_cores)
     answers = given.each(lambda case, _: find(case, db, wanted, nearest))
     emit(answers, json, lambda found: table(["Problem", ">Source", "Tiling", ">Speed-up"], map(row, found)))
-
-
-@takes_problems
-def export(
-    given: Given,
-    format: Annotated[Format, typer.Option(help="What to write.")],
-    out: Annotated[str, typer.Option(help="A file for cpp, json and csv; else a folder.")],
-    db: Db = None,
-    same_key: SameKey = False,
-    same_bits: SameBits = False,
-    max_cores: MaxCores = None,
-    variant: Annotated[
-        list[str] | None, typer.Option(help="NAME=VALUE: for cpp, the value of an attribute that the host cannot see.")
-    ] = None,
-    json: Json = False,
-) -> None:
-    """Check stored tilings again and write them out. With no problems given, exports the whole store."""
-    from ..export import export as write
-
-    if not all("=" in text for text in variant or ()):
-        raise InputError("--variant takes NAME=VALUE")
-    variants = {name: value for name, _, value in (text.partition("=") for text in variant or ())}
-    items = None if given.entries is None else given.items()
-    outcomes = write(
-        items,
-        db,
-        format,
-        out,
-        same_key=same_key,
-        variants=variants,
-        same_bits=same_bits,
-        max_cores=max_cores,
-        bank=given.bank,
-    )
-    emit(outcomes, json, lambda exported: _show_export(exported, format, out))
-
-
-def _show_export(outcomes: Sequence[Exported | ExportedRule], format: Format, out: str) -> None:
-    exported = [each for each in outcomes if isinstance(each, Exported)]
-    rules = list({id(each): each for each in outcomes if isinstance(each, ExportedRule)}.values())
-    if len(exported) <= _MOST_ROWS:
-        rows = (
-            (problem_cell(e.problem), f"{e.speedup:.2f}x\n{e.evidence}", "yes" if e.included else "no", e.note or "")
-            for e in exported
-        )
-        table(["Problem", ">Speed-up", ">Written", "Note"], rows)
-    else:
-        _show_groups(exported)
-    if rules:
-        print("\n" * bool(exported), end="")
-        table(["Family", ">Mean speed-up", ">Written", "Note"], map(_rule_row, rules))
-    written = f"{sum(e.included for e in exported):,} of {len(exported):,}"
-    also = f" and {sum(rule.included for rule in rules):,} of {len(rules):,} rules" if rules else ""
-    if format == "kit":
-        print(
-            printable(f"\n{written} problems packed in {out}\nCopy it to the chip's host, and run: sh run.sh COMMAND")
-        )
-    else:
-        print(printable(f"\n{written} tilings{also} written to {out}"))
-
-
-def _rule_row(rule: ExportedRule) -> tuple[str, ...]:
-    family = f"{rule.problem.op} {rule.family.describe()}\n{rule.problem.platform}"
-    return family, f"{rule.speedup:.2f}x\n{rule.evidence}", "yes" if rule.included else "no", rule.note or ""
-
-
-def _show_groups(exported: Sequence[Exported]) -> None:
-    groups: dict[tuple[str, str, str], list[Exported]] = {}
-    for each in exported:
-        groups.setdefault((each.problem.op, each.problem.platform, each.evidence), []).append(each)
-
-    def row(op: str, chip: str, evidence: str, group: list[Exported]) -> tuple[str, ...]:
-        gains = f"{min(e.speedup for e in group):.2f}x to {max(e.speedup for e in group):.2f}x"
-        return f"{op}\n{chip}", f"{len(group):,}", f"{sum(e.included for e in group):,}", f"{gains}\n{evidence}"
-
-    table(["Operator", ">Problems", ">Written", ">Speed-up"], (row(*name, group) for name, group in groups.items()))
-    notes = Counter(each.note for each in exported if each.note)
-    for note, count in notes.most_common(_MOST_NOTES):
-        print(printable(f"{count:,} problem(s): {note}"))
-    others = f"{len(notes) - _MOST_NOTES:,} other notes; " if len(notes) > _MOST_NOTES else ""
-    print(f"({others}--json lists every problem)")

@@ -125,3 +125,13 @@ def test_an_msprof_case_has_every_output_with_its_own_type(shelf, tmp_path):
     case = shelf.case("AddRmsNorm", [[8, 256], [8, 256], [256]], "bfloat16", platform="910B2")
     outputs = [rest for kind, *rest in arguments_of(case, tmp_path) if kind == "output"]
     assert outputs == [["bfloat16", [2048]], ["float32", [8]], ["bfloat16", [2048]]]
+
+
+def test_a_large_export_is_summed_up_and_names_what_is_not_tuned(shelf, cli, jsonl, tmp_path):
+    cases = [shelf.case(shapes=((30000 + n,), ())) for n in range(26)]
+    for case in cases[:-1]:
+        shelf.put(case, case.rule)
+    problems = jsonl(*(case.problem.to_json() for case in cases))
+    status, out, err = cli("export", problems, "--db", shelf.db, "--format", "csv", "--out", tmp_path / "t.csv")
+    assert status == 1 and len(out.splitlines()) < 10 and "25 of 25 tilings" in out
+    assert "Pow [30025] [] float32 on Ascend950PR_9599: not tuned yet" in err
