@@ -151,7 +151,7 @@ def _show_profiles(profiles: Sequence[Profile]) -> None:
 
 def _show_steps(steps: Sequence[Step]) -> None:
     if steps:
-        print("\nNext" + " (give each command the same --db)" * any(step.commands for step in steps) + ":")
+        print("\nNext" + " (give each command the same --db)" * any(step.needs_store for step in steps) + ":")
     for number, step in enumerate(steps, 1):
         print(wrapped(f"{number}. {step.title}. {step.text}", hanging="   "))
         for example in step.examples:

@@ -17,6 +17,7 @@ from .overview import Overview, Setting, author, grouped, saving_us
 
 MOST_EXAMPLES = 3
 _MOST_TOKENS = 4096  # the end of a range that is only suggested
+_CALIBRATE = "tiletune calibrate"
 
 
 Command = tuple[str, ...]  # its name, and then each flag with its value, quoted for a shell
@@ -27,6 +28,10 @@ class Step(NamedTuple):
     text: str
     examples: Sequence[str] = ()
     commands: Sequence[Command] = ()
+
+    @property
+    def needs_store(self) -> bool:
+        return any(name != _CALIBRATE for name, *_ in self.commands)
 
 
 def next_steps(overview: Overview, families: Sequence[Series]) -> list[Step]:
@@ -91,7 +96,7 @@ def _calibrate(results: Sequence[Result]) -> Iterator[Step]:
         yield Step(
             "Calibrate",
             text,
-            commands=[("tiletune calibrate", "--timings PROFILE", f"--platform {chip}", "--out fitted.toml")],
+            commands=[(_CALIBRATE, "--timings PROFILE", f"--platform {chip}", "--out fitted.toml")],
         )
 
 

@@ -39,7 +39,8 @@ function figureOf({ chart, evidence, baseline }) {
   return html("figure", {}, drawChart(chart, baseline), html("figcaption", { class: "aside" }, tag("simulated", "simulated"),
     evidence === "measured" ? " This picture is the simulator's; the device gave only the times in the table." : "",
     " Each core has a line, filled while it works. The pipes are those of the core that finishes last:",
-    " solid while busy, pale while a transfer is in flight."));
+    " solid while busy, pale while a transfer is in flight. Only the kernel's main phase is drawn:",
+    " the time before it is the launch, and any phase that comes first."));
 }
 
 function detailOf(row) {

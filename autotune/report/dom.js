@@ -16,7 +16,7 @@ const svg = (tag, attributes, ...children) =>
 const FORMATS = [0, 1, 2].map(
   (digits) => new Intl.NumberFormat("en-US", { minimumFractionDigits: digits, maximumFractionDigits: digits }),
 );
-const fixed = (number, digits) => FORMATS[digits].format(number);
+const fixed = (number, digits) => FORMATS[digits].format(number.toFixed(digits)); // rounds as Python does
 const micros = (us) => fixed(us, Math.abs(us) >= 1000 || us === 0 ? 0 : Math.abs(us) >= 100 ? 1 : 2);
 const percent = (share) => `${fixed(share * 100, 0)}%`;
 const tag = (tone, label) => html("span", { class: `tag ${tone}` }, label);

@@ -4,7 +4,7 @@ const PAGE_ROWS = 100;
 const byId = (id) => document.getElementById(id);
 const small = (...children) => html("small", {}, ...children);
 const titleOf = (row) => row.name || row.op;
-const overBound = (row) => (row.evidence === "simulated" ? row.best_us / row.bound_us - 1 : null);
+const overBound = (row) => (row.evidence === "simulated" ? row.best_us / row.bound_us : null);
 const MOST_SAVED_US = DATA.rows.reduce((most, row) => Math.max(most, row.saved_us), 0);
 
 function problemCell(row) {
@@ -26,7 +26,7 @@ function speedupCell(row) {
 }
 
 const reasonCell = (row) => [html("div", {}, row.reason), ...flagsOf(row).map(([tone, label]) => tag(tone, label))];
-const boundCell = (row) => (overBound(row) === null ? "–" : percent(overBound(row)));
+const boundCell = (row) => (overBound(row) === null ? "–" : `${fixed(overBound(row), 1)}×`);
 
 function profileCell({ profile_us: us, profile_error: error }) {
   return us ? [micros(us), small(`baseline ${error < 0 ? "−" : "+"}${percent(Math.abs(error))}`)] : "–";

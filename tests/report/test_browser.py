@@ -49,7 +49,7 @@ def test_the_table_is_ranked_by_time_saved_and_sorts(show, result):
     page = show([result("n10", 1000, 100), result("n9", 9, 8, calls=2000), result("n2", 10, 5, evidence="measured")])
     assert names(page) == ["n9", "n10", "n2"]
     cells = page.locator("tr.result").nth(1).locator("td").all_inner_texts()
-    assert cells[1:8] == ["simulated", "1", "1,000", "100.0", f"10.00{TIMES}\n1.25{DASH}2.50", "900.0", "2,400%"]
+    assert cells[1:8] == ["simulated", "1", "1,000", "100.0", f"10.00{TIMES}\n1.25{DASH}2.50", "900.0", f"25.0{TIMES}"]
     for column, order in [
         ("Speed-up", ["n10", "n2", "n9"]),
         ("Speed-up", ["n9", "n2", "n10"]),
