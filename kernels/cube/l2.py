@@ -6,6 +6,7 @@ likelier a miss. Cores that read one stripe in the same round wait together, and
 """
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,6 +41,21 @@ class Reuse(NamedTuple):
         untouched = max(chance(caches.touched_bytes), 1 - caches.kept(platform))
         parts = zip(self.shares, self.distances_bytes)
         return sum(share * np.where(distance < 0, untouched, chance(distance)) for share, distance in parts)
+
+
+def bunched(reuses: Sequence[Reuse], some_rounds: Callable[[Any], Ints]) -> list[Reuse]:
+    """Gather the long distances of each mixture, which are all but its last, in as few rounds as can hold them.
+
+    Misses come together, where the cores enter new stripes. Spread evenly, they would hide behind the multiplies.
+    `some_rounds` gives a mask that holds on a share of the rounds.
+    """
+    distant = [1 - reuse.shares[-1] for reuse in reuses]
+    share = np.clip(reduce(np.maximum, distant), 1e-9, 1)
+    scale = some_rounds(share) / share
+    return [
+        reuse._replace(shares=[*(scale * each for each in reuse.shares[:-1]), 1 - scale * own])
+        for reuse, own in zip(reuses, distant)
+    ]
 
 
 class Stripes(NamedTuple):

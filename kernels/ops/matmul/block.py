@@ -1,8 +1,10 @@
 """The block kernel: a core computes one block of y at a time, over the whole of K."""
 
+from functools import partial
+
 from ....tiling.ops.matmul.launch import SHIFT
 from ....tiling.splits import Ints, cdiv, maximum, minimum, where
-from ...cube.l2 import UNTOUCHED, Reuse, Stripes, follow_visits
+from ...cube.l2 import UNTOUCHED, Reuse, Stripes, bunched, follow_visits
 from ...cube.rows import Rows
 from ...device import TilingData
 from ...kernel import Kernel
@@ -40,7 +42,7 @@ class _Block:
 
         def estimate() -> list[Reuse]:
             stripes, written = visits(*(axis.length / axis.blocks for axis in (order.m, order.n)))
-            return order.estimate_reuse(*stripes, written)
+            return bunched(order.estimate_reuse(*stripes, written), partial(step.sometimes, True))
 
         self.x1_reuse, self.x2_reuse = step.exact(
             lambda _: follow_visits(step.count, *visits(self.rows.length, self.columns.length)), estimate

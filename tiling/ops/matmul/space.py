@@ -68,14 +68,17 @@ def block_choice(form: Product, platform: Platform, knobs: Knobs) -> BankRecord:
     deepest = _power_of_two_below(HALF_L0_ELEMENTS // maximum(rows, columns), _DEPTHS[-1])
     depth = _chosen(knobs, "baseK", minimum(deepest, up(k, FRACTAL)))
 
-    # Steps are powers of two, so that one divides the other and rows along K stay aligned. Each operand may take half
-    # of L1, and the narrower gives way to a bias. Past 512 elements a slab gains nothing, and the first takes longer.
-    def steps(side: Ints, narrower: Ints) -> Ints:
-        room = HALF_L1_ELEMENTS - form.bias * narrower * 2 * BIAS_COLUMNS
+    # Steps are powers of two, so that one divides the other and rows along K stay aligned. The wider operand may take
+    # half of L1, and the narrower what is left. Past 512 elements a slab gains nothing, and the first takes longer.
+    def steps(side: Ints, room: Ints) -> Ints:
         return _power_of_two_below(minimum(room // (2 * side), 512) // depth, _STEPS[-1])
 
-    x1_steps = _chosen(knobs, "stepKa", steps(rows, rows <= columns))
-    x2_steps = _chosen(knobs, "stepKb", steps(columns, rows > columns))
+    wider = maximum(rows, columns)
+    wide_steps = steps(wider, HALF_L1_ELEMENTS)
+    left = 2 * (HALF_L1_ELEMENTS - wide_steps * depth * wider - form.bias * BIAS_COLUMNS)
+    narrow_steps = steps(minimum(rows, columns), left)
+    x1_steps = _chosen(knobs, "stepKa", where(rows <= columns, narrow_steps, wide_steps))
+    x2_steps = _chosen(knobs, "stepKb", where(rows <= columns, wide_steps, narrow_steps))
 
     grid, (height, width) = (cdiv(m, rows), cdiv(n, columns)), _l2_extents(form, platform)
     tile = (
