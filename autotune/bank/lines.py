@@ -1,7 +1,6 @@
 """Read a bank file: one JSON object on each line."""
 
 import json
-import struct
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -45,6 +44,6 @@ def parse_line(text: str, where: str) -> Line:
         raise InputError(f"{where}: not a bank record, which is an object with info_dict and knowledge")
     try:
         key = lookup_key(record["info_dict"]) if record.get("op", OPERATOR) == OPERATOR else None
-    except (struct.error, OverflowError) as error:
-        raise InputError(f"{where}: info_dict has a member that the host could not read: {error}") from None
+    except ProblemError as error:
+        raise InputError(f"{where}: {error}") from None
     return Line(text, key, record["knowledge"], where)

@@ -19,6 +19,7 @@ from tiletune.tiling.ops.matmul.bank import bank_line
 from tiletune.tiling.ops.matmul.launch import record_of
 
 FILE = "Ascend910B3/unified_bank/Ascend910B3_20_AiCore_MatMulV3_runtime_kb.json"
+BAD_INFO = {"m": "many"}, {"k": 16.5}, {"bias_flag": "false"}, {"a_dtype": 2**40}
 
 
 def thin(m=3072, n=17, k=16384, **more):
@@ -161,7 +162,9 @@ def test_a_later_bank_overrides_an_earlier(tmp_path):
         tiletune.with_bank(thin(), tmp_path / "all")
 
 
-@pytest.mark.parametrize("text", ["[", '{"id": 1}', '{"info_dict": {"m": "many"}, "knowledge": {}}'])
+@pytest.mark.parametrize(
+    "text", ["[", '{"id": 1}', *(json.dumps({"info_dict": info, "knowledge": {}}) for info in BAD_INFO)]
+)
 def test_a_damaged_bank_is_named_by_line_and_left_as_it_is(db, tmp_path, text):
     bank = bank_with(tmp_path / "bank", line_for(thin(m=2048), {}), text)
     before = (bank / FILE).read_bytes()
@@ -172,6 +175,12 @@ def test_a_damaged_bank_is_named_by_line_and_left_as_it_is(db, tmp_path, text):
         with pytest.raises(tiletune.InputError, match=r"runtime_kb\.json:2: "):
             use()
     assert (bank / FILE).read_bytes() == before
+
+
+def test_a_bank_saved_on_windows_or_through_floats_reads_the_same(tmp_path):
+    line = json.dumps(json.loads(line_for(thin(), {"baseM": 64}), parse_int=float))
+    (file := tmp_path / "bank.json").write_text(f"{line}\r\n\r\n", encoding="utf-8-sig")
+    assert tiletune.rule(tiletune.with_bank(thin(), file)).fields["baseM"] == 64
 
 
 def test_a_faulty_record_spoils_only_its_own_shape(tmp_path):

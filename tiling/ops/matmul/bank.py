@@ -7,8 +7,10 @@ import json
 import struct
 from collections.abc import Mapping
 from pathlib import PurePosixPath
+from reprlib import repr as brief
 from typing import Any
 
+from ...errors import ProblemError
 from ...platform import Platform
 from ...splits import up
 from .form import FRACTAL, Product, cube_cores
@@ -48,8 +50,19 @@ def info_of(form: Product) -> dict[str, Any]:
 
 
 def lookup_key(info: Mapping[str, Any]) -> bytes:
-    """Raises `struct.error` for a member that is not a number of its kind."""
-    return _PACKING.pack(*(info.get(name, usual) for name, usual in _USUAL_INFO.items()))
+    members = [_member(name, info.get(name, usual), type(usual)) for name, usual in _USUAL_INFO.items()]
+    try:
+        return _PACKING.pack(*members)
+    except struct.error as error:
+        raise ProblemError(f"a member of info_dict is out of range: {error}") from None
+
+
+def _member(name: str, value: object, kind: type) -> object:
+    """As its kind of number. The host's JSON reader takes 16.0 for 16."""
+    if not isinstance(value, int | float) or not abs(value) < 2**63 or kind(value) != value:
+        wanted = {bool: "true or false", int: "a whole number", float: "a number"}[kind]
+        raise ProblemError(f"{name} in info_dict must be {wanted}, not {brief(value)}")
+    return kind(value)
 
 
 def record_id(key: bytes) -> int:
