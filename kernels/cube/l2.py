@@ -27,6 +27,7 @@ class Reuse(NamedTuple):
     sharers: Any
     shares: Sequence[Any]
     distances_bytes: Sequence[Any]
+    bunched_in: Any = 1.0  # for the cost model: the share of the rounds that the long distances fall in
 
     def map(self, change: Callable[[Ints], Ints]) -> "Reuse":
         return Reuse(change(self.sharers), [*map(change, self.shares)], [*map(change, self.distances_bytes)])
@@ -53,7 +54,7 @@ def bunched(reuses: Sequence[Reuse], some_rounds: Callable[[Any], Ints]) -> list
     share = np.clip(reduce(np.maximum, distant), 1e-9, 1)
     scale = some_rounds(share) / share
     return [
-        reuse._replace(shares=[*(scale * each for each in reuse.shares[:-1]), 1 - scale * own])
+        reuse._replace(shares=[*(scale * each for each in reuse.shares[:-1]), 1 - scale * own], bunched_in=share)
         for reuse, own in zip(reuses, distant)
     ]
 
