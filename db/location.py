@@ -54,10 +54,9 @@ def locate(db: Db = None) -> Location:
         if dialect != "sqlite":
             raise StoreError("a store's URL must start with sqlite:/// or postgresql://")
         text = _sqlite_path(rest)
-    elif _MISTYPED_URL.search(text):
-        raise StoreError(_SERVER_FORM)
     # Lookups resolve their store on every call, and building a Path costs as much as the query.
-    return _file(os.path.abspath(os.path.expanduser(text)))  # noqa: PTH100, PTH111
+    text = os.path.expanduser(text)  # noqa: PTH111
+    return _file(text, "" if text.startswith(os.sep) else os.getcwd())  # noqa: PTH109
 
 
 def _default_path() -> Path:
@@ -67,9 +66,12 @@ def _default_path() -> Path:
 
 
 @lru_cache(maxsize=64)
-def _file(path: str) -> Location:
-    if "\0" in path:
+def _file(text: str, working_directory: str) -> Location:
+    if _MISTYPED_URL.search(text):
+        raise StoreError(_SERVER_FORM)
+    if "\0" in text:
         raise StoreError("a store's path cannot hold a NUL character")
+    path = os.path.normpath(Path(working_directory, text))
     return Location(path, path=Path(path))
 
 
@@ -79,6 +81,7 @@ def _sqlite_path(rest: str) -> str:
     return unquote(rest[1:])
 
 
+@lru_cache(maxsize=64)
 def _server(rest: str) -> Location:
     from sqlalchemy import make_url  # a server's store loads SQLAlchemy anyway
 

@@ -3,7 +3,8 @@
 import json
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import lru_cache
+from operator import methodcaller
 from typing import Any, NamedTuple
 from zlib import crc32
 
@@ -46,7 +47,7 @@ _FORMAT_0001 = [
 _MOST_VOLUME = 2**63 - 1
 _parse_json = json.JSONDecoder().raw_decode
 # For SQLite: text that is no longer UTF-8 costs its own row its checksum, instead of failing the query.
-decode_text = partial(str, encoding="utf-8", errors="replace")
+decode_text = methodcaller("decode", "utf-8", "replace")
 
 
 class Table(NamedTuple):

@@ -77,7 +77,7 @@ class SqliteFile:
             for attempt in range(_ATTEMPTS):
                 try:
                     connection = self._connection or self._open(snapshot=attempt < _SNAPSHOT_ATTEMPTS)
-                    rows = connection.execute(sql, parameters).fetchall() if connection else []
+                    rows = _fetch(connection, sql, parameters) if connection else []
                     if self._undisturbed():
                         if not self._reusable:
                             self._disconnect()
@@ -126,10 +126,9 @@ class SqliteFile:
         self._connection = connection = sqlite3.connect(
             f"{real.as_uri()}?{options}", self._timeout_s, isolation_level=None, check_same_thread=False, uri=True
         )
-        connection.text_factory = decode_text
         if unindexed_log:
             connection.execute("PRAGMA locking_mode=EXCLUSIVE")
-        if not store_format(self._location, lambda sql: connection.execute(sql).fetchall()):
+        if not store_format(self._location, lambda sql: _fetch(connection, sql, {})):
             return None
         connection.execute(f"PRAGMA cache_size=-{_CACHE_KIB}")
         self._reusable = settled
@@ -166,6 +165,17 @@ class SqliteFile:
 
     def _not_sqlite(self) -> NotSqlite:
         return NotSqlite(f"{self._location} is not a tiletune store: it is not an SQLite database")
+
+
+def _fetch(connection: sqlite3.Connection, sql: str, parameters: Mapping[str, Any]) -> list[Any]:
+    """Text is decoded by the driver, which is quicker, until the connection meets some that is damaged."""
+    try:
+        return connection.execute(sql, parameters).fetchall()
+    except sqlite3.OperationalError as error:
+        if error_code(error):  # SQLite's own
+            raise
+        connection.text_factory = decode_text
+        return connection.execute(sql, parameters).fetchall()
 
 
 def _settled(status: os.stat_result) -> bool:
