@@ -47,7 +47,7 @@ ROWS = [
     Row("Pow", [["n=1..8192", 1536], []], "float32", C310, 's[0], s[1], "float32"'),
     Row("Transpose", [["n=2..4096", 32, 128]], "bfloat16", C310, "s[0], kHeadsFirst, 2", {"perm": [1, 0, 2]}),
     Row("Transpose", [["m=2..4096", "n=2..4096"]], "float16", C310, "s[0], kSwap, 2", {"perm": [1, 0]}),
-    Row("MatrixDiag", [["b=1..8192", 17]], "float32", C310, "s[0], 4"),
+    Row("MatrixDiag", [["b=1..8192", 17]], "float32", "Ascend950PR_9579", "s[0], 4"),
 ]
 PROGRAM = """
 #include <ctime>

@@ -30,6 +30,7 @@ _OFFSPRING, _BRED_ON, _KEPT_PLANS = 160, 10, 60  # the plans tried for a leaf, a
 _LEAF_PRICE, _LEAST_LEAF_PRICE = 0.002, 0.0003  # shares of the gain that all plans offer, and of all shapes' time
 _MOST_LEAVES = 24
 _SUSPECT = 0.02  # a shape that is this much slower than the vendor's is learnt from
+_MODEL_ERROR = 0.05
 _RETIMED = 5  # shapes of each leaf
 
 
@@ -48,8 +49,8 @@ class Learner:
     def learn(self) -> Tree:
         self._start()
         for remaining in reversed(range(_ROUNDS)):
-            self._breed()
             self._mark_fragile(self._fit())
+            self._breed()
             if remaining < _HUNTS:
                 self._hunt(self._fit())
         self._simulate(self._fit())
@@ -76,6 +77,11 @@ class Learner:
         plans = self._restate(self.tuned)
         rows = np.array([row for row, point in enumerate(table.points) if point in self.tuned])
         (predicted,) = table.predict([(plans, rows)])
+        templates = np.array([plan.structure.outline.template for plan in plans], np.str_)
+        for own, shape in zip(predicted, (table.shapes[row] for row in rows)):
+            winner = self.tuned[shape.point]  # tuning had a reason to pass over whatever beats it
+            beats_it = own["us"] * winner.speedup * (1 + _MODEL_ERROR) < shape.vendor_us
+            own["fragile"] = beats_it & (templates != winner.template)
         losses, vendor = table.losses_of(plans, rows, predicted), table.losses()[rows, 0]
         losses[:, ~self._in_best_outlines(plans, losses, vendor)] = np.inf
         table.add_plans(plans[column] for column in most_useful(losses, vendor, _KEPT_PLANS))

@@ -58,7 +58,7 @@ class Trial(NamedTuple):
     """A recipe against the vendor's tiling, on the machine."""
 
     vendor_key: int
-    vendor_us: float
+    vendor_us: float  # NaN if it cannot be simulated, or if a check has nothing to compare it with
     time_us: float  # the vendor's, where its tiling stands
     applied: bool
     vendor_may_stay: bool = True  # False if it is unsafe, or if the steering flags rule it out
@@ -161,7 +161,7 @@ def run_trial(setting: Setting, order: Order) -> Trial | None:
     try:
         refuse_oversized(case)
         vendors = unroll(case, case.rule)
-        vendor_us = Schedule(vendors).run(case.platform).time_us
+        vendor_us = Schedule(vendors).run(case.platform).time_us if tiling or not order.verify else math.nan
     except (Fault, ProblemError) as error:
         return Trial(case.rule.key, math.nan, math.nan, bool(tiling), objection=str(error) if tiling else None)
     trial = Trial(case.rule.key, vendor_us, vendor_us, bool(tiling))
@@ -170,7 +170,7 @@ def run_trial(setting: Setting, order: Order) -> Trial | None:
         unconfirmed = tuple(case.operator.unconfirmed(case.form, tiling, case.rule))
         bit_change = case.operator.bit_change(case.form, tiling, case.rule)
         trial = Trial(case.rule.key, vendor_us, time, True, True, objection, fault, unconfirmed, bit_change)
-    if trial.time_us >= vendor_us:
+    if not tiling or trial.time_us >= vendor_us:
         trial = trial._replace(
             vendor_may_stay=options.admits(case, case.rule) and not harm(case, case.rule, "addresses", vendors)
         )
