@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -73,6 +75,11 @@ def test_a_large_aligned_product_keeps_the_vendors_tiling(shapes):
     assert tiletune.tune(problem, jobs=1).speedup == 1
 
 
+def test_the_hand_scheduled_kernel_is_left_to_a_device():
+    result = tiletune.tune(thin(shapes=[[4096, 32000], [32000, 4096]]), jobs=1)
+    assert result.speedup == 1 and "--measure" in result.reason
+
+
 def test_a_thin_product_keeps_its_gain_where_hbm_hides_most_of_it():
     """A 910B3 runs this 1.47 times faster in one round, back to back."""
     assert "in 1 round" in tiletune.tune(thin(m=4096, n=24, context="isolated"), jobs=1).reason
@@ -98,6 +105,17 @@ def test_a_record_that_is_unsafe_for_another_size_of_its_key_is_not_written(db):
     assert objection(pick, [pick]) is None
     narrow = pick._replace(outcome=replace(pick.outcome, tiling=case.parse_knobs(exact)))
     assert "3072x31x16384, where it is unsafe" in objection(narrow, [narrow])
+
+
+def test_the_docs_lead_from_a_profile_to_a_bank(root, cli, tmp_path, monkeypatch):
+    shutil.copytree(root / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    (block,) = re.findall(r"```sh\n(.*?)```", (root / "docs/bank.md").read_text(), re.DOTALL)
+    compared, exported = (cli(*shlex.split(line)[1:]) for line in block.splitlines())
+    assert (compared.status, exported.status) == (0, 0) and "not from a profile" not in exported.out
+    assert [(record["info_dict"]["m"], record["info_dict"]["n"]) for record in records_in(tmp_path / "bank")] == [
+        (1024, 1536)
+    ]
 
 
 def test_the_users_records_stay_and_exporting_again_changes_nothing(db, tmp_path):
