@@ -62,7 +62,7 @@ def _show(outcomes: "list[Distilled | Result]") -> None:
         if not isinstance(outcome, Result):
             print(printable("\n".join(_lines(outcome))), end="\n\n")
     if lone := [outcome for outcome in outcomes if isinstance(outcome, Result)]:
-        print(f"Like no other problem, and so tuned as {'it is' if len(lone) == 1 else 'they are'}:")
+        print(f"In no family, and so tuned as {'it is' if len(lone) == 1 else 'they are'}:")
         for result in lone:
             print(
                 printable(

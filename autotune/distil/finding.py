@@ -15,9 +15,12 @@ _FEW_WIDTHS, _FEW_INNER_SIZES = 8, 3  # an axis with no more sizes than this is 
 
 
 def find_families(cases: Sequence[Case]) -> list[Family | Case]:
-    """For each case its family, or else the case itself. The members of a family get the same object."""
+    """For each case its family, or else the case itself. The members of a family get the same object.
+
+    An operator that the header cannot serve has no use for a rule, and so no families.
+    """
     alike: dict[object, list[Case]] = {}
-    for case in cases:
+    for case in (case for case in cases if not case.operator.header_refusal):
         problem, ranks = case.problem, tuple(map(len, case.problem.shapes))
         attrs = {name: value for name, value in problem.attrs.items() if name not in case.operator.call_fields(problem)}
         key = (

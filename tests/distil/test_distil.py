@@ -10,6 +10,7 @@ import pytest
 import tiletune
 from tiletune.autotune.distil import safety
 from tiletune.autotune.rules.rule import leaves
+from tiletune.tiling.errors import ProblemError
 
 pytestmark = pytest.mark.usefixtures("quick")
 
@@ -85,6 +86,12 @@ def test_each_line_is_answered_in_order_and_plain_problems_are_gathered(cli, jso
     )
     assert lone["shapes"][0] == [2, 5, 1, 64] and "best" in lone
     assert "put the smaller size first" in backwards["error"]
+
+
+def test_an_operator_that_the_header_cannot_serve_is_refused():
+    row = {"op": "MatMulV3", "shapes": [["m=1..64", 256], [256, 256]], "dtype": "float16", "platform": "Ascend910B3"}
+    with pytest.raises(ProblemError, match=r"--format bank.*same sweep"):
+        tiletune.distil(row)
 
 
 def test_the_guide_leads_from_tokens_to_a_patched_checkout(root, cli, tmp_path, monkeypatch):

@@ -156,11 +156,12 @@ def test_families_are_found_among_plain_problems():
         *(case("Pow", [tokens, width], []) for tokens in (3, 50, 700) for width in (1536, 4096)),
         *(rope(batch, length) for batch, length in ((1, 9), (2, 100), (5, 31), (3, 77))),
         case("Pow", [3, 1536], [], dtype="float32"),
+        *(case("MatMulV3", [tokens, 256], [256, 512], platform="Ascend910B3") for tokens in (3, 50)),
     ]
-    *homes, lone = find_families(cases)
+    *homes, lone, product, other_product = find_families(cases)
     assert list(dict.fromkeys(home.describe() for home in homes)) == [
         "[n=1..1024,1536] [] float16",
         "[n=1..1024,4096] [] float16",
         "[n=1..8,16,m=1..128,64] [n,1,m,64] [n,1,m,64] float16",
     ]
-    assert lone is cases[-1]
+    assert [lone, product, other_product] == cases[-3:]
