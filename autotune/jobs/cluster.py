@@ -41,10 +41,10 @@ class Cluster:
         self._dask: Any = distributed
         self._address = address
         self._tickets: dict[Any, int] = {}  # by future
-        self.workers = 0
         self._polled_at, self._staffed_at = 0.0, time.monotonic()
         try:
             self._client = self._dask.Client(address, timeout=CONNECT_S, set_as_default=False)
+            self.workers = len(self._client.nthreads())
         except Exception as error:
             raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
 

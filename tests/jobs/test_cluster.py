@@ -6,14 +6,18 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from importlib.util import find_spec
 
 import pytest
 
+from tiletune.autotune.distil.spread import Setting, Spread
+from tiletune.autotune.distil.trials import Order, run_trial
 from tiletune.autotune.jobs import cluster, run_job
 from tiletune.autotune.options import Options
 from tiletune.autotune.results import Result
+from tiletune.autotune.rules.family import Family
+from tiletune.costmodel.library import model_for
 from tiletune.tiling.errors import InputError
 
 dask = pytest.mark.skipif(find_spec("distributed") is None, reason="needs the cluster extra")
@@ -77,6 +81,15 @@ def test_a_job_with_users_files_outlives_a_worker(case, sweep, trapped, tmp_path
         assert [first, *rest] == serial
         assert raised.error.startswith("ValueError")
         assert not (hosts.folder / "cache").exists()  # no worker calibrated
+
+        family = Family.parse(cases[0].problem.to_json() | {"shapes": [["n=1000..9000"], []]})
+        setting, orders = (
+            Setting(family, Options(), model_for(family.case.platform)),
+            [Order((1000,), None), Order((9000,), None)],
+        )
+        with closing(cluster.Cluster(hosts.address)) as workers:  # as `distil` uses them
+            assert workers.workers
+            assert Spread(setting, workers).map("", run_trial, orders) == [run_trial(setting, each) for each in orders]
 
         with monkeypatch.context() as patch, pytest.raises(InputError, match=r"runs tiletune .* this job runs other"):
             patch.setattr(cluster, "release", lambda: "other")
