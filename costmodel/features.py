@@ -80,6 +80,10 @@ def _busy_ns(probe: Probe, instruction: Instruction, used: Usage) -> Array:
     if instruction.reuse and used.read:
         missed = instruction.reuse.missed(probe.platform, Caches.of(probe.case))
         busy = busy + missed * used.read.payload * (timing["miss_kib"] * cycle_ns / 1024)
+        # Contention spreads the HBM traffic over the whole run. Where misses come together, they wait longer.
+        hbm_gbps = probe.platform.hbm_gbps * timing["hbm_read_share"]
+        from_hbm = missed / instruction.reuse.sharers * used.read.payload * (probe.block_dim / hbm_gbps)
+        busy = busy + np.maximum(0, from_hbm - np.maximum(busy, from_hbm * instruction.reuse.bunched_in))
     return np.asarray(busy)
 
 
