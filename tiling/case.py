@@ -47,12 +47,14 @@ class Case:
     @property
     def calibration(self) -> str:
         """Identifies the timing constants that this problem's simulated times depend on."""
-        codes = dict.fromkeys(self.code_constant(template.keys[0]) for template in self.operator.templates)
+        codes = [self._code_constant(template.code_name) for template in self.operator.templates]
         return self.platform.calibration_with((*self.operator.timing_groups, self.problem.context, *codes))
 
     def code_constant(self, key: int | None) -> str:
         """Holds how much of its code the kernel of this key fetches at a launch in this context."""
-        own = next((template.code_name for template in self.operator.templates if key in template.keys), None)
+        return self._code_constant(next((each.code_name for each in self.operator.templates if key in each.keys), None))
+
+    def _code_constant(self, own: str | None) -> str:
         cache = COLD_CODE if self.problem.context == IN_MODEL else WARM_CODE
         return f"{cache}_{own or self.operator.code_name(self.form)}"
 

@@ -1,5 +1,7 @@
 """Element types: their sizes, and the spellings that frameworks and profilers give them."""
 
+from functools import lru_cache
+
 from .errors import ProblemError
 
 ELEMENT_BYTES = {
@@ -22,6 +24,7 @@ _SPELLINGS = {
 }
 
 
+@lru_cache(maxsize=256)
 def dtype_name(spelling: str) -> str:
     """Return our name for `FLOAT`, `DT_BF16`, `torch.half` and the like."""
     word = spelling.strip().lower().rpartition(".")[2].removeprefix("dt_").removeprefix("acl_").removesuffix("_t")

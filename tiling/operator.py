@@ -66,7 +66,9 @@ class Form:
 
     @property
     def output_bytes(self) -> int:
-        return sum(tensor.size_bytes for tensor in self.tensors if tensor.role == "output")
+        if not self.typed_tensors:  # every lookup asks, so the tensors are not built for this
+            return self.output_elements * self.element_bytes
+        return sum(tensor.size_bytes for tensor in self.typed_tensors if tensor.role == "output")
 
     @property
     def former_kind(self) -> str | None:

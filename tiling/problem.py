@@ -46,6 +46,7 @@ class Problem:
         name, calls, time_us, notes = row.get("name"), row.get("calls"), row.get("profile_us"), row.get("notes")
         if time_us is not None and not (isinstance(time_us, Real) and 0 <= time_us < 1e300):  # type: ignore[operator]
             raise ProblemError(f"profile_us must be a time in microseconds, not {brief(time_us)}")
+        context = row.get("context") or context
         return cls(
             op=_text(row.get("op"), "op"),
             shapes=_shapes(row.get("shapes")),
@@ -56,7 +57,7 @@ class Problem:
             calls=None if calls is None else whole(calls, "calls", least=0),
             profile_us=None if time_us is None else float(time_us),
             notes=tuple(map(str, notes)) if isinstance(notes, list | tuple) else (),
-            context=context_named(row.get("context") or context or "isolated"),
+            context=context_named(context) if context else "isolated",
         )
 
     @classmethod
@@ -116,13 +117,13 @@ def _plain(value: Any) -> Any:
 
 
 def _text(value: object, what: str) -> str:
+    if isinstance(value, str):
+        return value.strip()
     if isinstance(value, PathLike):
-        value = fspath(value)
+        return _text(fspath(value), what)
     if value is None:
         raise ProblemError(f"no {what} is given" + ("; pass --platform" if what == "platform" else ""))
-    if not isinstance(value, str):
-        raise ProblemError(f"{what} must be a name, not {brief(value)}")
-    return value.strip()
+    raise ProblemError(f"{what} must be a name, not {brief(value)}")
 
 
 def _shapes(value: object) -> tuple[Shape, ...]:
