@@ -5,6 +5,7 @@ Queries select whole rows, whose width tells their format: another process may m
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import groupby
 from typing import Any, NamedTuple, Protocol, Self
 
 from ..tiling.errors import StoreError
@@ -118,7 +119,9 @@ class Reader:
         """Stream a table, key by key. No lock is held between pages, so the caller may write meanwhile."""
         if table is RECORDS or not self._has_records_only():
             filters = {name: value for name, value in (("op", op), ("platform", platform)) if value is not None}
-            yield from (from_row(table, row) for row in self._rows(table, filters))
+            for _, rows in groupby(self._rows(table, filters), lambda row: row[: len(KEY)]):
+                # A server gives a key's rows in any order, and the formats differ in the columns that would sort them.
+                yield from (from_row(table, row) for row in sorted(rows, key=lambda row: repr(row[len(KEY) :])))
 
     def _rows(self, table: Table, filters: Mapping[str, str]) -> Iterator[Row]:
         order = list(KEY)

@@ -39,7 +39,7 @@ def test_eight_processes_create_one_store(db, fork, make_record, run_sql):
             for file in path.parent.iterdir():
                 file.unlink()
         else:
-            run_sql(db, "DROP TABLE tiletune_records, alembic_version")
+            run_sql(db, "DROP TABLE tiletune_records, tiletune_rules, tiletune_runs, alembic_version")
 
 
 def test_killed_writers_lose_nothing(db, fork, make_record):

@@ -38,7 +38,10 @@ def test_nothing_of_an_earlier_export_is_left(shelf, cases, tmp_path, format):
     export(cases, shelf.db, format, again / "out")
     for folder in (again, fresh):
         export(cases[1:], shelf.db, format, folder / "out")
-    assert {fresh / path.relative_to(again): data for path, data in contents(again).items()} == contents(fresh)
+    found, wanted = {fresh / path.relative_to(again): data for path, data in contents(again).items()}, contents(fresh)
+    assert found.keys() == wanted.keys()
+    dated = ("kit.json", "checksums")
+    assert [path for path in wanted if found[path] != wanted[path] and path.name not in dated] == []
 
 
 @pytest.mark.parametrize("format", ["bin", "msprof"])
@@ -74,7 +77,7 @@ def test_a_failed_write_leaves_the_earlier_export(shelf, cases, tmp_path, monkey
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(Path, "replace", full)
+    monkeypatch.setattr(Path, "write_bytes" if format == "kit" else "replace", full)
     with pytest.raises(InputError, match="No space left"):
         export(cases, shelf.db, format, tmp_path / "full" / "out")
     assert contents(tmp_path / "full") == before

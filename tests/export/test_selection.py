@@ -14,7 +14,7 @@ def patched(tiling, **fields):
     return replace(tiling, data=tiling.struct.patch(tiling.data, fields))
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", [name for name in FORMATS if name != "bank"])  # a bank holds no Pow
 def test_every_format_answers_in_order_and_leaves_out_what_fails(shelf, tmp_path, format):
     good, broken, untuned = (shelf.case(shapes=[[count], []]) for count in (30000, 30001, 30002))
     shelf.put(good, unconfirmed=["a new key"])
@@ -25,10 +25,10 @@ def test_every_format_answers_in_order_and_leaves_out_what_fails(shelf, tmp_path
     outcomes = export([untuned, good, unread, broken], shelf.db, format, out)
 
     assert "tiletune tune" in outcomes[0].error and outcomes[2] is unread and "never written" in outcomes[3].error
-    assert outcomes[1].included and outcomes[1].path.is_file() and outcomes[1].tiling == shelf.tiling(good)
+    assert outcomes[1].included and outcomes[1].path.exists() and outcomes[1].tiling == shelf.tiling(good)
     assert list(outcomes[1].to_json())[:3] == ["op", "shapes", "dtype"]
     written = b"".join(path.read_bytes() for path in ([out] if out.is_file() else out.rglob("*")) if path.is_file())
-    assert b"not run on an NPU" in written and b"a new key" in written
+    assert format == "kit" or (b"not run on an NPU" in written and b"a new key" in written)  # a kit claims no time
     assert short.data not in written and short.data.hex()[:96].encode() not in written
     assert list(shelf.store.records()) == before
 
