@@ -75,6 +75,12 @@ def test_knobs_that_are_left_out_suit_the_block_that_is_given():
     assert tiletune.check(problem, tiling, verify="addresses").ok
 
 
+def test_a_strip_that_no_recipe_has_is_refused():
+    problem = {"op": "MatMulV3", "shapes": [[1024, 4096], [4096, 1024]], "dtype": "float16", "platform": "Ascend910B3"}
+    with pytest.raises(tiletune.ProblemError, match="stepM must be from 1 to 3"):
+        case_of(problem).parse_knobs({"singleCoreM": 128, "singleCoreN": 128, "stepM": 0}, "chunk")
+
+
 @pytest.mark.parametrize(
     ("x1", "x2", "y", "transposes", "guessed"),
     [

@@ -7,6 +7,7 @@ every block size first, and then the other knobs around the best blocks. A knob 
 import math
 from collections.abc import Iterator, Sequence
 
+from ...errors import ProblemError
 from ...platform import Platform
 from ...space import Knob, Knobs, Layout, cores
 from ...splits import Ints, cdiv, down, maximum, minimum, up, where
@@ -119,6 +120,8 @@ def chunk_layouts(form: Product, platform: Platform, for_measuring: bool) -> Ite
 
 def chunk_choice(form: Product, platform: Platform, knobs: Knobs) -> BankRecord:
     (m, n, _), rows, columns = form.sizes, knobs["singleCoreM"], knobs["singleCoreN"]
+    if not 1 <= knobs["stepM"] <= len(RECIPES):
+        raise ProblemError(f"stepM must be from 1 to {len(RECIPES)}, not {knobs['stepM']}")
     return BankRecord(
         usedCoreNum=minimum(knobs["cores"], cdiv(m, rows) * cdiv(n, columns)),
         singleCoreM=rows,
