@@ -18,6 +18,7 @@ class Sketched:
     name = "Sketch"
     timing_groups = ("reductions",)
     most_blocks = 100
+    templates = ()
 
     def code_name(self, form):
         return self.name

@@ -8,6 +8,7 @@ import random
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
+from itertools import cycle
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -24,7 +25,7 @@ from ..tiling.sampling import Lattice, Points
 from ..tiling.space import Layout
 from ..tiling.splits import is_column
 
-_MOST_STEPS, _MOST_LAYOUTS = 2000, 3
+_MOST_STEPS, _MOST_LAYOUTS, _MOST_FURTHER_PROBLEMS = 2000, 3, 1000
 
 
 class _Draw(NamedTuple):
@@ -45,20 +46,32 @@ def _some_of_each_template(layouts: list[Layout], rng: random.Random) -> list[La
     return [layout for some in by_template for layout in rng.sample(some, min(len(some), _MOST_LAYOUTS))]
 
 
-@cache
-def _draws(operator: Operator[Any], problems: int) -> list[_Draw]:
-    rng, generator, draws = random.Random(7), np.random.default_rng(7), []
+def _cases(operator: Operator[Any], rng: random.Random) -> Iterator[Case]:
     chips = [name for arch in operator.archs for name in chip_names(arch)]
-    for number in range(problems):
+    for context in cycle(CONTEXTS):
         platform = find_platform(rng.choice(chips))
         problem = operator.example(rng, int(2 ** rng.uniform(3, 18)))
-        case = resolve_on(operator, platform, problem | {"context": CONTEXTS[number % len(CONTEXTS)]})
+        yield resolve_on(operator, platform, problem | {"context": context})
+
+
+@cache
+def _draws(operator: Operator[Any], problems: int, keys: frozenset[int]) -> list[_Draw]:
+    """All that the first problems give, and of further ones only what reaches one of `keys` for the first time."""
+    rng, generator, draws, missing = random.Random(7), np.random.default_rng(7), [], set(keys)
+    for number, case in zip(range(problems + _MOST_FURTHER_PROBLEMS), _cases(operator, rng)):
+        if number >= problems and not missing:
+            break
         for layout in _some_of_each_template(case.layouts, rng):
             lattice = Lattice(layout)
             points = generator.permutation(lattice.draw(generator, 24), axis=1)
-            scores = model_for(platform).score(case, layout.template, lattice.knobs(points))
+            key = case.launch(layout.template, lattice.knobs(points))[0]
+            if number >= problems and key not in missing:
+                continue
+            scores = model_for(case.platform).score(case, layout.template, lattice.knobs(points))
             legal = points[:, scores.legal & (scores.steps <= _MOST_STEPS)][:, :2]
-            draws += [_Draw(case, lattice, legal)] if legal.size else []
+            if legal.size:
+                draws.append(_Draw(case, lattice, legal))
+                missing.discard(key)
     return draws
 
 
@@ -70,8 +83,8 @@ class _Times(NamedTuple):
 
 
 @cache
-def _times(operator: Operator[Any], problems: int) -> list[_Times]:
-    tilings = ((draw.case, tiling) for draw in _draws(operator, problems) for tiling in draw.tilings())
+def _times(operator: Operator[Any], problems: int, keys: frozenset[int]) -> list[_Times]:
+    tilings = ((draw.case, tiling) for draw in _draws(operator, problems, keys) for tiling in draw.tilings())
     return [
         _Times(case, each, sum(model_for(case.platform).explain(case, each).values()), time_us(case, each))
         for case, each in tilings
@@ -80,16 +93,25 @@ def _times(operator: Operator[Any], problems: int) -> list[_Times]:
 
 class OperatorContract:
     operator: ClassVar[Operator[Any]]
-    problems: ClassVar[int] = 40  # random problems to draw from `operator.example`; enough to reach every key
+    problems: ClassVar[int] = (
+        40  # random problems to draw from `operator.example`; more follow until every key is reached
+    )
     keys_not_searched: ClassVar[tuple[int, ...]] = ()  # that only the rule or a user can choose
     most_p90_error: ClassVar[float] = 0.15  # of the cost model against the machine
 
+    def _keys(self) -> frozenset[int]:
+        keys = frozenset(key for template in self.operator.templates for key in template.keys)
+        return keys.difference(self.keys_not_searched)
+
     def _tilings(self) -> Iterator[tuple[Case, Tiling]]:
-        return ((draw.case, tiling) for draw in _draws(self.operator, self.problems) for tiling in draw.tilings())
+        return (
+            (draw.case, tiling)
+            for draw in _draws(self.operator, self.problems, self._keys())
+            for tiling in draw.tilings()
+        )
 
     def test_random_legal_knobs_replay_equal_to_numpy_under_every_key(self) -> None:
-        untested = {key for template in self.operator.templates for key in template.keys}
-        untested -= set(self.keys_not_searched)
+        untested = set(self._keys())
         for case, tiling in self._tilings():
             fault = harm(case, tiling, "data")
             if fault is None:
@@ -99,7 +121,7 @@ class OperatorContract:
         assert not untested, f"no example reached the keys {sorted(untested)}"
 
     def test_batch_and_scalar_derivation_agree(self) -> None:
-        for draw in _draws(self.operator, self.problems):
+        for draw in _draws(self.operator, self.problems, self._keys()):
             key, block_dim, fields = draw.case.launch(draw.lattice.layout.template, draw.lattice.knobs(draw.points))
             for place, tiling in enumerate(draw.tilings()):
                 data = tiling.struct.pack({name: _pick(value, place) for name, value in fields.items()})
@@ -115,7 +137,7 @@ class OperatorContract:
         for case, tiling in self._tilings():
             fewer = replace(tiling, block_dim=tiling.block_dim // 2)
             assert harm(case, fewer, "addresses") or not harm(case, fewer, "data"), f"{case.problem} {tiling}"
-            for _ in range(3):
+            for _ in range(3 if tiling.template in refused else 10):
                 damaged = _damaged(tiling, rng)
                 if damaged and harm(case, damaged, "data"):
                     refused.add(tiling.template)
@@ -123,7 +145,7 @@ class OperatorContract:
 
     def test_the_cost_model_follows_the_machine_and_nothing_beats_the_bound(self) -> None:
         errors = []
-        for case, tiling, predicted, simulated in _times(self.operator, self.problems):
+        for case, tiling, predicted, simulated in _times(self.operator, self.problems, self._keys()):
             assert simulated >= bound_us(case), f"{case.problem} {tiling}"
             errors.append(abs(predicted / simulated - 1))
         advice = "mark what makes steps differ with the masks of a step"
@@ -132,7 +154,7 @@ class OperatorContract:
 
     def test_the_cost_models_favourite_is_nearly_the_fastest(self) -> None:
         by_problem: dict[int, list[tuple[float, float]]] = {}
-        for case, _, predicted, simulated in _times(self.operator, self.problems):
+        for case, _, predicted, simulated in _times(self.operator, self.problems, self._keys()):
             by_problem.setdefault(id(case), []).append((predicted, simulated))
         regrets = [min(pairs)[1] / min(simulated for _, simulated in pairs) - 1 for pairs in by_problem.values()]
         assert np.quantile(regrets, 0.9) < self.most_p90_error / 3
