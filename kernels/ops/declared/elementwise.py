@@ -1,6 +1,6 @@
 """The kernel behind every elementwise declaration: load, compute, store."""
 
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -10,19 +10,14 @@ from ....tiling.ops.declared.declaration import MAX_BUFFERS
 from ....tiling.ops.declared.plan import Operation
 from ....tiling.platform import REGISTER_BYTES
 from ....tiling.splits import Ints, cdiv, minimum, row_major
-from ...device import Device, TilingData
+from ...device import TilingData
 from ...isa import Array, Fault, Work
 from ...kernel import Kernel
-from ...values import random_bits
-from .flow import Flow, add_work, emit, flow_of, stretch_work, stretches
+from .flow import DeclaredKernel, add_work, emit, stretch_work, stretches
 
 
-class Elementwise(Device[host.ElementwiseForm]):
+class Elementwise(DeclaredKernel[host.ElementwiseForm]):
     operator: host.Elementwise
-
-    @cached_property
-    def flow(self) -> Flow:
-        return flow_of(self.operator.plan(self.form, self.platform.arch), self.form)
 
     def run(self, k: Kernel, t: TilingData) -> None:
         if not (1 <= t.buffers <= MAX_BUFFERS and 1 <= t.rank <= host.MAX_AXES):
@@ -59,13 +54,6 @@ class Elementwise(Device[host.ElementwiseForm]):
             "vector_call": 1,
             operation.work: 1 if one_value else cdiv(count * operation.lane_bytes, REGISTER_BYTES),
         }
-
-    def inputs(self, rng: np.random.Generator) -> list[Array]:
-        return [
-            random_bits(rng, each.elements, ELEMENT_BYTES[each.dtype])
-            for each in self.form.tensors
-            if each.role == "input"
-        ]
 
     def reference(self, inputs: list[Array]) -> list[Array]:
         shaped = [bits.reshape(shape or (1,)) for bits, shape in zip(inputs, self.problem.shapes)]

@@ -6,18 +6,20 @@ each output element meets the right inputs, and says nothing about values.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache, partial, reduce
+from functools import cache, cached_property, partial, reduce
 from itertools import groupby
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from ....tiling.dtypes import ELEMENT_BYTES
-from ....tiling.operator import Form
+from ....tiling.ops.declared.base import Declared, DeclaredForm
 from ....tiling.ops.declared.plan import Operation, Plan, is_wide
 from ....tiling.splits import Ints
+from ...device import Device
 from ...isa import Apply, Array, Copy, Effect, View, Work
 from ...kernel import Kernel
+from ...values import random_bits
 
 
 class Move(NamedTuple):
@@ -77,8 +79,20 @@ def _flow(plan: Plan, sizes: tuple[int, ...]) -> Flow:
     return Flow(plan, sizes)
 
 
-def flow_of(plan: Plan, form: Form) -> Flow:
-    return _flow(plan, tuple(ELEMENT_BYTES[tensor.dtype] for tensor in form.tensors))
+F = TypeVar("F", bound=DeclaredForm)
+
+
+class DeclaredKernel(Device[F]):
+    operator: Declared[F]
+
+    @cached_property
+    def flow(self) -> Flow:
+        plan = self.operator.plan(self.form, self.platform.arch)
+        return _flow(plan, tuple(ELEMENT_BYTES[tensor.dtype] for tensor in self.form.tensors))
+
+    def inputs(self, rng: np.random.Generator) -> list[Array]:
+        inputs = (tensor for tensor in self.form.tensors if tensor.role == "input")
+        return [random_bits(rng, tensor.elements, ELEMENT_BYTES[tensor.dtype]) for tensor in inputs]
 
 
 def mix(dtype: str, *operands: Array) -> Array:

@@ -5,22 +5,20 @@ for the outputs that wait for the last; each time, the tiles that it needs are c
 """
 
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
-from ....tiling.dtypes import ELEMENT_BYTES
 from ....tiling.ops.declared import rows as host
 from ....tiling.ops.declared.base import DeclaredForm
 from ....tiling.ops.declared.declaration import MAX_BUFFERS
 from ....tiling.ops.declared.plan import Operation, is_wide
 from ....tiling.platform import BLOCK_BYTES, REGISTER_BYTES
 from ....tiling.splits import Ints, cdiv, minimum, up, where
-from ...device import Device, TilingData
+from ...device import TilingData
 from ...isa import Accumulate, Apply, Array, Effect, Fault, Operand, View, Work
 from ...kernel import Kernel
-from ...values import random_bits
-from .flow import Flow, emit, flow_of
+from .flow import DeclaredKernel, Flow, emit
 
 _EXACT = 2**24  # float32 holds every whole number up to this
 
@@ -30,12 +28,8 @@ def _terms(columns: int, bits: Array) -> Array:
     return (bits % min(61, _EXACT // columns)).astype(np.float32)
 
 
-class RowReduction(Device[DeclaredForm]):
+class RowReduction(DeclaredKernel[DeclaredForm]):
     operator: host.RowReduction
-
-    @cached_property
-    def flow(self) -> Flow:
-        return flow_of(self.operator.plan(self.form, self.platform.arch), self.form)
 
     def run(self, k: Kernel, t: TilingData) -> None:
         if not 1 <= t.buffers <= MAX_BUFFERS:
@@ -72,13 +66,6 @@ class RowReduction(Device[DeclaredForm]):
                 tile.transfer([each for each in k.inputs if each.name in used], "tile", "column")
                 tile.compute(operations)
                 tile.transfer(outputs, "tile")
-
-    def inputs(self, rng: np.random.Generator) -> list[Array]:
-        return [
-            random_bits(rng, each.elements, ELEMENT_BYTES[each.dtype])
-            for each in self.form.tensors
-            if each.role == "input"
-        ]
 
     def reference(self, inputs: list[Array]) -> list[Array]:
         columns = self.problem.shapes[0][-1]
