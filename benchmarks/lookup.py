@@ -26,10 +26,10 @@ SWEEPS = {
 
 
 def microseconds(action: Callable[[Any], object], arguments: Sequence[Any]) -> float:
-    start = time.perf_counter()
+    start = time.process_time()
     for argument in arguments:
         action(argument)
-    return (time.perf_counter() - start) / len(arguments) * 1e6
+    return (time.process_time() - start) / len(arguments) * 1e6
 
 
 def latency(folder: Path, records: int) -> None:

@@ -11,18 +11,19 @@ from ...db.record import Record
 from ...tiling.case import Case
 from ...tiling.errors import ProblemError
 from ..options import LOOKUP_REPLAY_BYTES, Options
-from ..records import hints, rule_hint
+from ..records import Hint, hints, rule_hint
 from ..records.select import ranked
 from ..results import Found
 from ..search.candidates import Candidates, Effort
-from ..search.choose import choose
+from ..search.choose import choose, hedges
 from ..search.finalists import Finalists
-from ..search.space import Space
+from ..search.space import Point, Space
 from .found import found_for
 
 _NEARBY = Effort(drawn=0, varied=400, rounds=2)  # the right cut for one size is rarely exact for the next
 _EVERYWHERE = Effort(drawn=1200, varied=400, rounds=2)  # where the vendor's tiling cannot be served
 _SIMULATED = 4  # of the best predictions, beside the best of a few layouts
+_AS_LENT = 2  # for each lender
 
 
 def borrow(case: Case, neighbours: Sequence[Record] | None, wanted: Options) -> Found:
@@ -46,10 +47,14 @@ def borrow(case: Case, neighbours: Sequence[Record] | None, wanted: Options) -> 
     if lenders:  # be as cautious as the search of the nearest shape was
         nearest = lenders[0].policy
         options = replace(options, min_gain=nearest.min_gain, same_bits=wanted.same_bits or nearest.same_bits)
-    candidates = Candidates(Space(case, options), model_for(case.platform))
+    model = model_for(case.platform)
+    candidates = Candidates(Space(case, options), model)
     candidates.explore(_EVERYWHERE if vendor.notes else _NEARBY, np.random.default_rng(0), [*lent, rule_hint(case)])
     for entry in (*candidates.ranked()[:_SIMULATED], *candidates.best_of_each()[: len(lent) + 1]):
         finalists.time(candidates.tiling(entry))
+    if sturdier := hedges(finalists, options, model):  # the fastest are fragile, as the lenders' own winners were not
+        for point in (*sturdier, *(point for hint in lent for point in _as_lent(candidates, hint))):
+            finalists.time(candidates.space.tiling(point))
     try:
         best = choose(finalists, options).tiling
     except ProblemError:
@@ -59,3 +64,11 @@ def borrow(case: Case, neighbours: Sequence[Record] | None, wanted: Options) -> 
     origin = f"adapted from sizes {', '.join(str(list(hint.sizes)) for hint in lent)}" if lent else "a safe stand-in"
     speedup = finalists.rule_time_us / finalists.times_us[best]
     return found_for(case, "nearest", best, "simulated", speedup, [origin, *vendor.notes])
+
+
+def _as_lent(candidates: Candidates, hint: Hint) -> list[Point]:
+    """The best few ways to bring a lender's knobs to this shape without varying them."""
+    adapted = candidates.space.adapted([hint]).items()
+    points = (Point(layout, tuple(values)) for layout, columns in adapted for values in columns.T.tolist())
+    entries = {entry for point in points if (entry := candidates.entry(point)) is not None}
+    return [candidates.points[entry] for entry in candidates.ranked() if entry in entries][:_AS_LENT]

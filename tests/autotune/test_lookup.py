@@ -62,6 +62,15 @@ def test_a_miss_borrows_from_the_nearest_shape_unless_told_not_to(tmp_path):
         assert store.count() == 1
 
 
+def test_a_miss_borrows_a_sturdy_tiling_where_the_fastest_is_fragile(tmp_path):
+    """Here the fastest tilings use every core, and lose on a perturbed chip."""
+    row = POW | {"op": "Transpose", "dtype": "float16", "attrs": {"perm": [1, 0, 2]}}
+    lender, asked = (row | {"shapes": [[n, 32, 128]]} for n in (104, 96))
+    tiletune.tune(lender, verify="addresses")
+    tuned = tiletune.tune(asked, tmp_path / "other.db", verify="addresses")
+    assert tiletune.lookup(asked).speedup - 1 >= 0.8 * (tuned.speedup - 1) > 0
+
+
 def test_the_default_policys_record_is_preferred_and_another_is_named():
     tiletune.tune(POW, min_gain=500)
     assert "--min-gain 500" in tiletune.lookup(POW).notes[0]
