@@ -51,8 +51,8 @@ class _Key:
 
     def settle(self, sharers: Sequence[Pick]) -> list[Exported]:
         if absent := set(self.earlier.values()) - {size_of(pick.case) for pick in sharers}:
-            why = f"it shares one record with {min(absent)} of an earlier export; export both, or delete that line"
-            return [_left_out(pick, why) for pick in sharers]
+            taken = f"it shares one record with {min(absent)} of an earlier export; export both, or delete that line"
+            return [_left_out(pick, taken) for pick in sharers]
         reasons: dict[int, str] = {}
         for pick in by_merit(sharers):
             if not pick.improves:
