@@ -137,6 +137,14 @@ class Candidates:
         scores = self.model.score(self.space.case, lattice.layout.template, lattice.knobs(points))
         return scores, np.where(scores.blocks <= most_blocks, scores.time_us, np.inf)
 
+    def predict(self, points: Sequence[Point]) -> Array:
+        """The predicted times of points of any layouts. It keeps none of them."""
+        layouts, times = np.array([point.layout for point in points]), np.zeros(len(points))
+        for layout in set(layouts.tolist()):
+            batch = np.array([point.values for point in points if point.layout == layout]).T
+            times[layouts == layout] = self.score(layout, batch)[1]
+        return times
+
     def add(self, layout: int, points: Points, keep: int = _KEPT_PER_BATCH, below_us: float = np.inf) -> None:
         """Score a batch. Points of a layout with the very same prediction are one tiling, or as good as."""
         if not (points := self._unscored(layout, points)).size:

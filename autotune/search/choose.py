@@ -17,8 +17,9 @@ from .candidates import Candidates, Effort
 from .finalists import Finalists
 from .space import Point, Space, needs_measuring
 
-MOST_HEDGES = 4
+MOST_FINALISTS, LEAST_HEDGES, _MOST_HEDGES = 64, 4, 20
 _HEDGING = Effort(drawn=1200, varied=300, rounds=1)
+_MOST_ADVERSE_CHIPS, _HEDGE_POOL = 3, 200  # each chip's best predictions are scored on the others too
 _WORTH_HEDGING = 0.08  # a fragile gain of this size is worth a second look for a sturdier one
 _REPLAY_SECONDS_PER_BYTE = 2e-8  # generous; it only decides whether a replay fits a timeout
 
@@ -74,8 +75,30 @@ def objection_to(tiling: Tiling, finalists: Finalists, options: Options) -> str 
 
 
 def hedges(finalists: Finalists, options: Options, model: CostModel) -> list[Point]:
-    """If a large gain is lost on a perturbed chip: the points of `Space(case, options)` that would be best there."""
-    judge = _Judge(finalists, options)
+    """If large gains are lost on perturbed chips: the points of `Space(case, options)` that may hold on them all."""
+    case, chips = finalists.case, _adverse_chips(finalists, options)
+    if not chips:
+        return []
+    adverse = [Candidates(Space(replace(case, platform=chip.platform), options), model) for chip in chips]
+    for each in adverse:
+        each.explore(_HEDGING, np.random.default_rng(0), out_of_time=finalists.budget.out_of_time)
+    points = list(dict.fromkeys(each.points[entry] for each in adverse for entry in each.ranked()[:_HEDGE_POOL]))
+    slowdowns = [each.predict(points) / finalists.time_on(case.rule, chip) for each, chip in zip(adverse, chips)]
+    room = 0 if finalists.budget.spent else MOST_FINALISTS - len(finalists.times_us)
+    wanted, found = min(max(room, LEAST_HEDGES), _MOST_HEDGES), dict[Tiling, Point]()
+    for at in np.max(slowdowns, axis=0).argsort(kind="stable"):
+        tiling = adverse[0].space.tiling(points[at])
+        # The model can be wrong about a whole template, so no template gets every hedge.
+        if tiling not in finalists.times_us and sum(t.template == tiling.template for t in found) < 0.75 * wanted:
+            found.setdefault(tiling, points[at])
+        if len(found) == wanted:
+            break
+    return list(found.values())
+
+
+def _adverse_chips(finalists: Finalists, options: Options) -> list[Variant]:
+    """Those on which some kind of work costs so much that a finalist's large gain is lost."""
+    judge, chips = _Judge(finalists, options), dict[str, Variant]()
     for tiling in finalists.ranked():
         if judge.broken_limit(tiling):
             continue
@@ -83,10 +106,8 @@ def hedges(finalists: Finalists, options: Options, model: CostModel) -> list[Poi
         if doubt is None or judge.gain(tiling) <= _WORTH_HEDGING:
             break
         if doubt.lost_on and doubt.lost_on.work:
-            adverse = Candidates(Space(replace(finalists.case, platform=doubt.lost_on.platform), options), model)
-            adverse.explore(_HEDGING, np.random.default_rng(0), out_of_time=finalists.budget.out_of_time)
-            return [adverse.points[entry] for entry in adverse.ranked()[:MOST_HEDGES]]
-    return []
+            chips[doubt.lost_on.name] = doubt.lost_on
+    return list(chips.values())[:_MOST_ADVERSE_CHIPS]
 
 
 class _Judge:

@@ -19,13 +19,13 @@ from ...tiling.operator import Tiling
 from ..options import Options
 from ..records import Hint
 from .candidates import Candidates
-from .choose import MOST_HEDGES
+from .choose import LEAST_HEDGES, MOST_FINALISTS
 from .finalists import Finalists
 from .parameters import Parameters
 from .space import Point, Space, harm_of_offer, needs_measuring
 from .storage import open_study
 
-MOST_SIMULATIONS = 64 - MOST_HEDGES  # the rule's included
+MOST_SIMULATIONS = MOST_FINALISTS - LEAST_HEDGES  # the rule's included
 _PROMISING = 1.1  # times the best so far: an ordinary sampler's trial is simulated if it is predicted below this
 _RESUMED_FINALISTS = 8  # of the trials that an earlier run left in the storage
 

@@ -96,6 +96,15 @@ def test_a_fragile_winner_gives_way_to_a_sturdier_one_of_another_template(monkey
     assert careful.details["speedup_range"][0] >= 1
 
 
+def test_a_gain_is_found_where_the_fastest_tilings_lose_on_different_chips():
+    """The fastest n_last tilings lose with slow rows, and the fastest gathers with slow gathering."""
+    transpose = {"op": "Transpose", "shapes": [[416, 32, 128]], "dtype": "float16", "attrs": {"perm": [1, 0, 2]}}
+    record = tune_case(case_of(POW | transpose), Options(verify="addresses"))
+    assert record.rule_time_us / record.time_us > 1.15
+    assert record.details["speedup_range"][0] >= 1
+    assert record.details["simulations"] <= 64
+
+
 def test_the_range_covers_a_chip_whose_latencies_are_off():
     result, usual = tiletune.tune(POW), case_of(POW).platform
     speedups = []
