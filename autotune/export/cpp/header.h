@@ -143,11 +143,17 @@ inline const Entry* FindEntry(Chip chip, std::string_view op, std::string_view k
     return nullptr;
 }
 
+// Unsigned, because the vendor builds with -ftrapv, which makes a call of each signed sum.
 inline std::vector<std::uint8_t> Decode(std::string_view hex) {
-    const auto digit = [](char letter) { return letter <= '9' ? letter - '0' : letter - 'a' + 10; };
+    const auto digit = [](char letter) {
+        const unsigned code = static_cast<unsigned char>(letter);
+        return code % 16u + code / 64u * 9u;  // '0' is 48, and 'a' is 97
+    };
     std::vector<std::uint8_t> data(hex.size() / 2);
-    for (std::size_t i = 0; i < data.size(); ++i) {
-        data[i] = static_cast<std::uint8_t>(16 * digit(hex[2 * i]) + digit(hex[2 * i + 1]));
+    const char* next = hex.data();
+    for (std::uint8_t& byte : data) {
+        byte = static_cast<std::uint8_t>(16u * digit(next[0]) + digit(next[1]));
+        next += 2;
     }
     return data;
 }
