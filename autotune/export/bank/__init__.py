@@ -1,4 +1,4 @@
-"""The `bank` format: MatMulV3's winners as records that the vendor's host loads, with no rebuild."""
+"""The `bank` format: tuned matrix products as records that the vendor's host loads, with no rebuild."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
