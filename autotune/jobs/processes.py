@@ -25,6 +25,8 @@ _ENVIRONMENT = {
     **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")},
     "PYTHONSAFEPATH": "1",  # a random.py in the user's folder must not replace Python's
     "PYTHONFAULTHANDLER": "",  # a crash is reported on its problem's line, without a traceback
+    # loky replaces a worker that grows by this many bytes, with a warning. Healthy tuning passes its default, 3e8.
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "2e9",
 }
 _MOST_FALSE_STARTS = 3  # of one task
 _WATCH_S = 0.2

@@ -106,3 +106,16 @@ def test_a_cached_job_loads_no_search(search, sweep, tmp_path, db):
     list(run_job(sweep(3), Options(), db, jobs=1))
     with script(tmp_path, 3) as client:
         assert client.stdout.read().split() == ["True", "True", "True", "[]"]
+
+
+def test_a_worker_whose_heap_has_grown_is_kept(trapped, db, recwarn):
+    """loky looks at a worker's memory at most once a second, after a task."""
+    grow = "import sys, time; sys.held = b'x' * 350_000_000; time.sleep(1.1)"
+    before = children(os.getpid())
+    job = run_job([trapped(1000 * n, exec, grow) for n in range(1, 7)], Options(), db, jobs=2)
+    workers = set()
+    for result in job:
+        assert isinstance(result, Result)
+        workers |= children(os.getpid()) - before
+    assert len(workers) == 2
+    assert not [warning for warning in recwarn if "memory leak" in str(warning.message)]
