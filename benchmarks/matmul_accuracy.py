@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from tiletune.autotune.calibration.agreement import TIE, agreement
+from tiletune.autotune.calibration.agreement import TIE, agreement, loss_of_pick
 from tiletune.autotune.calibration.device_fit import held_out_us
 from tiletune.autotune.calibration.timings import Timing, read_timings
 from tiletune.tiling.platform import Platform, architecture
@@ -25,7 +25,7 @@ def figures(rows: Sequence[Timing], times_us: Sequence[float]) -> list[str]:
     for row, time_us in zip(rows, times_us):
         groups[row.group].append((time_us, row.measured_us, row.program.tiling == row.case.rule))
     sweeps = [group for group in groups.values() if len(group) > 1]
-    losses = [min(group, key=lambda t: (t[0], -t[1]))[1] / min(t[1] for t in group) - 1 for group in sweeps]
+    losses = [loss_of_pick([(our_us, real_us) for our_us, real_us, _ in group]) for group in sweeps]
     claims = []  # the measured speed-ups of the tilings that we call faster than the vendor's
     for group in sweeps:
         if rule := next((each for each in group if each[2]), None):

@@ -39,13 +39,20 @@ def agreement(rows: Sequence[Timing], times_us: Sequence[float]) -> Agreement:
         errors[family(row)].append(abs(time_us / row.measured_us - 1))
         groups[row.group].append((time_us, row.measured_us))
     ordered = [a[0] < b[0] for group in groups.values() for a, b in permutations(group, 2) if a[1] * TIE < b[1]]
-    # Of tilings that we cannot tell apart, assume that we pick the slowest.
-    picks = (min(group, key=lambda t: (t[0], -t[1]))[1] / min(t[1] for t in group) - 1 for group in groups.values())
     summary = {
         name: Errors(len(each), float(np.median(each)), float(np.quantile(each, 0.9, method="inverted_cdf")))
         for name, each in sorted(errors.items())
     }
-    return Agreement(summary, len(ordered), sum(ordered), max(picks))
+    return Agreement(summary, len(ordered), sum(ordered), max(map(loss_of_pick, groups.values())))
+
+
+def loss_of_pick(tilings: Sequence[tuple[float, float]]) -> float:
+    """From our time and the device's for each: how much slower on the device our favourite is than the best.
+
+    Of tilings that we cannot tell apart, assume that we pick the slowest.
+    """
+    _, picked_us = min(tilings, key=lambda times: (times[0], -times[1]))
+    return picked_us / min(measured_us for _, measured_us in tilings) - 1
 
 
 def roofline_us(row: Timing) -> float:
