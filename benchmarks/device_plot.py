@@ -7,9 +7,9 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from tiletune.autotune.calibration.timings import Timing, read_timings
+from tiletune.tiling.problem import CONTEXTS
 
 TIMINGS = Path(__file__).with_name("timings")
-CONTEXTS = ("isolated", "in model", "back to back")
 KERNELS = ("elementwise", "RmsNorm", "SwiGlu", "InterleaveRope", "Transpose", "MatMulV3")
 MARKERS = "os^Dv+"
 

@@ -3,19 +3,19 @@
     python benchmarks/jobs.py [--problems 1000] [--long 10000] [--long-jobs 2]
 
 Each job runs in a fresh process on a new store, and its wall time includes every import and the workers' start. The
-problems are distinct, seeded, and spread over the vendor's operators. Needs Linux, and two cores that are idle.
+problems are distinct, seeded, and spread over the vendor's operators. Needs two cores that are idle.
 """
 
 import argparse
 import multiprocessing
-import os
 import random
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+
+import psutil
 
 from tiletune.autotune.jobs import Progress, run_job
 from tiletune.autotune.options import Options
@@ -56,14 +56,8 @@ def draw(count: int) -> list[Case]:
 
 def resident_mib() -> tuple[float, float]:
     """Of this process, and of its children together."""
-    own = children = 0.0
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        with suppress(OSError):
-            fields = stat.read_text().rpartition(")")[2].split()
-            mib = int(fields[21]) * os.sysconf("SC_PAGE_SIZE") / 2**20
-            own += mib * (int(stat.parent.name) == os.getpid())
-            children += mib * (int(fields[1]) == os.getpid())
-    return own, children
+    own = psutil.Process()
+    return own.memory_info().rss / 2**20, sum(child.memory_info().rss for child in own.children()) / 2**20
 
 
 def job(count: int, jobs: int) -> Run:
