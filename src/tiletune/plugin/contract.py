@@ -93,9 +93,7 @@ def _times(operator: Operator[Any], problems: int, keys: frozenset[int]) -> list
 
 class OperatorContract:
     operator: ClassVar[Operator[Any]]
-    problems: ClassVar[int] = (
-        40  # random problems to draw from `operator.example`; more follow until every key is reached
-    )
+    problems: ClassVar[int] = 40  # drawn from `operator.example`; more follow until every key is reached
     keys_not_searched: ClassVar[tuple[int, ...]] = ()  # that only the rule or a user can choose
     most_p90_error: ClassVar[float] = 0.15  # of the cost model against the machine
 
