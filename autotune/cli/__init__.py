@@ -1,5 +1,7 @@
 """The command line. Exit status: 0 if every problem was served, 1 if one was not, 2 for a wrong call or file."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -8,6 +10,7 @@ import sys
 def main() -> None:
     # Our matrices are tiny, and idle BLAS threads would only take cores from the workers.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    atexit.register(gc.freeze)  # a last search for garbage would take a tenth of a cold lookup
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
