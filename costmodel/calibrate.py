@@ -22,7 +22,11 @@ from .model import CostModel, probe_knobs
 from .terms import Coefficients, terms_us
 
 _FIT_PROBLEMS, _HELD_OUT_PROBLEMS = 24, 8  # of each operator
-_MOST_STEPS = 400_000
+_LAYOUTS, _DRAWN, _MOST_STEPS = 6, 400, 400_000
+_PLAUSIBLE, _CONTENDING = (
+    2.0,
+    1.15,
+)  # times the best prediction: the tilings that judge the model, and that it is fitted to
 
 
 class Sample(NamedTuple):
@@ -57,22 +61,22 @@ def _cases(platform: Platform, seed: int, count: int) -> Iterator[Case]:
             yield resolve_on(operator, platform, problem | {"context": rng.choice(("isolated", *CONTEXTS))})
 
 
-def samples(platform: Platform, model: CostModel, seed: int, count: int) -> list[Sample]:
-    """Tilings that `model` finds plausible: accuracy among hopeless ones is worth nothing to a search."""
+def samples(platform: Platform, model: CostModel, seed: int, count: int, slack: float = _PLAUSIBLE) -> list[Sample]:
+    """Tilings that `model` puts within `slack` times the best: accuracy among hopeless ones is worth nothing."""
     found = []
     for number, case in enumerate(_cases(platform, seed, count)):
-        rng, generator = random.Random(seed), np.random.default_rng([seed, *case.form.sizes])
-        for layout in rng.sample(case.layouts, min(3, len(case.layouts))):
-            lattice = Lattice(layout)
-            points = np.unique(lattice.draw(generator, 100), axis=1)
-            scores = model.score(case, layout.template, lattice.knobs(points))
-            times = np.where(scores.steps <= _MOST_STEPS, scores.time_us, np.inf)
-            plausible = np.flatnonzero(times < 2 * times.min())
-            if len(plausible):
-                chosen = points[:, generator.permutation(plausible)[: 12 // min(3, len(case.layouts))]]
-                read = features(probe_knobs(case, layout.template, lattice.knobs(chosen)))
-                simulated = [time_us(case, case.tiling(layout.template, lattice.knobs(point))) for point in chosen.T]
-                found.append(Sample(number, platform, read, np.array(simulated)))
+        rng, generator, drawn = random.Random(seed), np.random.default_rng([seed, *case.form.sizes]), []
+        for lattice in map(Lattice, rng.sample(case.layouts, min(_LAYOUTS, len(case.layouts)))):
+            points = np.unique(lattice.draw(generator, _DRAWN), axis=1)
+            scores = model.score(case, lattice.layout.template, lattice.knobs(points))
+            drawn.append((lattice, points, np.where(scores.steps <= _MOST_STEPS, scores.time_us, np.inf)))
+        below_us = slack * min((times.min() for *_, times in drawn), default=0)
+        close = [(lattice, points[:, times < below_us]) for lattice, points, times in drawn if times.min() < below_us]
+        for lattice, points in close[:3]:
+            chosen, template = generator.permutation(points, axis=1)[:, : 12 // len(close[:3])], lattice.layout.template
+            read = features(probe_knobs(case, template, lattice.knobs(chosen)))
+            simulated = [time_us(case, case.tiling(template, lattice.knobs(point))) for point in chosen.T]
+            found.append(Sample(number, platform, read, np.array(simulated)))
     return found
 
 
@@ -98,7 +102,8 @@ def fit(*platforms: Platform) -> CostModel:
     from scipy.optimize import least_squares
 
     start = np.log(Coefficients())
-    data = [sample for chip in platforms for sample in samples(chip, CostModel(Coefficients()), 0, _FIT_PROBLEMS)]
+    unfitted = CostModel(Coefficients())
+    data = [sample for chip in platforms for sample in samples(chip, unfitted, 0, _FIT_PROBLEMS, _CONTENDING)]
     simulated = np.concatenate([sample.times_us for sample in data])
 
     def residuals(logs: Array) -> Array:

@@ -13,7 +13,8 @@ from .probe import Kinds, Probe
 
 IDLE = -1.0  # the busy time of an item that does not run
 FIRST_ENTRY, KINDS, OUTER_ENTRIES, FIRST_ROW, LEADING, INNERMOST = range(6)  # the columns of `Features.scopes`
-LOADS, STORES = 4, 5  # the columns that follow those of `Phase.item_table`: whether it reads and writes global memory
+# The columns that follow those of `Phase.item_table`: whether it reads global memory, writes it, and reads an input.
+LOADS, STORES, LOADS_INPUT = 4, 5, 6
 
 
 class Bytes(NamedTuple):
@@ -101,10 +102,11 @@ def _loops(probe: Probe, phase: Phase[Kinds], usages: dict[int, Usage]) -> Loops
             used = usages[id(item)] if isinstance(item, Instruction) else Usage({})
             time = _busy_ns(probe, item, used) if isinstance(item, Instruction) else 0.0
             probe.by_kind(scope, time if item.when is True else np.where(item.when, time, IDLE), busy[row : row + size])
-            moves.append((bool(used.read), bool(used.written)))
+            role = probe.tensors[used.read.tensor].role if used.read else None
+            moves.append((bool(used.read), bool(used.written), role == "input"))
             row += size
         entry += size
-    items, pipes = np.hstack([phase.item_table(), np.array(moves, np.int64).reshape(-1, 2)]), list(phase.core.pipes)
+    items, pipes = np.hstack([phase.item_table(), np.array(moves, np.int64).reshape(-1, 3)]), list(phase.core.pipes)
     tables = phase.code(), np.array(table, np.int64), items, phase.depths()
     cycles = [probe.platform.timing[name] if (name := phase.core.latencies.get(pipe)) else 0 for pipe in pipes]
     return Loops(*tables, steps, busy, len(pipes), pipes.index(SCALAR), np.multiply(cycles, 1000 / probe.platform.mhz))
@@ -116,6 +118,7 @@ def _moved(probe: Probe, usages: list[dict[int, Usage]]) -> list[tuple[Bytes, By
     # The first is all traffic. The second is what HBM takes of the transfers whose reuse the kernel states.
     totals = np.zeros((2, len(probe.phases), 2, len(probe.tensors), len(Bytes._fields), probe.candidates))
     followed = np.zeros(totals.shape[1:4], np.bool_)
+    rewritten = np.zeros(probe.candidates)
     for number, (phase, used) in enumerate(zip(probe.phases, usages)):
         for scope in phase.scopes:
             steps = scope.runs * phase.root.stands_for
@@ -127,10 +130,12 @@ def _moved(probe: Probe, usages: list[dict[int, Usage]]) -> list[tuple[Bytes, By
                             (number, side, traffic.tensor),
                         )
                         _add(probe, totals[0][at], runs, traffic)
+                        if side and instruction.overwrites:
+                            rewritten += probe.total(runs * traffic.payload)
                         if reuse := instruction.reuse:
                             followed[at] = True
                             _add(probe, totals[1][at], runs * (reuse.missed(platform, caches) / reuse.sharers), traffic)
-    stored = totals[0][:, 1, [tensor.number for tensor in probe.outputs], 0].sum(axis=(0, 1))
+    stored = totals[0][:, 1, [tensor.number for tensor in probe.outputs], 0].sum(axis=(0, 1)) - rewritten
     moved, missed = totals * (probe.form.output_bytes / np.maximum(stored, 1))
     for read in moved[:, 0]:
         for tensor, sums in zip(probe.tensors, read):

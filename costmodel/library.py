@@ -14,7 +14,7 @@ from .model import CostModel
 from .terms import Coefficients
 
 SHIPPED = Path(__file__).parent / "coefficients.json"
-REVISION = "2"  # of the formula and the features; with the simulator's version, it names the cached files
+REVISION = "3"  # of the formula and the features; with the simulator's version, it names the cached files
 
 
 @cache

@@ -11,7 +11,18 @@ import numpy as np
 from ..kernels.isa import Array
 from ..kernels.jit import inline, jit
 from ..kernels.structure import AFTER, CLOSE, OPEN, PIPE, READS, TURN, WRITES
-from .features import FIRST_ENTRY, FIRST_ROW, INNERMOST, KINDS, LEADING, LOADS, OUTER_ENTRIES, STORES, Loops
+from .features import (
+    FIRST_ENTRY,
+    FIRST_ROW,
+    INNERMOST,
+    KINDS,
+    LEADING,
+    LOADS,
+    LOADS_INPUT,
+    OUTER_ENTRIES,
+    STORES,
+    Loops,
+)
 
 _NONE = 1e-9  # fewer steps than this are a rounding error
 _CONTENTION_ROUNDS = 4  # at most
@@ -52,6 +63,9 @@ class Memory(NamedTuple):
     exponent: float
     crowding: float
     ramp: float
+    drain: float
+    head_start: float
+    knee: float
 
 
 class _Sums(NamedTuple):
@@ -60,6 +74,7 @@ class _Sums(NamedTuple):
     steps: float
     loading: float  # a step's busy time in loads
     storing: float
+    rereading: float  # the time in loops that load only what the kernel has stored, and so leave HBM idle
 
 
 @inline
@@ -198,7 +213,7 @@ def _sums(loops: Loops, probe: int, n: int, runs: Array, pipes: Array) -> _Sums:
     """Totals over the loops of one core, which need no order."""
     scopes, items, code, overall, in_step = loops.scopes, loops.items, loops.code, 0, 1
     pipes.fill(0.0)
-    by_step = steps = loading = storing = 0.0
+    by_step = steps = loading = storing = rereading = 0.0
     for line in range(len(code)):
         if code[line, 0] != OPEN:
             continue
@@ -210,13 +225,13 @@ def _sums(loops: Loops, probe: int, n: int, runs: Array, pipes: Array) -> _Sums:
                 break
         entries = scopes[scope, KINDS] * scopes[scope, OUTER_ENTRIES]
         for entry in range(entries):
-            times = loops.steps[scopes[scope, FIRST_ENTRY] + entry, probe, n]
+            times = in_a_row = loops.steps[scopes[scope, FIRST_ENTRY] + entry, probe, n]
             if outer >= 0:
                 times *= runs[scopes[outer, FIRST_ENTRY] + entry % scopes[scope, OUTER_ENTRIES]]
             runs[scopes[scope, FIRST_ENTRY] + entry] = times
             if times <= _NONE or (outer < 0 and len(scopes) > 1):
                 continue
-            at, moves, busiest = line + 1, False, 0.0
+            at, moves, loads, inputs, busiest = line + 1, False, 0, 0, 0.0
             for pipe in range(loops.pipes):
                 pipes[pipe, in_step] = 0.0
             while code[at, 0] != CLOSE:
@@ -229,21 +244,25 @@ def _sums(loops: Loops, probe: int, n: int, runs: Array, pipes: Array) -> _Sums:
                     loading += times * busy * items[item, LOADS]
                     storing += times * busy * items[item, STORES] * (1 - items[item, LOADS])
                     moves = moves or items[item, LOADS] + items[item, STORES] > 0
+                    loads, inputs = loads + items[item, LOADS], inputs + items[item, LOADS_INPUT]
                 at += 1
             for pipe in range(loops.pipes):
                 pipes[pipe, overall] += times * pipes[pipe, in_step]
                 busiest = max(busiest, pipes[pipe, in_step])
             by_step, steps = by_step + times * busiest, steps + times * moves
+            if loads and not inputs and in_a_row > 1:  # the shorter the loop, the less the cores keep in step
+                rereading += times * busiest * (1 - 1 / in_a_row)
     busiest, steps = 0.0, max(steps, 1.0)
     for pipe in range(loops.pipes):
         busiest = max(busiest, pipes[pipe, overall])
-    return _Sums(busiest, by_step, steps, loading / steps, storing / steps)
+    return _Sums(busiest, by_step, steps, loading / steps, storing / steps, rereading)
 
 
 @inline
 def _wait(alone: float, shared: float, exponent: float) -> float:
     """What a transfer loses to others, by the machine's law."""
-    return (alone**exponent + shared**exponent) ** (1 / exponent) - alone  # type: ignore[no-any-return]
+    longer = max(alone, shared)
+    return longer * (1 + (min(alone, shared) / longer) ** exponent) ** (1 / exponent) - alone  # type: ignore[no-any-return]
 
 
 @inline
@@ -283,8 +302,10 @@ def _contention(
             storing = min(most, own + 1 / (issuing / (store + store_wait) + memory.ramp))
             if abs(loading / were_loading - 1) + abs(storing / were_storing - 1) < _SETTLED:
                 break
-        floor = max(memory.hbm_read[n] + hbm_write, memory.l2_read[n] + memory.l2_write[n]) - pace[_START]
-        contention += share * (max(total, floor) - pace[_ALONE])
+        served = max(memory.hbm_read[n] + max(hbm_write, sums.rereading), memory.l2_read[n] + memory.l2_write[n])
+        draining = memory.drain * max(0.0, pace[_FIRST_STEP] - sums.loading)
+        floor = max(0.0, served + draining - memory.head_start * pace[_START])
+        contention += share * (total + _wait(total, floor, memory.knee) - pace[_ALONE])
     return contention
 
 
@@ -301,7 +322,7 @@ def _paces(loops: Loops, core: Array, cores: int, memory: Memory) -> Array:
     left, runs, sketch, last_sketch = np.empty(kinds), np.empty(len(loops.steps)), np.empty((0, 4)), np.empty((0, 4))
     pipes, buffers = np.empty((loops.pipes, 2)), np.empty((len(loops.depths), depth, 3))
     for n in range(core.shape[1]):
-        later = last_sums = _Sums(-1.0, 0.0, 0.0, 0.0, 0.0)
+        later = last_sums = _Sums(-1.0, 0.0, 0.0, 0.0, 0.0, 0.0)
         last_size, out[n, _ALONE] = 0, -1.0
         for probe in range(len(core) - 1, -1, -1):
             sums = _sums(loops, probe, n, runs, pipes)

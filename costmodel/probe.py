@@ -20,7 +20,7 @@ from ..tiling.case import Case
 from ..tiling.space import Knobs
 from ..tiling.splits import Ints, is_column, maximum, minimum
 
-_ALONG = np.array([[0.0], [0.4], [0.8], [1.0], [1.0]])  # where the probe cores lie among the working ones
+_ALONG = 0.0, 0.4, 0.8  # where spare probe cores lie among the working ones; each drop takes the place of two
 _MOST_STEPS = 2**32
 
 
@@ -108,13 +108,14 @@ class Probe(Kernel):
         if holds is not True:
             (self._scope.limits if self._scope else self._limits).append(holds)
 
-    def _start_cores(self, count: Ints, main: Ints | None) -> tuple[Scope, Ints]:
-        last, root = np.full(self.candidates, count - 1), Kinds(None, np.ones((len(_ALONG), self.candidates), np.int64))
-        root.core = core = (_ALONG * last).astype(np.int64)
-        core[-2] = np.maximum(last - 1, 0)
-        if main is not None:
-            core[0] = np.minimum(maximum(main - 1, 0), last)
-            core.sort(axis=0)
+    def _start_cores(self, count: Ints, drops: Sequence[Ints]) -> tuple[Scope, Ints]:
+        """Of cores with like work the last to start is the last to finish, so the probe cores lie before each drop."""
+        last = np.full(self.candidates, count - 1)
+        near = [np.minimum(maximum(drop - back, 0), last) for drop in drops for back in (1, 2, 3)]
+        spread = [] if drops else [(share * last).astype(np.int64) for share in _ALONG]
+        core = np.sort([*near, *spread, np.maximum(last - 1, 0), last], axis=0)
+        root = Kinds(None, np.ones_like(core))
+        root.core = core
         root.stands_for = core + 1
         root.stands_for[1:] = core[1:] - core[:-1]
         return root, core

@@ -26,6 +26,10 @@ class Coefficients(NamedTuple):
     exponent: float = 1.0
     crowding: float = 1.0  # on the transfers that are in flight with a core's own
     ramp: float = 0.5  # the first transfers meet little traffic, and are gone before the last ones start
+    # These three shape the floor that bandwidth sets.
+    drain: float = 0.7  # the share of a step, its loads aside, that is left once the memories have served everything
+    head_start: float = 0.4  # the share of the dispatching in which they are already serving the first cores
+    knee: float = 12.0  # the larger, the more sharply the time bends into the floor
 
 
 class _Phase:
@@ -55,6 +59,9 @@ class _Phase:
             exponent=c["contention_exponent"] * fitted.exponent,
             crowding=fitted.crowding,
             ramp=fitted.ramp,
+            drain=fitted.drain,
+            head_start=fitted.head_start,
+            knee=fitted.knee,
         )
         self.pace = pace(read.loops, read.core, read.cores, memory)
 

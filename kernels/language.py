@@ -12,7 +12,7 @@ from typing import Any
 from ..tiling.dtypes import ELEMENT_BYTES, FLOATS
 from ..tiling.operator import Form
 from ..tiling.platform import BLOCK_BYTES, Platform, Route, architecture
-from ..tiling.splits import Ints, cdiv, minimum, product, up, where
+from ..tiling.splits import Ints, cdiv, maximum, minimum, product, up, where
 from .isa import (
     GM,
     INDEX,
@@ -70,7 +70,7 @@ class Language(ABC):
         """State a limit that running the kernel cannot show. Within a loop, it need hold only where a step runs."""
 
     @abstractmethod
-    def _start_cores(self, count: Ints, main: Ints | None) -> tuple[Scope, Ints]:
+    def _start_cores(self, count: Ints, drops: Sequence[Ints]) -> tuple[Scope, Ints]:
         """The outermost scope of a phase, and the numbers of its cores."""
 
     @abstractmethod
@@ -86,10 +86,13 @@ class Language(ABC):
             raise KernelError("ask for cores, as with k.cores, before any loop or instruction")
         return self.phases[-1]
 
-    def cores(self, count: Ints, main: Ints | None = None, *, kind: str = "vector", per_block: int = 1) -> Ints:
-        """The numbers of the first `count` launched cores. `main` says where a balanced split's shares drop.
+    def cores(
+        self, count: Ints, main: Ints | None = None, *drops: Ints, kind: str = "vector", per_block: int = 1
+    ) -> Ints:
+        """The numbers of the first `count` launched cores. A launch has `per_block` cores of this kind for each block.
 
-        A launch has `per_block` cores of this kind for each block.
+        `main` is the core at which a balanced split's shares drop, and `drops` are any others from which on the work
+        is lighter. The cost model looks for the slowest core just before each.
         """
         kinds = architecture(self.platform.arch).cores
         if kind not in kinds:
@@ -97,19 +100,27 @@ class Language(ABC):
         if self._scope is not None:
             raise KernelError("cores are asked for twice; end the first phase with k.sync_all()")
         blocks = self.block_dim * per_block
-        self._scope, numbers = self._start_cores(minimum(count, blocks), main)
+        self._scope, numbers = self._start_cores(minimum(count, blocks), drops if main is None else (main, *drops))
         self.phases.append(Phase(kinds[kind], blocks, self._scope, self._queues, self._used_bytes))
         return numbers
 
-    def balanced(self, used: Ints, main: Ints, main_share: Ints, other_share: Ints) -> tuple[Ints, Ints]:
-        """Each core's first unit and count of units, when the first `main` cores take `main_share`."""
-        core = self.cores(used, main)
+    def balanced(self, used: Ints, main: Ints, main_share: Ints, other_share: Ints, *drops: Ints) -> tuple[Ints, Ints]:
+        """Each core's first unit and count of units, when the first `main` cores take `main_share`.
+
+        Here `drops` are units: those from which on the units are lighter, as where the tails of an outer axis begin.
+        """
+        cores_past = (
+            minimum(cdiv(unit, maximum(main_share, 1)), main)
+            + cdiv(maximum(unit - main * main_share, 0), maximum(other_share, 1))
+            for unit in drops
+        )
+        core = self.cores(used, main, *cores_past)
         ahead = minimum(core, main)
         return ahead * main_share + (core - ahead) * other_share, where(core < main, main_share, other_share)
 
-    def tail_last(self, used: Ints, share: Ints, last_share: Ints) -> tuple[Ints, Ints]:
+    def tail_last(self, used: Ints, share: Ints, last_share: Ints, *drops: Ints) -> tuple[Ints, Ints]:
         """The same, when only the last core's share differs."""
-        core = self.cores(used)
+        core = self.cores(used, None, *(cdiv(unit, maximum(share, 1)) for unit in drops))
         return core * share, where(core == used - 1, last_share, share)
 
     def sync_all(self) -> None:

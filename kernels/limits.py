@@ -31,7 +31,7 @@ class _Corner(Kernel):
     def require(self, holds: Ints, harm: str) -> None:
         self.limits.append(_if(self._scope.runs if self._scope else True, holds))
 
-    def _start_cores(self, count: Ints, main: Ints | None) -> tuple[Scope, Ints]:
+    def _start_cores(self, count: Ints, drops: Sequence[Ints]) -> tuple[Scope, Ints]:
         self.limits.append(count >= 1)
         return _Visit(None), count - 1 if self.last_core else 0
 

@@ -67,7 +67,7 @@ class Program(Kernel):
             raise KernelError(f"the size of the {name} buffer must be the same on every core and step")
         return super().queue(name, nbytes, depth, turn, **where_and_what)
 
-    def _start_cores(self, count: Ints, main: Ints | None) -> tuple[Entries, Ints]:
+    def _start_cores(self, count: Ints, drops: Sequence[Ints]) -> tuple[Entries, Ints]:
         return Entries(None, np.ones(max(0, count), np.int64)), np.arange(max(0, count))
 
     def _start_loop(self, count: Ints, first: Ints, grid: Sequence[Ints], fold: bool = True) -> Step:

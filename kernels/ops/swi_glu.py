@@ -64,7 +64,7 @@ class SwiGlu(Device[SwiGluForm]):
         scratch = k.queue("scratch", room * (8 if size == 2 else 4))
 
         tiles, cores = down.pieces * across.pieces, k.block_dim
-        core = k.cores(minimum(cores, tiles), main=tiles % cores)
+        core = k.cores(minimum(cores, tiles), tiles % cores, (tiles - across.pieces) % cores)
         steps, above_the_bottom = cdiv(tiles - core, cores), cdiv(tiles - across.pieces - core, cores)
         if size == 4:
             k.vector(over("copy", room))  # the ones that the sigmoid divides

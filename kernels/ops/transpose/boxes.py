@@ -14,9 +14,9 @@ from ..plain_copy import plain_copy
 MOST_BURSTS = 4095  # the documented limit of a DMA's burst count
 
 
-def deal(k: Kernel, t: TilingData) -> tuple[Ints, Ints]:
+def deal(k: Kernel, t: TilingData, *drops: Ints) -> tuple[Ints, Ints]:
     k.require(t.blkTailFactor >= 0, "blkTailFactor is negative")
-    return k.balanced(t.realCoreNum, t.blkTailFactor, t.blkFactor + 1, t.blkFactor)
+    return k.balanced(t.realCoreNum, t.blkTailFactor, t.blkFactor + 1, t.blkFactor, *drops)
 
 
 def pad(k: Kernel, elements: Ints) -> Ints:

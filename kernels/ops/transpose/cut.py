@@ -106,7 +106,7 @@ def twice(k: Kernel, t: TilingData) -> None:
     for axis in reversed(outer):
         bursts, issues = where(level == 0, bursts * main[axis], bursts), where(level == 3, main[axis], issues)
         level = level + (main[axis] != shape[axis])
-    (first, count), weights, start = deal(k, t), box.weights(), 0
+    (first, count), weights, start = deal(k, t, product(full)), box.weights(), 0
     for name, axes in zip(BOXES, ([], [ragged], [box.axis], [ragged, box.axis])):
         tiles = product(tails[axis] != 0 if axis in axes else whole for axis, whole in enumerate(full)) * 1
         if axes:

@@ -1,5 +1,8 @@
 """Key 10006: load input rows, gather them into output rows, store those. All three stages overlap."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 from ....tiling.ops.transpose.form import MAX_AXES
 from ....tiling.ops.transpose.gather import LEVELS, TILE_AXES, gather_lanes, index_bytes
 from ....tiling.platform import BLOCK_BYTES, REGISTER_BYTES
@@ -57,25 +60,42 @@ def gather(k: Kernel, t: TilingData) -> None:
     k.require(t.dataTensorSize % BLOCK_BYTES == 0, "dataTensorSize is not a multiple of 32 B")
     radices = [where(axis < t.blkAxesCnt, count, 1) for axis, count in enumerate(t.blkAxes)]
     k.require(product(radices) < 2**31, "wrong output: tile numbers do not fit in 31 bits")
-    first, count = k.tail_last(t.usedCoreCnt, t.blkFactor, t.blkTailFactor)
+    tails = list(_tails(k, t, radices))
+    closing_tails = sum(tail.exists * tail.inner for tail in tails)
+    first, count = k.tail_last(t.usedCoreCnt, t.blkFactor, t.blkTailFactor, product(radices) - closing_tails)
     _index_tables(k, t)
     for step in k.loop(count, first, radices, divisions=2 * t.blkAxesCnt):
-        _move_tile(k, t, step)
+        _move_tile(k, t, step, tails)
 
 
-def _move_tile(k: Kernel, t: TilingData, step: Step) -> None:
+class _Tail(NamedTuple):
+    """What the tiles leave of a cut axis. It falls to those whose digit `number // inner % radix` is the last."""
+
+    axis: int  # of the tile
+    exists: Ints
+    length: Ints
+    radix: Ints
+    inner: Ints
+
+
+def _tails(k: Kernel, t: TilingData, radices: list[Ints]) -> Iterator[_Tail]:
+    cuts = (t.inUbInCutPos, t.blkInUbCutPos, t.inUbCutAxisSize), (t.inUbOutCutPos, t.blkOutUbCutPos, t.outUbCutAxisSize)
+    for axis, place, size in cuts[: 1 + (t.inUbInCutPos != t.inUbOutCutPos)]:
+        radix, inner, piece = 1, 1, t.inUbAxes[axis]
+        for digit, base in enumerate(radices):
+            if not (isinstance(base, int) and base == 1):
+                radix, inner = where(digit == place, base, radix), where(digit > place, inner * base, inner)
+        agrees = where(place == -1, size % piece == 0, radix == cdiv(size, piece))
+        k.require(agrees, "wrong output: a cut axis's size, factor and tail position disagree")
+        yield _Tail(axis, place != -1, size % piece, radix, inner)
+
+
+def _move_tile(k: Kernel, t: TilingData, step: Step, tails: list[_Tail]) -> None:
     source, target = step.offsets(t.blkAxesInAOffset, t.blkAxesOutAOffset)
     box, a, perm = t.inUbAxes[: t.ubAxesCnt], t.inUbInCutPos, t.ubPerm[: t.ubAxesCnt]
     k.require(product(box[:a][-1:]) <= MOST_BURSTS, f"a load has more than {MOST_BURSTS} bursts")
-    cuts = (a, t.blkInUbCutPos, t.inUbCutAxisSize), (t.inUbOutCutPos, t.blkOutUbCutPos, t.outUbCutAxisSize)
-    for axis, place, size in cuts[: 1 + (a != t.inUbOutCutPos)]:
-        radix, inner = 1, 1
-        for digit, base in enumerate(step.grid):
-            if not (isinstance(base, int) and base == 1):
-                radix, inner = where(digit == place, base, radix), where(digit > place, inner * base, inner)
-        agrees = where(place == -1, size % box[axis] == 0, radix == cdiv(size, box[axis]))
-        k.require(agrees, "wrong output: a cut axis's size, factor and tail position disagree")
-        box[axis] = where(step.last_of(radix, inner) & (place != -1), size % box[axis], box[axis])
+    for tail in tails:
+        box[tail.axis] = where(step.last_of(tail.radix, tail.inner) & tail.exists, tail.length, box[tail.axis])
     loaded, stored = (k.queue(name, t.dataTensorSize, depth=2) for name in ("input", "output"))
 
     # Rows of the innermost level follow each other unpadded; the slab that they form is padded.
