@@ -11,18 +11,19 @@ from ...db.record import Record
 from ...tiling.case import Case
 from ...tiling.errors import ProblemError
 from ..options import LOOKUP_REPLAY_BYTES, Options
-from ..records import Hint, hints, rule_hint
+from ..records import hints, rule_hint
 from ..records.select import ranked
 from ..results import Found
 from ..search.candidates import Candidates, Effort
 from ..search.choose import choose, hedges
 from ..search.finalists import Finalists
-from ..search.space import Point, Space
+from ..search.residual import LIKELY, belief
+from ..search.space import Space
 from .found import found_for
 
 _NEARBY = Effort(drawn=0, varied=400, rounds=2)  # the right cut for one size is rarely exact for the next
 _EVERYWHERE = Effort(drawn=1200, varied=400, rounds=2)  # where the vendor's tiling cannot be served
-_SIMULATED = 4  # of the best predictions, beside the best of a few layouts
+_SIMULATED = 3  # beside the best of a few layouts
 _AS_LENT = 2  # for each lender
 
 
@@ -50,10 +51,9 @@ def borrow(case: Case, neighbours: Sequence[Record] | None, wanted: Options) -> 
     model = model_for(case.platform)
     candidates = Candidates(Space(case, options), model)
     candidates.explore(_EVERYWHERE if vendor.notes else _NEARBY, np.random.default_rng(0), [*lent, rule_hint(case)])
-    for entry in (*candidates.ranked()[:_SIMULATED], *candidates.best_of_each()[: len(lent) + 1]):
-        finalists.time(candidates.tiling(entry))
+    _simulate_hopeful(candidates, finalists, len(lent) + 1)
     if sturdier := hedges(finalists, options, model):  # the fastest are fragile, as the lenders' own winners were not
-        for point in (*sturdier, *(point for hint in lent for point in _as_lent(candidates, hint))):
+        for point in (*sturdier, *(point for hint in lent for point, _ in candidates.as_lent(hint)[:_AS_LENT])):
             finalists.time(candidates.space.tiling(point))
     try:
         best = choose(finalists, options).tiling
@@ -66,9 +66,11 @@ def borrow(case: Case, neighbours: Sequence[Record] | None, wanted: Options) -> 
     return found_for(case, "nearest", best, "simulated", speedup, [origin, *vendor.notes])
 
 
-def _as_lent(candidates: Candidates, hint: Hint) -> list[Point]:
-    """The best few ways to bring a lender's knobs to this shape without varying them."""
-    adapted = candidates.space.adapted([hint]).items()
-    points = (Point(layout, tuple(values)) for layout, columns in adapted for values in columns.T.tolist())
-    entries = {entry for point in points if (entry := candidates.entry(point)) is not None}
-    return [candidates.points[entry] for entry in candidates.ranked() if entry in entries][:_AS_LENT]
+def _simulate_hopeful(candidates: Candidates, finalists: Finalists, layouts: int) -> None:
+    """The best predictions are often near twins, so each is picked knowing the times of those before it."""
+    times_us = {entry: finalists.time(candidates.tiling(entry)) for entry in candidates.best_of_each()[:layouts]}
+    for _ in range(_SIMULATED):
+        untried = np.array([entry for entry in candidates.ranked() if entry not in times_us])
+        if len(untried):
+            entry = int(untried[belief(candidates, times_us, untried).with_luck(LIKELY).argmin()])
+            times_us[entry] = finalists.time(candidates.tiling(entry))

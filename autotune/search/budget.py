@@ -28,6 +28,10 @@ class Budget:
     def spent(self) -> bool:
         return self.instructions > _MOST_INSTRUCTIONS and self.simulations >= _LEAST_SIMULATIONS
 
+    @property
+    def half_spent(self) -> bool:
+        return self.instructions > _MOST_INSTRUCTIONS / 2
+
     def out_of_time(self) -> bool:
         """Whether searching must stop, to leave time for checking the winner."""
         allowed = max(self._timeout - _FINISHING_RUNS * self.run_seconds, self._timeout / 4)

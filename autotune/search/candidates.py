@@ -145,6 +145,13 @@ class Candidates:
             times[layouts == layout] = self.score(layout, batch)[1]
         return times
 
+    def as_lent(self, hint: Hint) -> list[tuple[Point, float]]:
+        """The legal ways to bring another shape's knobs here unvaried, with their predicted times; the best first."""
+        adapted = self.space.adapted([hint]).items()
+        points = [*dict.fromkeys(Point(layout, tuple(each)) for layout, batch in adapted for each in batch.T.tolist())]
+        times = self.predict(points)
+        return [(points[at], times[at]) for at in times.argsort(kind="stable") if times[at] < np.inf]
+
     def add(self, layout: int, points: Points, keep: int = _KEPT_PER_BATCH, below_us: float = np.inf) -> None:
         """Score a batch. Points of a layout with the very same prediction are one tiling, or as good as."""
         if not (points := self._unscored(layout, points)).size:

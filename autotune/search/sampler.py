@@ -16,7 +16,7 @@ from ...tiling.operator import Tiling
 from ..options import Options
 from ..records import rule_hint
 from .candidates import Effort, Reach
-from .residual import belief
+from .residual import LIKELY, LONG_SHOT, belief
 from .study import MOST_SIMULATIONS, PREDICTED, SIMULATED, Plan, TilingStudy
 
 _ORDINARY_TRIALS, _EXHAUSTIVE_TRIALS = 300, 20_000
@@ -25,8 +25,7 @@ _SCREENING = Effort(drawn=3000, varied=600, rounds=6)
 _AFTER_TRIALS = Reach(0.03, 3)  # of refining, once trials have corrected the predictions
 _REFINE_EVERY = 10  # trials; a search that goes on for so long is one whose predictions are poor
 _CONTENDERS = 600  # the best predictions, of which one is proposed
-_LUCK = 3.0  # a candidate is worth a trial if this many standard deviations of luck ...
-_WORTH = 0.004  # ... would make it this much faster than the best trial
+_WORTH = 0.005  # a candidate is worth a trial if luck would make it this much faster than the best trial
 
 _MOST_POINTS, _BATCH = 50_000_000, 8192
 _HOPELESS = 1.5  # times the best trial: the exhaustive sampler stops at predictions above this
@@ -76,10 +75,7 @@ class _Proposer:
 
 class _Screening(_Proposer):
     _leaders: list[int] | None = None  # tried first; None until the space has been explored
-    _refined_after, _refined_at_us = (
-        0,
-        math.inf,
-    )  # the trials, and their best time, when the candidates were last refined
+    _refined_after, _refined_at_us = 0, math.inf  # the trials, and their best time, at the last refining
 
     def _next(self) -> int | None:
         if self._leaders is None:
@@ -109,9 +105,11 @@ class _Screening(_Proposer):
         contenders = np.array([entry for entry in self.candidates.ranked()[:_CONTENDERS] if entry not in self.used])
         if not len(contenders):
             return None
-        mean, deviation = belief(self.candidates, self.simulated_us, contenders)
-        with_luck = mean - _LUCK * deviation
-        return int(contenders[with_luck.argmin()]) if with_luck.min() < math.log(self._time_to_beat_us()) else None
+        believed = belief(self.candidates, self.simulated_us, contenders)
+        for luck in (LIKELY,) if self.study.finalists.budget.half_spent else (LIKELY, LONG_SHOT):
+            if (hoped := believed.with_luck(luck)).min() < math.log(self._time_to_beat_us()):
+                return int(contenders[hoped.argmin()])
+        return None
 
     def _time_to_beat_us(self) -> float:
         """Where the rule's tiling may be kept, a gain under the margin is not worth looking for."""

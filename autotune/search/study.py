@@ -198,12 +198,7 @@ class TilingStudy(optuna.Study):
 
     def _lent_points(self) -> list[Point]:
         """For each nearby shape, the best that its winner becomes here; the best predicted of them first."""
-        found: dict[Point, float] = {}
-        for hint in self.hints:
-            for layout, points in self.candidates.space.adapted([hint]).items():
-                times = self.candidates.score(layout, points)[1]
-                if times.min() < math.inf:
-                    found[Point(layout, tuple(points[:, times.argmin()].tolist()))] = times.min()
+        found = {point: us for hint in self.hints for point, us in self.candidates.as_lent(hint)[:1]}
         return sorted(found, key=found.__getitem__)
 
     def _enqueue(self, points: Sequence[Point], origin: str) -> None:
