@@ -10,15 +10,25 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from .space import Knob, Knobs, Layout
+from .space import CORES, Knob, Knobs, Layout
 
 Points = NDArray[np.int64]
 _FEW = 160  # a knob with no more values than this needs no landmarks
+_ADJACENT, _EVEN_SHARES = 9, 12  # how many of each a line takes
 
 
 def _snap(ladder: Points, values: Points) -> Points:
     """The position of the first rung at or above each value."""
     return np.minimum(ladder.searchsorted(values), len(ladder) - 1)
+
+
+def _around(ladder: Points, value: int, count: int) -> Points:
+    start = max(0, min(int(ladder.searchsorted(value)) - count // 2, len(ladder) - count))
+    return ladder[start : start + count]
+
+
+def _with_aligned(knob: Knob, sizes: Points) -> Points:
+    return np.concatenate([sizes, -(-sizes // knob.align) * knob.align])
 
 
 def _landmarks(knob: Knob, every: Points) -> Points:
@@ -30,8 +40,7 @@ def _landmarks(knob: Knob, every: Points) -> Points:
         fewest = -(-knob.extent // int(every[-1]))
         pieces = np.concatenate([np.arange(fewest, fewest + 1200), knob.extent // marks + 1])
         marks = np.concatenate([marks, -(-knob.extent // pieces)])
-    marks = np.concatenate([marks, -(-marks // knob.align) * knob.align])
-    return np.unique(every[_snap(every, marks)])
+    return np.unique(every[_snap(every, _with_aligned(knob, marks))])
 
 
 class Lattice:
@@ -93,12 +102,19 @@ class Lattice:
         return points
 
     def lines(self, point: Points, most: int) -> Points:
-        """The candidates that differ from a point in one knob, which takes the `most` landmarks nearest its value."""
-        batches = []
-        for row, marks in enumerate(self.landmarks):
-            start = max(0, min(int(marks.searchsorted(point[row])) - most // 2, len(marks) - most))
-            batch = point[:, None].repeat(min(most, len(marks)), axis=1)
-            batch[row] = marks[start : start + most]
+        """The candidates that differ from a point in one knob, which takes the `most` landmarks nearest its value.
+
+        It takes the very nearest values too: an odd stride can spare the bank conflicts of the round one beside it.
+        And it takes the sizes that give every core as many pieces, which are narrow valleys that lie far apart.
+        """
+        batches, used_cores = [], self.knobs(point).get(CORES, 1)
+        for row, (knob, marks, every) in enumerate(zip(self.layout.knobs, self.landmarks, self.values)):
+            values = np.union1d(_around(marks, point[row], most), _around(every, point[row], _ADJACENT))
+            if knob.extent:
+                sizes = -(-knob.extent // (used_cores * np.arange(1, _EVEN_SHARES + 1)))
+                values = np.union1d(values, every[_snap(every, _with_aligned(knob, sizes))])
+            batch = point[:, None].repeat(len(values), axis=1)
+            batch[row] = values
             batches.append(batch)
         return np.hstack(batches)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 Knobs = dict[str, Any]  # name to int; in a batch, numeric knobs are arrays of one length
+CORES = "cores"
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ def factor(name: str, extent: int, most: int, align: int = 1) -> Knob:
 
 def cores(most: int) -> Knob:
     """How many cores may be used. A split can leave some of them without work."""
-    return Knob("cores", range(1, most + 1))
+    return Knob(CORES, range(1, most + 1))
 
 
 @dataclass(frozen=True)

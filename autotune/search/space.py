@@ -11,11 +11,9 @@ from ...tiling.case import Case
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
 from ...tiling.sampling import Lattice, Points
-from ...tiling.space import Knob, Layout, cores
+from ...tiling.space import CORES, Knob, Layout
 from ..options import Options
 from ..records import Hint
-
-_CORES = cores(1).name
 
 
 class Point(NamedTuple):
@@ -84,7 +82,7 @@ class Space:
     def _narrowed_knob(self, knob: Knob) -> Knob:
         if knob.name in self.options.pins:
             return replace(knob, values=(self.options.pins[knob.name],))
-        if knob.name == _CORES and (most := self.options.max_cores):
+        if knob.name == CORES and (most := self.options.max_cores):
             return replace(knob, values=[value for value in knob.values if value <= most] or knob.values[:1])
         return knob
 
