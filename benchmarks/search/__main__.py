@@ -15,7 +15,7 @@ from spaces import large, small
 from tuners import PEERS, PEERS_THAT_NEED_EVERY_POINT, tiletune
 
 SIZES = {"small": small, "large": large}
-LARGE_SEEDS = 20  # on a large space, each of tiletune's runs is judged against the best of them all
+LARGE_SEEDS = 20  # on a large space, each of tiletune's runs is judged against the best of them and of the peers'
 
 
 def run_problem(seeds: int, peer_seeds: int, problem: tuple[int, str]) -> dict[str, Any]:
@@ -26,6 +26,7 @@ def run_problem(seeds: int, peer_seeds: int, problem: tuple[int, str]) -> dict[s
     traces = {"tiletune": [tiletune(solved, seed) for seed in range(seeds if solved.legal else LARGE_SEEDS)]}
     solved.best_us = min(solved.best_us, *(trace[-1][2] for trace in traces["tiletune"]))
     traces |= {name: [peer(solved, seed) for seed in range(peer_seeds)] for name, peer in peers.items() if peer_seeds}
+    solved.best_us = min(solved.best_us, *(trace[-1][2] for runs in traces.values() for trace in runs))
     return {
         "number": number,
         "size": size,
@@ -40,7 +41,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--small", type=int, default=100, help="problems whose every tiling is simulated")
     parser.add_argument("--large", type=int, default=100, help="problems with too many tilings for that")
-    parser.add_argument("--first", type=int, default=2000, help="the search was developed on lower numbers")
+    parser.add_argument("--first", type=int, default=3000, help="the search was developed on lower numbers")
     parser.add_argument("--seeds", type=int, default=3, help="tiletune's, on a small space")
     parser.add_argument("--peer-seeds", type=int, default=3, help="0 leaves the peers out")
     parser.add_argument("--jobs", type=int, help="worker processes")

@@ -26,7 +26,7 @@ from tiletune.costmodel.library import model_for
 from tiletune.tiling.operator import Tiling
 
 GOAL = 0.01  # a run has succeeded once its regret is down to this, and a peer is stopped there
-PEER_SIMULATIONS, PEER_SECONDS = 640, 3.0
+PEER_SIMULATIONS, PEER_SECONDS = 2000, 5.0
 _TRIALS_PER_ROUND, _SIMULATED_PER_ROUND = 10, 2  # of TPE on predictions
 Trace = list[tuple[int, float, float]]  # simulations, CPU seconds, the best simulated time so far
 
