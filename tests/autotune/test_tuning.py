@@ -62,6 +62,32 @@ def test_no_seed_is_stuck_in_a_valley_of_a_space_too_large_to_enumerate():
     assert max(times_us) <= 1.01 * min(times_us)
 
 
+@pytest.mark.parametrize(
+    ("change", "knobs"),
+    [
+        pytest.param(
+            {"shapes": [[1, 13512], [23, 1]], "dtype": "float16"},
+            {"template": "broadcast", "knobs": {"axis": 1, "factor": 1964, "cores": 56}},
+            id="among like predictions",
+        ),
+        pytest.param(
+            {"shapes": [[587456], []], "dtype": "uint8"},
+            {"template": "scalar", "knobs": {"tile": 10496, "cores": 56}},
+            id="in a narrow valley",
+        ),
+        pytest.param(
+            {"op": "Transpose", "shapes": [[1431709, 13]], "attrs": {"perm": [1, 0]}, "dtype": "int8"},
+            {"template": "gather", "knobs": {"in_axes": 2, "out_axes": 1, "grid_order": 1, "in_factor": 1023}},
+            id="beside a round size",
+        ),
+    ],
+)
+def test_the_search_matches_a_tiling_that_is_easy_to_miss(change, knobs):
+    problem = POW | {"platform": "Ascend950PR_9579"} | change
+    found = [tune_case(case_of(problem), Options(seed=seed, min_gain=0, verify="addresses")) for seed in range(3)]
+    assert max(each.time_us for each in found) <= 1.005 * tiletune.simulate(problem, **knobs).time_us
+
+
 @pytest.mark.parametrize("sampler", ["screen", "tpe", "random", "exhaustive"])
 def test_every_sampler_gains_and_repeats_itself_for_a_seed(sampler):
     first, again = (tune_case(case_of(rope(16, 128, 1, 1)), Options(3, 40, sampler=sampler)) for _ in range(2))
