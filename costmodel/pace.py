@@ -260,9 +260,10 @@ def _sums(loops: Loops, probe: int, n: int, runs: Array, pipes: Array) -> _Sums:
 
 @inline
 def _wait(alone: float, shared: float, exponent: float) -> float:
-    """What a transfer loses to others, by the machine's law."""
+    """What is lost to others, by the machine's law: a smooth maximum of the two times, less the first."""
     longer = max(alone, shared)
-    return longer * (1 + (min(alone, shared) / longer) ** exponent) ** (1 / exponent) - alone  # type: ignore[no-any-return]
+    stretch: float = (1 + (min(alone, shared) / longer) ** exponent) ** (1 / exponent)
+    return longer * stretch - alone
 
 
 @inline

@@ -20,7 +20,7 @@ from ..tiling.case import Case
 from ..tiling.space import Knobs
 from ..tiling.splits import Ints, is_column, maximum, minimum
 
-_ALONG = 0.0, 0.4, 0.8  # where spare probe cores lie among the working ones; each drop takes the place of two
+_ALONG = 0.0, 0.4, 0.8  # where probe cores lie among the working ones, if the kernel names no drop in their work
 _MOST_STEPS = 2**32
 
 

@@ -30,6 +30,7 @@ class Budget:
 
     @property
     def half_spent(self) -> bool:
+        """What is left is kept for trials that are likely to win."""
         return self.instructions > _MOST_INSTRUCTIONS / 2
 
     def out_of_time(self) -> bool:
