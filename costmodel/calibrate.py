@@ -23,10 +23,8 @@ from .terms import Coefficients, terms_us
 
 _FIT_PROBLEMS, _HELD_OUT_PROBLEMS = 24, 8  # of each operator
 _LAYOUTS, _DRAWN, _MOST_STEPS = 6, 400, 400_000
-_PLAUSIBLE, _CONTENDING = (
-    2.0,
-    1.15,
-)  # times the best prediction: the tilings that judge the model, and that it is fitted to
+_CONTENDING = 1.15  # the model is fitted to tilings within this factor of a problem's best prediction
+_PLAUSIBLE = 2.0  # and judged on those within this one
 
 
 class Sample(NamedTuple):
