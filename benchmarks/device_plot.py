@@ -6,7 +6,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from tiletune.autotune.calibration.timings import Timing, read_timings
+from tiletune.autotune.device.calibration.timings import Timing, read_timings
 from tiletune.tiling.problem import CONTEXTS
 
 TIMINGS = Path(__file__).with_name("timings")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import tiletune
 from tiletune.autotune.distil import shapes
-from tiletune.autotune.rules.family import Family
+from tiletune.autotune.families.family import Family
 
 SHAPES = 500
 TABLE = ["b", 1, "s", 64]

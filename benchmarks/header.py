@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import tiletune
-from tiletune.autotune.rules.family import Family
+from tiletune.autotune.families.family import Family
 from tiletune.tiling.problem import Problem
 
 C220, C310 = "Ascend910B2", "Ascend950PR_9599"

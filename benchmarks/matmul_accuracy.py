@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from tiletune.autotune.calibration.agreement import TIE, agreement, loss_of_pick
-from tiletune.autotune.calibration.device_fit import held_out_us
-from tiletune.autotune.calibration.timings import Timing, read_timings
+from tiletune.autotune.device.calibration.agreement import TIE, agreement, loss_of_pick
+from tiletune.autotune.device.calibration.device_fit import held_out_us
+from tiletune.autotune.device.calibration.timings import Timing, read_timings
 from tiletune.tiling.platform import Platform, architecture
 
 TIMINGS = Path(__file__).parent / "timings/matmul.jsonl"

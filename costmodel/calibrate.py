@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.isa import Array
-from ..kernels.timing import time_us
+from ..kernels.lang.isa import Array
+from ..kernels.sim.timing import time_us
 from ..tiling.case import Case, resolve_on
 from ..tiling.ops import built_in
 from ..tiling.platform import Platform

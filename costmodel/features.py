@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.caches import Caches
-from ..kernels.isa import SCALAR, Array, Instruction
-from ..kernels.mechanisms import Traffic, Usage, hbm_share, usage
-from ..kernels.structure import Phase
+from ..kernels.lang.isa import SCALAR, Array, Instruction
+from ..kernels.lang.structure import Phase
+from ..kernels.sim.caches import Caches
+from ..kernels.sim.mechanisms import Traffic, Usage, hbm_share, usage
 from ..tiling.splits import is_column
 from .probe import Kinds, Probe
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from ..kernels.version import SIMULATOR
+from ..kernels.sim.version import SIMULATOR
 from ..tiling.platform import Platform
 from ..tiling.writing import write_file
 from .model import CostModel

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.isa import Array
+from ..kernels.lang.isa import Array
 from ..tiling.case import Case
 from ..tiling.operator import Tiling
 from ..tiling.space import Knobs

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.isa import Array
 from ..kernels.jit import inline, jit
-from ..kernels.structure import AFTER, CLOSE, OPEN, PIPE, READS, TURN, WRITES
+from ..kernels.lang.isa import Array
+from ..kernels.lang.structure import AFTER, CLOSE, OPEN, PIPE, READS, TURN, WRITES
 from .features import (
     FIRST_ENTRY,
     FIRST_ROW,

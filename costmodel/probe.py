@@ -10,12 +10,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..kernels.device import describe
-from ..kernels.isa import Array, Fault, KernelError
-from ..kernels.kernel import Kernel
-from ..kernels.limits import fits_buffers, fits_memories
-from ..kernels.step import Step, T
-from ..kernels.structure import Phase, Scope
+from ..kernels.lang.device import describe
+from ..kernels.lang.isa import Array, Fault, KernelError
+from ..kernels.lang.kernel import Kernel
+from ..kernels.lang.limits import fits_buffers, fits_memories
+from ..kernels.lang.step import Step, T
+from ..kernels.lang.structure import Phase, Scope
 from ..tiling.case import Case
 from ..tiling.space import Knobs
 from ..tiling.splits import Ints, is_column, maximum, minimum

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..kernels.isa import Array
+from ..kernels.lang.isa import Array
 from ..tiling.platform import Platform
 from .features import Bytes, Features
 from .pace import Memory, pace

@@ -21,8 +21,8 @@ from ..workload.items import ReadProblems
 from .given import AnyProblem, File, Problems, cases, one_case
 
 if TYPE_CHECKING:
-    from ..calibration import Calibration
-    from ..export import Exported, ExportedRule, Format
+    from ..deploy import Exported, ExportedRule, Format
+    from ..device.calibration import Calibration
 
 
 def problems(
@@ -37,7 +37,7 @@ def problems(
 
 def with_bank(problem: AnyProblem, bank: File | Sequence[File]) -> Problem:
     """The problem with its record in this knowledge bank, if it has one, as its baseline: what `--bank` does."""
-    from ..bank.installed import InstalledBank
+    from ..workload.bank.installed import InstalledBank
 
     return InstalledBank(bank).applied_to(one_case(problem).problem)
 
@@ -92,8 +92,8 @@ def export(
     bank: File | Sequence[File] | None = None,
 ) -> "Sequence[Exported | ExportedRule | Failure]":
     """Check stored tilings again and write them out: those of `problems`, or else the whole store."""
-    from ..bank.installed import InstalledBank
-    from ..export import export as write
+    from ..deploy import export as write
+    from ..workload.bank.installed import InstalledBank
 
     items = None if problems is None else cases(problems)
     return write(
@@ -113,6 +113,6 @@ def calibrate(
     platform: str | None = None, *, timings: File | None = None, out: File | None = None, fresh: bool = False
 ) -> "Calibration":
     """Fit the cost model to the machine; or with `timings`, the machine to measured times, writing a platform file."""
-    from ..calibration import calibrate as fit
+    from ..device.calibration import calibrate as fit
 
     return fit(platform, timings, out, fresh)

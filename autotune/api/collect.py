@@ -9,7 +9,7 @@ from ..results import Failure, Result
 from .given import File
 
 if TYPE_CHECKING:
-    from ..measure.collect import Unmeasured
+    from ..device.collect import Unmeasured
 
 
 def collect(kit: File, db: Db = None) -> "list[Result | Unmeasured | Failure]":
@@ -18,7 +18,7 @@ def collect(kit: File, db: Db = None) -> "list[Result | Unmeasured | Failure]":
     Gives an outcome for each problem, in the order of the export. One that the kit has not finished has only a
     `problem` and a `reason`. A kit that was altered raises `InputError`, and nothing is stored.
     """
-    from ..measure.collect import collect as judge
+    from ..device.collect import collect as judge
 
     try:
         return list(judge(Path(kit).expanduser(), db))

@@ -9,10 +9,10 @@ from ...db.location import Db
 from ...tiling.case import Case
 from ...tiling.errors import InputError, ProblemError
 from ...tiling.problem import Problem
+from ..families.family import Family, has_sweep
 from ..lookup import forget
 from ..options import JobOptions
 from ..results import Failure, Result
-from ..rules.family import Family, has_sweep
 from ..workload import Entry
 from ..workload.items import failure_of, item_of
 from ..workload.sweeps import Reading
@@ -80,7 +80,7 @@ def family_of(entry: Entry) -> Item:
 
 def gather(items: Iterable[Item]) -> list[Item]:
     """Replace plain problems by the families found among them, each in the place of its first member."""
-    from ..distil.finding import find_families
+    from ..families.finding import find_families
 
     items = list(items)
     homes = iter(find_families([item for item in items if isinstance(item, Case)]))

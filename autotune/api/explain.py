@@ -10,8 +10,8 @@ from ...db.reader import open_reader
 from ...tiling.case import Case
 from ...tiling.errors import ProblemError
 from ...tiling.writing import claim, write_file
-from ..explain.explanation import Explanation
 from ..options import NEIGHBOURS, JobOptions
+from ..present.explain.explanation import Explanation
 from ..records import hints, key_of
 from ..results import Failure
 from .given import AnyProblem, File, one_case
@@ -41,7 +41,7 @@ def explain(
 
 
 def explained(case: Case, db: Db, options: JobOptions) -> Explanation:
-    from ..explain.gather import explain_case
+    from ..present.explain.gather import explain_case
 
     (result,) = stream([case], db, options)
     if isinstance(result, Failure):
@@ -58,6 +58,6 @@ def claim_page(html: File | None, in_use: Iterable[File | None]) -> None:
 
 def write_page(explanations: Sequence[Explanation], html: File | None) -> None:
     if html is not None:
-        from ..explain.page import render
+        from ..present.explain.page import render
 
         write_file(html, render(explanations))

@@ -16,7 +16,7 @@ def msprof_case(
 
     The `case.json` that `tune --measure` gives its command is both a problem and a tiling.
     """
-    from ..export.msprof import write_case
+    from ..deploy.files.msprof import write_case
 
     case = one_case(problem)
     parsed = tiling if isinstance(tiling, Tiling) else case.parse_tiling(tiling)

@@ -13,7 +13,7 @@ from ..results import Failure
 from .given import File
 
 if TYPE_CHECKING:
-    from ..patch.checkout import Patched
+    from ..deploy.patch.checkout import Patched
 
 
 def patch(
@@ -32,7 +32,7 @@ def patch(
     `Failure`, nothing is written. `header` is an exported header to use in place of the store's, and `undo` gives the
     vendor's files back. `warn` hears what the header leaves out.
     """
-    from ..patch import checkout as checkouts
+    from ..deploy.patch import checkout as checkouts
 
     if header is not None and db is not None:
         raise InputError("give a store or a header, not both")
@@ -41,8 +41,8 @@ def patch(
 
 
 def _given(path: Path) -> str:
-    from ..patch.checkout import is_header
-    from ..patch.source import read_text
+    from ..deploy.patch.checkout import is_header
+    from ..deploy.patch.source import read_text
 
     if not is_header(text := read_text(path)):
         raise InputError(f"{path} is not a header from `tiletune export --format cpp`")
@@ -50,7 +50,8 @@ def _given(path: Path) -> str:
 
 
 def _exported(db: Db, warn: Callable[[str], None]) -> str:
-    from ..export import cpp, export
+    from ..deploy import export
+    from ..deploy import header as cpp
 
     with open_reader(db) as reader:
         never_tuned = db is None and not reader.exists

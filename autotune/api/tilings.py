@@ -8,11 +8,11 @@ from typing import Any
 
 from ...costmodel.library import model_for
 from ...db.record import Verified
-from ...kernels.check import harm
-from ...kernels.isa import Fault
-from ...kernels.program import refuse_oversized, unroll
-from ...kernels.timeline import Timeline
-from ...kernels.timing import Schedule, bound_us
+from ...kernels.check.verdict import harm
+from ...kernels.lang.isa import Fault
+from ...kernels.lang.program import refuse_oversized, unroll
+from ...kernels.sim.timeline import Timeline
+from ...kernels.sim.timing import Schedule, bound_us
 from ...tiling.case import Case, UnknownKey
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling

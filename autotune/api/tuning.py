@@ -11,7 +11,7 @@ from ...tiling.errors import InputError, ProblemError
 from ...tiling.problem import Problem
 from ..lookup import forget
 from ..options import JobOptions
-from ..report import claim_reports, write_csv, write_html
+from ..present.report import claim_reports, write_csv, write_html
 from ..results import Comparison, Failure, Result
 from ..workload import Summary
 from ..workload.items import ReadProblems
@@ -75,8 +75,8 @@ def stream(
     warn: Callable[[str], None] | None = None,
 ) -> Generator[Result | Failure, None, None]:
     """Run a job: an outcome for each item, in order, as soon as it is stored. `warn` hears what a device dropped."""
+    from ..device import device_tuner
     from ..jobs import run_job
-    from ..measure import device_tuner
 
     tuner = None
     if options.measure is not None:
@@ -94,7 +94,7 @@ def stream(
         with closing(job):
             for outcome, item in zip(job, items):
                 if options.offers and isinstance(outcome, Result) and isinstance(item, Case):
-                    from ..explain.offers import with_offers
+                    from ..present.explain.offers import with_offers
 
                     outcome = with_offers(replace(item), outcome, options)
                 yield outcome

@@ -10,7 +10,7 @@ from .inputs import Json, Kernels, declare_kernels
 from .output import console, emit, printable, table
 
 if TYPE_CHECKING:
-    from ..calibration import Calibration
+    from ..device.calibration import Calibration
 
 _FAMILIES = {"c220": "910B, 910_93", "c310": "950"}
 

@@ -11,7 +11,7 @@ from .inputs import Db, Json
 from .output import emit, microseconds, problem_cell, table
 
 if TYPE_CHECKING:
-    from ..measure.collect import Unmeasured
+    from ..device.collect import Unmeasured
 
 
 def collect(
@@ -24,7 +24,7 @@ def collect(
 
 
 def _show(outcomes: "list[Result | Unmeasured]") -> None:
-    from ..report.flags import flags_of
+    from ..present.report.flags import flags_of
 
     results = [outcome for outcome in outcomes if isinstance(outcome, Result)]
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
-from ..report.advice import Step, next_steps
-from ..report.families import Series, families
-from ..report.flags import flags_of
-from ..report.overview import BASELINES, PARTS, SUBJECTS, Overview, Profile, Setting, author, saving_us
+from ..present.report.advice import Step, next_steps
+from ..present.report.families import Series, families
+from ..present.report.flags import flags_of
+from ..present.report.overview import BASELINES, PARTS, SUBJECTS, Overview, Profile, Setting, author, saving_us
 from ..results import Result
 from ..wording import counted, microseconds, share
 from ..workload import Summary

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 import typer
 
 from ..api.distil import OPTIONS, family_of, gather, stream
+from ..families.family import Family
 from ..options import JobOptions
 from ..results import Result
-from ..rules.family import Family
 from .inputs import Db, Given, Json, takes_families
 from .options import takes_options
 from .output import emit, printable, say

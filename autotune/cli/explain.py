@@ -8,8 +8,8 @@ import typer
 
 from ...db.location import locate
 from ..api.explain import OPTIONS, claim_page, explained, write_page
-from ..explain.explanation import Explanation, Sample, Trial
 from ..options import JobOptions
+from ..present.explain.explanation import Explanation, Sample, Trial
 from ..results import Failure
 from ..wording import counted, microseconds
 from .inputs import Db, Given, Json, takes_problems

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ...tiling.errors import InputError
-from ..export import Exported, ExportedRule, Format
+from ..deploy import Exported, ExportedRule, Format
 from .inputs import Db, Given, Json, MaxCores, SameBits, SameKey, takes_problems
 from .output import emit, printable, problem_cell, table
 
@@ -29,7 +29,7 @@ def export(
     json: Json = False,
 ) -> None:
     """Check stored tilings again and write them out. With no problems given, exports the whole store."""
-    from ..export import export as write
+    from ..deploy import export as write
 
     if not all("=" in text for text in variant or ()):
         raise InputError("--variant takes NAME=VALUE")

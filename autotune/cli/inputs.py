@@ -18,7 +18,7 @@ from ..workload.items import failure_of, item_of
 from .output import say, wrapped
 
 if TYPE_CHECKING:
-    from ..bank.installed import InstalledBank
+    from ..workload.bank.installed import InstalledBank
 
 T = TypeVar("T")
 
@@ -58,7 +58,7 @@ class Given:
     def with_bank(self, paths: list[str] | None) -> "Given":
         if not paths:
             return self
-        from ..bank.installed import InstalledBank  # most lookups need none of this
+        from ..workload.bank.installed import InstalledBank  # most lookups need none of this
 
         bank = InstalledBank(paths)
         return Given(self.entries and [*map(bank.applied_to_entry, self.entries)], self.summaries, bank)

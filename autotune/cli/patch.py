@@ -10,7 +10,7 @@ from .inputs import Db, Json
 from .output import emit, say
 
 if TYPE_CHECKING:
-    from ..patch.checkout import Patched
+    from ..deploy.patch.checkout import Patched
 
 
 def patch(
@@ -36,7 +36,7 @@ def _explain_refusal(others: "list[Patched]") -> None:
 
 
 def _show(outcomes: "list[Patched]", undo: bool) -> None:
-    from ..patch.source import as_bytes
+    from ..deploy.patch.source import as_bytes
 
     due = [outcome for outcome in outcomes if outcome.state == "to be written"]
     for change in (*(outcome.source for outcome in due), *(outcome.header for outcome in due)):  # the long part last

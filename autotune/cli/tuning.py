@@ -10,7 +10,7 @@ import typer
 from ...db.location import locate
 from ..api.tuning import stream, write_reports
 from ..options import JobOptions
-from ..report import claim_reports
+from ..present.report import claim_reports
 from ..results import Comparison, Failure, Result
 from .inputs import Db, Given, Json, takes_problems
 from .options import takes_options

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from statistics import geometric_mean
 from typing import Any
 
-from ..rules.rule import Rule, Tree, choose
+from ..families.rule import Rule, Tree, choose
 from . import shapes
 from .learn import Learner
 from .result import Findings

@@ -9,12 +9,12 @@ from ...db.location import Db
 from ...db.record import Policy
 from ...db.store import Store
 from ...tiling.errors import ProblemError
+from ..families.family import Family
+from ..families.stored import entry_of, rule_of
 from ..jobs.workers import Workers, open_workers, usable_cores
 from ..options import JobOptions
 from ..records import policy_of, stamp_of
 from ..results import Failure
-from ..rules.family import Family
-from ..rules.stored import entry_of, rule_of
 from .result import Distilled
 from .spread import Setting, Spread
 

@@ -8,9 +8,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ...kernels.isa import Array
+from ...kernels.lang.isa import Array
 from ...tiling.errors import ProblemError
-from ..rules.rule import Recipe, Tree, choose
+from ..families.rule import Recipe, Tree, choose
 from . import shapes
 from .plans import Breeder, Plan, recipe_of
 from .shapes import Point, values_at

@@ -7,9 +7,9 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from ...tiling.splits import cdiv, down, up
-from ..rules.family import Family, Values
-from ..rules.formula import Formula, combine, evaluate
-from ..rules.rule import Recipe
+from ..families.family import Family, Values
+from ..families.formula import Formula, combine, evaluate
+from ..families.rule import Recipe
 from .structures import Domain, Structure, products
 
 

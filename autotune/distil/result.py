@@ -4,8 +4,8 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from ...tiling.errors import ProblemError
-from ..rules.rule import Rule, leaves
-from ..rules.text import lines
+from ..families.rule import Rule, leaves
+from ..families.text import lines
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...db.record import StoredRule, Verified
-from ...kernels.check import MAX_REPLAY_BYTES, harm
+from ...kernels.check.verdict import MAX_REPLAY_BYTES, harm
 from ...tiling.errors import ProblemError
+from ..families.rule import Branch, Path, Recipe, Tree, choose, leaves
+from ..families.stored import rule_of
 from ..options import REPLAY_BYTES
-from ..rules.rule import Branch, Path, Recipe, Tree, choose, leaves
-from ..rules.stored import rule_of
 from . import shapes
 from .shapes import Point, values_at
 from .spread import Spread

@@ -8,10 +8,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ...kernels.isa import Array
-from ..rules.family import Family, Sweep
-from ..rules.formula import evaluate
-from ..rules.rule import Path, Tree, leaves
+from ...kernels.lang.isa import Array
+from ..families.family import Family, Sweep
+from ..families.formula import evaluate
+from ..families.rule import Path, Tree, leaves
 
 Point: TypeAlias = tuple[int, ...]  # the value of each variable, in the family's order
 _ROUND = (8, 16, 32, 64, 128)

@@ -7,9 +7,9 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from ...costmodel.model import CostModel
 from ...tiling.case import Case
 from ...tiling.errors import ProblemError
+from ..families.family import Family
 from ..jobs.workers import Workers
 from ..options import Options
-from ..rules.family import Family
 
 T = TypeVar("T")
 R = TypeVar("R")

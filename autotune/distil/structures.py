@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from ...tiling.case import Case
 from ...tiling.space import Knob, Layout
-from ..rules.family import Family, Values
-from ..rules.formula import Formula, combine, evaluate
+from ..families.family import Family, Values
+from ..families.formula import Formula, combine, evaluate
 
 _FEW = 8  # a knob that never has this many values is a choice among them
 _MOST_FACTORS = 3

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ...kernels.isa import Array
-from ..rules.formula import evaluate, length
+from ...kernels.lang.isa import Array
+from ..families.formula import evaluate, length
 from .plans import Plan, recipe_of
 from .shapes import Point, columns
 from .spread import Spread

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import TypeAlias
 
-from ..rules.family import Family
-from ..rules.formula import OPERATIONS, Formula, combine
-from ..rules.rule import Branch, Recipe, Test, Tree
+from ..families.family import Family
+from ..families.formula import OPERATIONS, Formula, combine
+from ..families.rule import Branch, Recipe, Test, Tree
 
 Span: TypeAlias = tuple[int, int]  # the least and the greatest value
 _FALLING = ("-", "/", "cdiv")  # as their second operand grows

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...kernels.isa import Array
-from ..rules.family import Family
-from ..rules.formula import Formula, evaluate
-from ..rules.rule import Branch, Recipe, Test, Tree
+from ...kernels.lang.isa import Array
+from ..families.family import Family
+from ..families.formula import Formula, evaluate
+from ..families.rule import Branch, Recipe, Test, Tree
 from .shapes import Point, columns
 from .structures import products
 

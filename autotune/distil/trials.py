@@ -8,18 +8,18 @@ from typing import NamedTuple
 import numpy as np
 
 from ...db.record import Verified
-from ...kernels.check import harm
-from ...kernels.isa import Array, Fault
-from ...kernels.perturb import variants
-from ...kernels.program import refuse_oversized, unroll
-from ...kernels.timing import Schedule, time_us
+from ...kernels.check.verdict import harm
+from ...kernels.lang.isa import Array, Fault
+from ...kernels.lang.program import refuse_oversized, unroll
+from ...kernels.sim.perturb import variants
+from ...kernels.sim.timing import Schedule, time_us
 from ...tiling.case import Case
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
 from ...tiling.platform import Platform
 from ...tiling.space import Knob, Layout
+from ..families.rule import CANNOT_RUN, Recipe, guarded_tiling
 from ..records import in_context
-from ..rules.rule import CANNOT_RUN, Recipe, guarded_tiling
 from ..search.tune import tune_case
 from .shapes import Point, values_at
 from .spread import Setting

@@ -8,7 +8,7 @@ from functools import cache
 from importlib import metadata
 from typing import Any
 
-from ...kernels.version import SIMULATOR
+from ...kernels.sim.version import SIMULATOR
 from ...tiling.digest import digest
 from ...tiling.errors import InputError
 from ...tiling.ops import built_in

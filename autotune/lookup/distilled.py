@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from ...db.record import StoredRule
 from ...tiling.case import Case
 from ...tiling.errors import ProblemError
+from ..families.select import family_of, in_precedence
 from ..options import Options
 from ..records.select import check
 from ..results import Found
-from ..rules.select import family_of, in_precedence
 from .found import found_for
 
 
@@ -18,7 +18,7 @@ def from_rules(case: Case, rules: Sequence[StoredRule], wanted: Options) -> Foun
     offered = next((each for each in in_precedence(families, wanted) if each.family.values_of(case) is not None), None)
     if offered is None:
         return None
-    from ..rules.stored import rule_of  # loads NumPy
+    from ..families.stored import rule_of  # loads NumPy
 
     rule = rule_of(offered.stored, case)
     # A header keeps its rules away from a shape on which any tiling has failed.

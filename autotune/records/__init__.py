@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple, cast
 
 from ...db.record import Details, Evidence, Key, Policy, Record, Stamp, StoredRule, Verified, tiling_digest
-from ...kernels.version import SIMULATOR
+from ...kernels.sim.version import SIMULATOR
 from ...tiling.case import Case
 from ...tiling.digest import digest
 from ...tiling.errors import ProblemError

@@ -92,7 +92,7 @@ def is_doubtful(case: Case, record: Record) -> bool:
 
 def check(case: Case, tiling: Tiling, verify: Verified) -> None:
     """Raises `ProblemError` unless the tiling is safe."""
-    from ...kernels.check import harm
+    from ...kernels.check.verdict import harm
 
     if fault := harm(case, tiling, verify):
         raise ProblemError(fault)

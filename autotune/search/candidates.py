@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...costmodel.model import CostModel, Scores
-from ...kernels.isa import Array
+from ...kernels.lang.isa import Array
 from ...tiling.operator import Tiling
 from ...tiling.sampling import Points
 from ..records import Hint

@@ -8,8 +8,8 @@ import numpy as np
 
 from ...costmodel.model import CostModel
 from ...db.record import Verified
-from ...kernels.check import harm
-from ...kernels.perturb import Variant, variants
+from ...kernels.check.verdict import harm
+from ...kernels.sim.perturb import Variant, variants
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
 from ..options import Options

@@ -3,11 +3,11 @@
 import math
 from dataclasses import replace
 
-from ...kernels.check import harm
-from ...kernels.isa import Fault
-from ...kernels.perturb import Variant
-from ...kernels.program import unroll
-from ...kernels.timing import Schedule, time_us
+from ...kernels.check.verdict import harm
+from ...kernels.lang.isa import Fault
+from ...kernels.lang.program import unroll
+from ...kernels.sim.perturb import Variant
+from ...kernels.sim.timing import Schedule, time_us
 from ...tiling.case import Case
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...kernels.timing import Schedule
+from ...kernels.sim.timing import Schedule
 from ...tiling.case import Case
 from ...tiling.operator import Tiling
 from ..wording import counted

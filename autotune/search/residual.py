@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...kernels.isa import Array
+from ...kernels.lang.isa import Array
 from .candidates import Candidates
 
 # Each template is learnt apart, so that a wild miss in one casts no doubt on the others. Within one, the log ratio has

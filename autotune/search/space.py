@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...kernels.check import MAX_REPLAY_BYTES, harm
+from ...kernels.check.verdict import MAX_REPLAY_BYTES, harm
 from ...tiling.case import Case
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling

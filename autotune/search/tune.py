@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from ...costmodel.library import model_for
 from ...costmodel.model import CostModel
 from ...db.record import Details, Record
-from ...kernels.program import refuse_oversized
-from ...kernels.timing import bound_us
+from ...kernels.lang.program import refuse_oversized
+from ...kernels.sim.timing import bound_us
 from ...tiling.case import Case
 from ..options import Options
 from ..records import Hint, make_record, policy_of

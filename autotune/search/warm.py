@@ -5,9 +5,9 @@ import random
 import numpy as np
 
 from ...costmodel.model import CostModel
-from ...kernels.check import harm
-from ...kernels.entries import number_kinds
-from ...kernels.timing import time_us
+from ...kernels.check.verdict import harm
+from ...kernels.lang.entries import number_kinds
+from ...kernels.sim.timing import time_us
 from ...tiling.case import Case, resolve_on
 
 _warm: set[str] = set()

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 from ...tiling.errors import InputError, ProblemError
 from ...tiling.problem import Context, Problem, context_named
-from ..rules.family import has_sweep, name_sweeps
+from ..families.family import has_sweep, name_sweeps
 from .workload import Entry
 
 MOST_SHAPES = 100_000

@@ -15,7 +15,7 @@ from tiletune.autotune.options import Options
 from tiletune.autotune.search.finalists import Finalists
 from tiletune.autotune.search.space import Point, Space
 from tiletune.costmodel.library import model_for
-from tiletune.kernels.check import harm
+from tiletune.kernels.check.verdict import harm
 from tiletune.tiling.case import Case, resolve_on
 from tiletune.tiling.chips import find_platform
 from tiletune.tiling.errors import ProblemError

@@ -12,10 +12,10 @@ import numpy as np
 from ...tiling.ops.add_rms_norm import MULTI_ROW, ONE_ROW, ONE_ROW_BYTES, AddRmsNormForm
 from ...tiling.ops.norm import BY_ROW, GROUP_ROWS, LANES, MERGED, SPLIT
 from ...tiling.splits import Ints, cdiv, maximum, up
-from ..device import TilingData
-from ..isa import ZEROS, Copy, Fault, Queue, View, Work
-from ..kernel import Kernel
-from ..values import calculate
+from ..lang.device import TilingData
+from ..lang.isa import ZEROS, Copy, Fault, Queue, View, Work
+from ..lang.kernel import Kernel
+from ..lang.values import calculate
 from .norm import (
     SPREAD_ROWS,
     NormDevice,

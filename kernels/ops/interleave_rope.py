@@ -7,10 +7,10 @@ import numpy as np
 
 from ...tiling.ops.interleave_rope import FIXED_ROWS, ROW, RopeForm
 from ...tiling.splits import Ints, cdiv, maximum, where
-from ..device import Device, TilingData
-from ..isa import Apply, Array, Copy, Work
-from ..kernel import Kernel
-from ..values import from_bits, random_floats, to_bits
+from ..lang.device import Device, TilingData
+from ..lang.isa import Apply, Array, Copy, Work
+from ..lang.kernel import Kernel
+from ..lang.values import from_bits, random_floats, to_bits
 
 HALF = ROW // 2
 

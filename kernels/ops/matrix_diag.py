@@ -6,10 +6,10 @@ from ...tiling.operator import Form
 from ...tiling.ops.matrix_diag import COPY, HIGH, INDEX_RANGE, LARGE, LOW, SIMT, scatter_lanes
 from ...tiling.platform import BLOCK_BYTES, REGISTER_BYTES
 from ...tiling.splits import Ints, cdiv, maximum, minimum, up, where
-from ..device import Device, TilingData
-from ..isa import ZEROS, Array, Copy
-from ..kernel import Kernel
-from ..mechanisms import indexed_access
+from ..lang.device import Device, TilingData
+from ..lang.isa import ZEROS, Array, Copy
+from ..lang.kernel import Kernel
+from ..sim.mechanisms import indexed_access
 from .plain_copy import plain_copy
 
 

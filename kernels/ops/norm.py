@@ -12,10 +12,10 @@ import numpy as np
 from ...tiling.operator import Tensor
 from ...tiling.ops.norm import LANES, MOST_STRIDE, NormForm, stride_fields
 from ...tiling.splits import Ints, cdiv, where
-from ..device import Device, TilingData
-from ..isa import Accumulate, Apply, Array, Queue, View, Work
-from ..kernel import Kernel
-from ..values import calculate, from_bits, random_floats
+from ..lang.device import Device, TilingData
+from ..lang.isa import Accumulate, Apply, Array, Queue, View, Work
+from ..lang.kernel import Kernel
+from ..lang.values import calculate, from_bits, random_floats
 from .work import over, repeats, total
 
 F = TypeVar("F", bound=NormForm)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ...tiling.ops.sim_thread_exponential import LANES, SM_COUNT, THREADS, grid_blocks
-from ..isa import Array
 from ..jit import jit
+from ..lang.isa import Array
 
 
 @jit

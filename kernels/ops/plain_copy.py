@@ -1,7 +1,7 @@
 """The kernel that several operators fall back on when they have nothing to do but copy."""
 
 from ...tiling.splits import Ints
-from ..kernel import Kernel
+from ..lang.kernel import Kernel
 
 
 def plain_copy(k: Kernel, first: Ints, count: Ints, size: Ints, buffer_bytes: Ints) -> None:

@@ -7,10 +7,10 @@ import numpy as np
 from ...tiling.dtypes import FLOATS
 from ...tiling.ops.pow import GENERAL, MAX_AXES, NDDMA_AXES, SCRATCH_BYTES, PowForm, broadcast_key, scalar_key
 from ...tiling.splits import Ints, cdiv, maximum, minimum, product, row_major, up, where
-from ..device import Device, TilingData
-from ..isa import Apply, Array, Copy, Fault, View, Work
-from ..kernel import Kernel
-from ..values import from_bits, random_bits, random_floats, to_bits
+from ..lang.device import Device, TilingData
+from ..lang.isa import Apply, Array, Copy, Fault, View, Work
+from ..lang.kernel import Kernel
+from ..lang.values import from_bits, random_bits, random_floats, to_bits
 
 EXPONENT_BITS = 8  # the integer routine walks the exponent's bits; times assume this many
 

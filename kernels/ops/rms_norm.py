@@ -7,10 +7,10 @@ import numpy as np
 from ...tiling.ops.norm import BY_ROW, GROUP_ROWS, LANES, MERGED, MOST_STRIDE, SPLIT
 from ...tiling.ops.rms_norm import LEAN, RmsNormForm
 from ...tiling.splits import Ints, cdiv, cut, up, where
-from ..device import TilingData
-from ..isa import ZEROS, Copy, Fault, Queue, View, Work
-from ..kernel import Kernel
-from ..values import calculate
+from ..lang.device import TilingData
+from ..lang.isa import ZEROS, Copy, Fault, Queue, View, Work
+from ..lang.kernel import Kernel
+from ..lang.values import calculate
 from .norm import (
     MOST_REPEATS,
     SPREAD_ROWS,

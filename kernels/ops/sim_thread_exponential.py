@@ -4,10 +4,10 @@ import numpy as np
 
 from ...tiling.ops.sim_thread_exponential import HANDLE, LANES, THREADS, ExponentialForm
 from ...tiling.splits import Ints, cdiv, maximum, where
-from ..device import Device, TilingData
-from ..isa import INDEX, Apply, Array, Work
-from ..kernel import Kernel
-from ..values import to_bits
+from ..lang.device import Device, TilingData
+from ..lang.isa import INDEX, Apply, Array, Work
+from ..lang.kernel import Kernel
+from ..lang.values import to_bits
 from . import philox
 
 UB_BYTES, OUTPUT_BYTES = 178176, 24576

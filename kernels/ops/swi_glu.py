@@ -7,10 +7,10 @@ import numpy as np
 from ...tiling.ops.swi_glu import KEYS, MOST_GAP, SwiGluForm
 from ...tiling.platform import BLOCK_BYTES
 from ...tiling.splits import Cut, Ints, cdiv, cut, maximum, minimum, up, where
-from ..device import Device, TilingData
-from ..isa import Array, Copy, Fault, Work
-from ..kernel import Kernel
-from ..values import calculate, from_bits, random_floats
+from ..lang.device import Device, TilingData
+from ..lang.isa import Array, Copy, Fault, Work
+from ..lang.kernel import Kernel
+from ..lang.values import calculate, from_bits, random_floats
 from .work import FLOAT32_LANES, over, total
 
 _SAMPLED_STEPS = 12

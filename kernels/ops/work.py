@@ -3,7 +3,7 @@
 from typing import Any
 
 from ...tiling.splits import Ints, cdiv
-from ..isa import Work
+from ..lang.isa import Work
 
 FLOAT32_LANES = 64
 

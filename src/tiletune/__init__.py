@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     from .autotune.api.patch import patch
     from .autotune.api.tuning import compare, tune
     from .autotune.distil.result import Distilled
-    from .autotune.explain.explanation import Explanation
     from .autotune.lookup import lookup
+    from .autotune.present.explain.explanation import Explanation
     from .autotune.results import Comparison, Failure, Found, Result, Simulation, Verdict, to_dataframe
     from .autotune.search.sampler import ScreeningSampler
     from .tiling.errors import InputError, ProblemError, StoreError, TiletuneError
@@ -73,7 +73,7 @@ _HOMES = {
     "autotune.distil.result": ("Distilled",),
     "autotune.api.patch": ("patch",),
     "autotune.api.explain": ("explain",),
-    "autotune.explain.explanation": ("Explanation",),
+    "autotune.present.explain.explanation": ("Explanation",),
     "autotune.api.msprof": ("msprof_case",),
     "autotune.api.tuning": ("compare", "tune"),
     "autotune.lookup": ("lookup",),

@@ -3,8 +3,8 @@ import tomllib
 import pytest
 
 import tiletune
-from tiletune.autotune.calibration.timings import read_timings
-from tiletune.kernels.timing import bound_us, time_us
+from tiletune.autotune.device.calibration.timings import read_timings
+from tiletune.kernels.sim.timing import bound_us, time_us
 from tiletune.tiling.case import resolve
 from tiletune.tiling.chips import find_platform
 

@@ -10,8 +10,8 @@ from tiletune.autotune.search import budget
 from tiletune.autotune.search import choose as choice
 from tiletune.autotune.search.finalists import Finalists
 from tiletune.autotune.search.tune import tune_case
-from tiletune.kernels.perturb import Variant
-from tiletune.kernels.timing import time_us
+from tiletune.kernels.sim.perturb import Variant
+from tiletune.kernels.sim.timing import time_us
 from tiletune.tiling.case import resolve
 
 POW = {"op": "Pow", "shapes": [[300000], []], "dtype": "float32", "platform": "Ascend950PR_9599"}

@@ -13,10 +13,10 @@ import pytest
 
 from tiletune.autotune.distil.spread import Setting, Spread
 from tiletune.autotune.distil.trials import Order, run_trial
+from tiletune.autotune.families.family import Family
 from tiletune.autotune.jobs import cluster, run_job
 from tiletune.autotune.options import Options
 from tiletune.autotune.results import Result
-from tiletune.autotune.rules.family import Family
 from tiletune.costmodel.library import model_for
 from tiletune.tiling.errors import InputError
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import tiletune
-from tiletune.kernels.check import harm
+from tiletune.kernels.check.verdict import harm
 from tiletune.plugin.contract import OperatorContract
 from tiletune.tiling import registry
 from tiletune.tiling.call import Call

@@ -9,12 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tiletune
-from tiletune.kernels import fingerprint, program
-from tiletune.kernels.check import harm
-from tiletune.kernels.entries import Entries
-from tiletune.kernels.linear import Linear, NotLinear, parts
-from tiletune.kernels.program import unroll
-from tiletune.kernels.timing import Schedule
+from tiletune.kernels.check import fingerprint
+from tiletune.kernels.check.verdict import harm
+from tiletune.kernels.lang import program
+from tiletune.kernels.lang.entries import Entries
+from tiletune.kernels.lang.linear import Linear, NotLinear, parts
+from tiletune.kernels.lang.program import unroll
+from tiletune.kernels.sim.timing import Schedule
 from tiletune.tiling.case import resolve, resolve_on
 from tiletune.tiling.chips import chip_names, find_platform
 from tiletune.tiling.ops import built_in

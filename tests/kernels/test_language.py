@@ -9,8 +9,8 @@ import pytest
 import tiletune
 from tiletune import plugin as tt
 from tiletune.costmodel.library import model_for
-from tiletune.kernels.check import harm
-from tiletune.kernels.timing import time_us
+from tiletune.kernels.check.verdict import harm
+from tiletune.kernels.sim.timing import time_us
 from tiletune.plugin.contract import OperatorContract
 from tiletune.tiling.case import resolve_on
 

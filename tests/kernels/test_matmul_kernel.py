@@ -13,13 +13,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tiletune
-from tiletune.kernels import sequence
-from tiletune.kernels.check import harm
-from tiletune.kernels.cube.l2 import UNTOUCHED, Stripes, follow_visits
-from tiletune.kernels.cube.rows import Rows
+from tiletune.kernels.check.verdict import harm
+from tiletune.kernels.lang import sequence
 from tiletune.kernels.ops import matmul
 from tiletune.kernels.ops.matmul.order import Order
-from tiletune.kernels.timing import time_us
+from tiletune.kernels.sim.cube.l2 import UNTOUCHED, Stripes, follow_visits
+from tiletune.kernels.sim.cube.rows import Rows
+from tiletune.kernels.sim.timing import time_us
 from tiletune.tiling.case import resolve
 from tiletune.tiling.ops.matmul.launch import STRUCT, record_of
 from tiletune.tiling.platform import architecture

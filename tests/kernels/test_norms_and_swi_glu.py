@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import tiletune
-from tiletune.kernels.device import device_for
-from tiletune.kernels.program import unroll
-from tiletune.kernels.replay import replay
-from tiletune.kernels.timing import Schedule
-from tiletune.kernels.values import to_bits
+from tiletune.kernels.check.replay import replay
+from tiletune.kernels.lang.device import device_for
+from tiletune.kernels.lang.program import unroll
+from tiletune.kernels.lang.values import to_bits
+from tiletune.kernels.sim.timing import Schedule
 from tiletune.tiling.case import resolve
 
 VERDICTS = [json.loads(line) for line in (Path(__file__).parents[1] / "data/verdicts.jsonl").read_text().splitlines()]

@@ -4,8 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tiletune.kernels.lang.values import from_bits, to_bits
 from tiletune.kernels.ops import philox
-from tiletune.kernels.values import from_bits, to_bits
 
 ROWS = [
     json.loads(line) for line in (Path(__file__).parents[1] / "data/cuda_exponential.jsonl").read_text().splitlines()

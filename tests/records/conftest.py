@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from tiletune.autotune.measure.command import Command
-from tiletune.autotune.measure.process import RunFailed
+from tiletune.autotune.device.command import Command
+from tiletune.autotune.device.process import RunFailed
 
 
 @pytest.fixture

@@ -6,11 +6,11 @@ from dataclasses import replace
 import pytest
 
 import tiletune
+from tiletune.autotune.families.family import Family
+from tiletune.autotune.families.rule import Recipe, Rule
+from tiletune.autotune.families.stored import entry_of
 from tiletune.autotune.options import Options
 from tiletune.autotune.records import policy_of
-from tiletune.autotune.rules.family import Family
-from tiletune.autotune.rules.rule import Recipe, Rule
-from tiletune.autotune.rules.stored import entry_of
 from tiletune.db.store import Store
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tiletune.autotune.report import write_csv
+from tiletune.autotune.present.report import write_csv
 from tiletune.autotune.results import Comparison, Failure
 from tiletune.autotune.workload import from_flags, read, sources
 from tiletune.tiling.errors import InputError

@@ -10,9 +10,9 @@ from ....tiling.ops.declared.declaration import MAX_BUFFERS
 from ....tiling.ops.declared.plan import Operation
 from ....tiling.platform import REGISTER_BYTES
 from ....tiling.splits import Ints, cdiv, minimum, row_major
-from ...device import TilingData
-from ...isa import Array, Fault, Work
-from ...kernel import Kernel
+from ...lang.device import TilingData
+from ...lang.isa import Array, Fault, Work
+from ...lang.kernel import Kernel
 from .flow import DeclaredKernel, add_work, emit, stretch_work, stretches
 
 

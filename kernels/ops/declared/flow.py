@@ -16,10 +16,10 @@ from ....tiling.dtypes import ELEMENT_BYTES
 from ....tiling.ops.declared.base import Declared, DeclaredForm
 from ....tiling.ops.declared.plan import Operation, Plan, is_wide
 from ....tiling.splits import Ints
-from ...device import Device
-from ...isa import Apply, Array, Copy, Effect, View, Work
-from ...kernel import Kernel
-from ...values import random_bits
+from ...lang.device import Device
+from ...lang.isa import Apply, Array, Copy, Effect, View, Work
+from ...lang.kernel import Kernel
+from ...lang.values import random_bits
 
 
 class Move(NamedTuple):

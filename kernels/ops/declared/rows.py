@@ -15,9 +15,9 @@ from ....tiling.ops.declared.declaration import MAX_BUFFERS
 from ....tiling.ops.declared.plan import Operation, is_wide
 from ....tiling.platform import BLOCK_BYTES, REGISTER_BYTES
 from ....tiling.splits import Ints, cdiv, minimum, up, where
-from ...device import TilingData
-from ...isa import Accumulate, Apply, Array, Effect, Fault, Operand, View, Work
-from ...kernel import Kernel
+from ...lang.device import TilingData
+from ...lang.isa import Accumulate, Apply, Array, Effect, Fault, Operand, View, Work
+from ...lang.kernel import Kernel
 from .flow import DeclaredKernel, Flow, emit
 
 _EXACT = 2**24  # float32 holds every whole number up to this

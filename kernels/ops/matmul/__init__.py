@@ -6,10 +6,10 @@ from ....tiling.operator import Tensor
 from ....tiling.ops.matmul.form import FRACTAL, Product, cube_cores
 from ....tiling.ops.matmul.launch import split_of
 from ....tiling.splits import cdiv
-from ...device import Device, TilingData
-from ...isa import Array, Work
-from ...kernel import Kernel
-from ...values import from_bits, to_bits
+from ...lang.device import Device, TilingData
+from ...lang.isa import Array, Work
+from ...lang.kernel import Kernel
+from ...lang.values import from_bits, to_bits
 from .block import multiply_blocks
 from .chunk import multiply_chunks
 from .limits import require_sound_fields

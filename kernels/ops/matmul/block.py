@@ -4,11 +4,11 @@ from functools import partial
 
 from ....tiling.ops.matmul.launch import SHIFT
 from ....tiling.splits import Ints, cdiv, maximum, minimum, where
-from ...cube.l2 import UNTOUCHED, Reuse, Stripes, bunched, follow_visits
-from ...cube.rows import Rows
-from ...device import TilingData
-from ...kernel import Kernel
-from ...step import Step
+from ...lang.device import TilingData
+from ...lang.kernel import Kernel
+from ...lang.step import Step
+from ...sim.cube.l2 import UNTOUCHED, Reuse, Stripes, bunched, follow_visits
+from ...sim.cube.rows import Rows
 from .core import CubeCore, Place, Span
 from .limits import require_filled_tiles
 from .order import Axis, Order

@@ -6,11 +6,11 @@ import numpy as np
 
 from ....tiling.ops.matmul.form import FRACTAL
 from ....tiling.splits import Ints, cdiv, up, where
-from ...cube.l2 import UNTOUCHED, Reuse, Stripes
-from ...cube.rows import Rows
-from ...device import TilingData
-from ...isa import Accumulate, Copy, Count, Operand, View
-from ...kernel import Kernel
+from ...lang.device import TilingData
+from ...lang.isa import Accumulate, Copy, Count, Operand, View
+from ...lang.kernel import Kernel
+from ...sim.cube.l2 import UNTOUCHED, Reuse, Stripes
+from ...sim.cube.rows import Rows
 
 T = TypeVar("T")
 

@@ -6,9 +6,9 @@ from ....tiling.ops.matmul.form import ALIGNED, FRACTAL, Product
 from ....tiling.ops.matmul.launch import BANK_CONVERTERS, PLAIN, SHIFT, conversion_tile, problem_fields, split_of
 from ....tiling.ops.matmul.record import RECIPES, SCHEDULED_CHUNK
 from ....tiling.splits import Ints
-from ...device import TilingData
-from ...isa import Fault
-from ...kernel import Kernel
+from ...lang.device import TilingData
+from ...lang.isa import Fault
+from ...lang.kernel import Kernel
 
 _MOST_TERMS = 2**50  # addresses of terms must stay exact as floats
 _LEFT_UNWRITTEN = "part of y is never written"

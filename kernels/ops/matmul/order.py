@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ....tiling.splits import Ints, cdiv, maximum, minimum, where
-from ...cube.l2 import Reuse, Stripes
-from ...device import TilingData
+from ...lang.device import TilingData
+from ...sim.cube.l2 import Reuse, Stripes
 
 _DIAGONAL, _BY_ROWS, _BY_COLUMNS = range(3)
 

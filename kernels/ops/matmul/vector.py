@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from ....tiling.ops.matmul.form import ALIGNED, FRACTAL
 from ....tiling.ops.matmul.launch import HALF_UB_ELEMENTS
 from ....tiling.splits import Ints, cdiv, minimum, up, where
-from ...device import TilingData
-from ...isa import Copy
-from ...kernel import Kernel
+from ...lang.device import TilingData
+from ...lang.isa import Copy
+from ...lang.kernel import Kernel
 from .core import Span
 
 _ROUNDED_ELEMENTS = 8192  # at a time; inferred

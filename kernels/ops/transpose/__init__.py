@@ -3,9 +3,9 @@
 from ....tiling.ops.transpose import boxes as keys
 from ....tiling.ops.transpose.form import TransposeForm, checked_perm
 from ....tiling.ops.transpose.gather import KEY as GATHER
-from ...device import Device, TilingData
-from ...isa import Array
-from ...kernel import Kernel
+from ...lang.device import Device, TilingData
+from ...lang.isa import Array
+from ...lang.kernel import Kernel
 from . import boxes, cut, gather
 
 _KERNELS = {

@@ -6,9 +6,9 @@ from ....tiling.ops.transpose.boxes import NDDMA_AXES
 from ....tiling.ops.transpose.form import MAX_AXES
 from ....tiling.platform import BLOCK_BYTES
 from ....tiling.splits import Ints, cdiv, product, row_major, up, where
-from ...device import TilingData
-from ...isa import Fault
-from ...kernel import Kernel
+from ...lang.device import TilingData
+from ...lang.isa import Fault
+from ...lang.kernel import Kernel
 from ..plain_copy import plain_copy
 
 MOST_BURSTS = 4095  # the documented limit of a DMA's burst count

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 from ....tiling.ops.transpose.boxes import BOXES, NDDMA_AXES
 from ....tiling.splits import Ints, cdiv, maximum, minimum, product, row_major, where
-from ...device import TilingData
-from ...isa import Fault
-from ...kernel import Kernel
-from ...step import PAST_THE_LAST_TILE
+from ...lang.device import TilingData
+from ...lang.isa import Fault
+from ...lang.kernel import Kernel
+from ...lang.step import PAST_THE_LAST_TILE
 from .boxes import MOST_BURSTS, checked, deal, output_strides, pad
 
 

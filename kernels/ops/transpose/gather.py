@@ -7,11 +7,11 @@ from ....tiling.ops.transpose.form import MAX_AXES
 from ....tiling.ops.transpose.gather import LEVELS, TILE_AXES, gather_lanes, index_bytes
 from ....tiling.platform import BLOCK_BYTES, REGISTER_BYTES
 from ....tiling.splits import Ints, cdiv, maximum, product, row_major, up, where
-from ...device import TilingData
-from ...isa import Copy, Fault
-from ...kernel import Kernel
-from ...mechanisms import indexed_access
-from ...step import Step
+from ...lang.device import TilingData
+from ...lang.isa import Copy, Fault
+from ...lang.kernel import Kernel
+from ...lang.step import Step
+from ...sim.mechanisms import indexed_access
 from .boxes import MOST_BURSTS, checked, pad
 
 _TABLE_INSTRUCTIONS = (2, 10, 18)  # for 256 B of an index table, by the axes in an output row

@@ -3,10 +3,10 @@
 Nothing here loads numba. `tiletune.plugin.contract` has the tests that every operator must pass.
 """
 
-from ..kernels.device import Device, TilingData
-from ..kernels.isa import INDEX, ZEROS, Accumulate, Apply, Copy, Count
-from ..kernels.kernel import Kernel
-from ..kernels.values import calculate, from_bits, random_floats, to_bits
+from ..kernels.lang.device import Device, TilingData
+from ..kernels.lang.isa import INDEX, ZEROS, Accumulate, Apply, Copy, Count
+from ..kernels.lang.kernel import Kernel
+from ..kernels.lang.values import calculate, from_bits, random_floats, to_bits
 from ..tiling.dtypes import ELEMENT_BYTES
 from ..tiling.operator import Form, Launch, Operator, Template, Tensor
 from ..tiling.platform import Platform

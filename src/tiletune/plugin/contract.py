@@ -14,8 +14,8 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from ..costmodel.library import model_for
-from ..kernels.check import harm
-from ..kernels.timing import bound_us, time_us
+from ..kernels.check.verdict import harm
+from ..kernels.sim.timing import bound_us, time_us
 from ..tiling.case import Case, resolve_on
 from ..tiling.chips import chip_names, find_platform
 from ..tiling.errors import ProblemError

@@ -1,0 +1,73 @@
+"""The `json` format: the problems' records under every policy, and what else `db merge` should know of them."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from ....db.interchange import EXPORT_FORMAT, export_document
+from ....db.reader import Held
+from ....db.record import Entry, Record
+from ....tiling.case import Case
+from ....tiling.errors import ProblemError
+from ....tiling.operator import Tiling
+from ....tiling.problem import Problem
+from ....tiling.struct import Struct
+from ....tiling.writing import claim, write_file
+from ...options import Options
+from ...records.select import Refused, Usable, judged
+from ...results import Failure
+from ..outcome import NOTICE, Exported
+from ..selection import Stored, first_safe
+
+
+def write(stored: Iterable[Stored], out: Path, wanted: Options, others: Iterable[Entry]) -> list[Exported | Failure]:
+    """`others` are the device runs and the distilled rules that go with the records."""
+    claim(out, f'{{\n "format": "{EXPORT_FORMAT}"')
+    kept: dict[object, Record] = {}
+    outcomes: list[Exported | Failure] = []
+    for item, held, _ in stored:
+        outcome, safe = _checked(item, held, wanted) if isinstance(item, Case) else _unchecked(item, held)
+        kept |= {(record.key, record.policy, record.stamp): record for record in safe}
+        outcomes.append(outcome if isinstance(outcome, Failure) else replace(outcome, path=out))
+    document = {"format": EXPORT_FORMAT, "notice": NOTICE} | export_document([*kept.values(), *others])
+    write_file(out, f"{json.dumps(document, indent=1)}\n")
+    return outcomes
+
+
+def _checked(case: Case, held: Held, wanted: Options) -> tuple[Exported | Failure, list[Record]]:
+    verdicts = list(judged(case, held, wanted, recheck=True))
+    best = first_safe(case, held, verdicts, wanted)
+    if isinstance(best, Failure):
+        return best, []
+    safe = [verdict.record for verdict in verdicts if isinstance(verdict, Usable)]
+    faults = [verdict.why for verdict in verdicts if isinstance(verdict, Refused)]
+    note = (
+        f"{len(faults)} of its {len(verdicts)} records stayed out; the first {faults[0]}" if safe and faults else None
+    )
+    return replace(best.outcome, included=bool(safe)).noting(note), safe
+
+
+def _unchecked(failure: Failure, held: Held) -> tuple[Exported | Failure, list[Record]]:
+    """Records whose operator is not at hand are kept: the machine that merges them checks them."""
+    records = [record for record in held.records if not held.withdrawal(record)]
+    if not records:
+        return failure, []
+    record, note = records[0], f"copied without a check, because {failure.error}"
+    try:
+        problem = Problem.parse(record.problem)
+    except ProblemError:
+        return Failure(failure.problem, note), records
+    opaque, (low, high) = Struct(f"int8 unparsed[{len(record.data)}]"), record.details["speedup_range"]
+    outcome = Exported(
+        problem=problem,
+        tiling=Tiling(record.tiling_key, record.block_dim, record.data, record.template, record.knobs, opaque),
+        evidence=record.stamp.evidence,
+        speedup=record.speedup,
+        speedup_range=(low, high),
+        time_us=record.time_us,
+        rule_time_us=record.rule_time_us,
+        unconfirmed=tuple(record.details["unconfirmed"]),
+        note=note,
+    )
+    return outcome, records

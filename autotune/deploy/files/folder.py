@@ -1,0 +1,90 @@
+"""Exports of several files. The manifest lists them, so the next export knows which files are its to remove."""
+
+import json
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ....tiling.case import Case
+from ....tiling.errors import InputError
+from ....tiling.writing import Content, drafts_in, fill, write_file, writing
+from ...results import Failure
+from ..outcome import NOTICE, Exported
+from ..selection import Pick
+
+MANIFEST = "manifest.json"
+_FORMAT = "tiletune-manifest"
+_OUR_NAME = re.compile(r"\d+-[\w-]+(/\w+)?\.(bin|json|txt)", re.ASCII)
+
+Render = Callable[[Pick, str], Mapping[str, Content]]  # a problem's files under a given stem, the main one first
+
+
+def write_folder(picks: Iterable[Pick | Failure], out: Path, render: Render, notice: str) -> list[Exported | Failure]:
+    earlier = earlier_files(out)
+    files: dict[str, Content] = {}
+    outcomes: list[Exported | Failure] = []
+    lines = []
+    for number, pick in enumerate(picks, 1):
+        if isinstance(pick, Failure):
+            outcomes.append(pick)
+            lines.append(pick.to_json())
+            continue
+        own = render(pick, _stem(number, pick.case))
+        main = next(iter(own))
+        files |= own
+        outcomes.append(replace(pick.outcome, path=out / main))
+        lines.append(pick.outcome.to_json() | {"path": main})
+    with writing(out):
+        _swap(out, earlier, files, {"notice": f"{NOTICE} {notice}", "problems": lines})
+    return outcomes
+
+
+def earlier_files(out: Path) -> set[str]:
+    """What the last export into this folder wrote."""
+    with writing(out):
+        if out.exists() and not out.is_dir():
+            raise InputError(f"{out} is a file, and this format writes a folder")
+        if not os.path.lexists(out / MANIFEST):
+            return set()
+        with suppress(ValueError, TypeError, KeyError, RecursionError):
+            manifest = json.loads((out / MANIFEST).read_bytes())
+            if manifest["format"] == _FORMAT and all(map(_OUR_NAME.fullmatch, manifest["files"])):
+                return set(manifest["files"])
+    raise InputError(f"{out / MANIFEST} is not the manifest of an earlier export; choose another --out")
+
+
+def _stem(number: int, case: Case) -> str:
+    shape = "x".join(map(str, case.problem.shapes[0])) or "scalar"
+    parts = (case.operator.name, shape, case.problem.dtype, case.platform.name)
+    return f"{number:04}-" + "-".join(re.sub(r"[^A-Za-z0-9_]+", "_", part)[:40] for part in parts)
+
+
+def _swap(out: Path, earlier: set[str], files: Mapping[str, Content], body: Mapping[str, Any]) -> None:
+    """Nothing changes until every new file is on disk. While they are moved in, the manifest says `complete: false`."""
+    for name in sorted(earlier | set(files)):
+        path = out / name
+        if (name not in earlier and os.path.lexists(path)) or (path.parent != out and path.parent.is_symlink()):
+            raise InputError(f"{path} is not from an earlier export; remove it or choose another --out")
+    with drafts_in(out) as folder:
+        drafts = {name: fill(folder / str(number), content) for number, (name, content) in enumerate(files.items())}
+        final = fill(folder / MANIFEST, _manifest(files, {"complete": True, **body}))
+        write_file(out / MANIFEST, _manifest(earlier | set(files), {"complete": False}))
+        for path in (out / name for name in earlier):
+            path.unlink(missing_ok=True)
+            if path.parent != out:
+                with suppress(OSError):  # it stays while it holds other files
+                    path.parent.rmdir()
+        for name, ready in drafts.items():
+            (out / name).parent.mkdir(exist_ok=True)
+            ready.replace(out / name)
+        final.replace(out / MANIFEST)
+
+
+def _manifest(names: Iterable[str], body: Mapping[str, Any]) -> bytes:
+    text = json.dumps({"format": _FORMAT, "version": 1, **body, "files": sorted(names)}, default=str)
+    strict = json.loads(text, parse_constant=str)  # an attribute may be infinite, for which JSON has no number
+    return f"{json.dumps(strict, indent=1)}\n".encode()

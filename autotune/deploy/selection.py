@@ -1,0 +1,161 @@
+"""Find each problem's records, pick one, and check its tiling again."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import NamedTuple
+
+from ...db.reader import Held, Reader
+from ...db.record import Damaged, Details, Entry, Record
+from ...db.rows import RECORDS, RULES, RUNS
+from ...kernels.check.verdict import harm
+from ...kernels.sim.timing import time_us as simulated_us
+from ...tiling.case import Case
+from ...tiling.errors import TiletuneError
+from ...tiling.problem import Context
+from ..families.select import holds_any
+from ..options import Options
+from ..records import answers, bit_change, case_of, key_of, make_record, options_of, policy_of
+from ..records.select import ANY, Refused, Usable, held_for, judged, notes
+from ..results import Failure
+from .outcome import Exported
+
+
+class Stored(NamedTuple):
+    item: Case | Failure
+    held: Held  # a Failure has records if their operator or platform is not at hand
+    context: Context | None = None  # the one to prefer, if not the case's own
+
+
+class Pick(NamedTuple):
+    """A record that has passed the check."""
+
+    case: Case
+    record: Record
+    outcome: Exported
+    improves: bool  # it beats the vendor's tiling, or replaces one that is unsafe or breaks the user's limits
+
+
+def of_items(reader: Reader, items: Sequence[Case | Failure], for_host: bool = False) -> list[Stored]:
+    """`for_host` is for headers and banks. They run in a model, so that is the context of a problem that names none."""
+    return [
+        Stored(item, held_for(reader, item), "in model" if for_host and item.problem.context == "isolated" else None)
+        if isinstance(item, Case)
+        else Stored(item, Held())
+        for item in items
+    ]
+
+
+def whole_store(reader: Reader, for_host: bool = False) -> list[Stored]:
+    """A problem for each key and context, or several where users' files of one name differ.
+
+    With `for_host` the contexts of a problem count as one, and a record from inside a model is preferred.
+    """
+    found: dict[object, Stored] = {}
+    for key, entries in groupby(reader.scan(RECORDS), lambda entry: entry.key if isinstance(entry, Record) else None):
+        held = reader.held(key) if key else Held()
+        for entry in entries:
+            if isinstance(entry, Damaged):
+                found[entry.place] = Stored(Failure(entry.problem, f"its record is damaged: {entry.why}"), Held())
+                continue
+            assert isinstance(entry, Record)
+            item = _resolve(entry)
+            if isinstance(item, Failure):
+                _, unchecked, _ = found.get((key, item.error), Stored(item, Held()))
+                found[key, item.error] = Stored(item, held._replace(records=[*unchecked.records, entry]))
+            else:
+                context = None if for_host else item.problem.context
+                source = key_of(item), item.operator.revision, item.platform.calibration, item.form.baseline, context
+                if source not in found or item.problem.context == "in model":
+                    found[source] = Stored(
+                        item, held if key == key_of(item) else held_for(reader, item), "in model" if for_host else None
+                    )
+    return list(found.values())
+
+
+def _resolve(record: Record) -> Case | Failure:
+    try:
+        case = case_of(record)
+    except TiletuneError as error:
+        return Failure(record.problem, f"its operator or platform is not at hand: {error}")
+    if not answers(case, record):
+        return Failure(record.problem, "its operator or platform has changed since it was tuned; tune it again")
+    return case
+
+
+def picks(stored: Iterable[Stored], wanted: Options) -> Iterator[Pick | Failure]:
+    for item, held, context in stored:
+        if isinstance(item, Failure):
+            yield item
+        else:
+            yield first_safe(item, held, judged(item, held, wanted, context, recheck=True), wanted)
+
+
+def first_safe(case: Case, held: Held, verdicts: Iterable[Usable | Refused], wanted: Options) -> Pick | Failure:
+    refused: list[Refused] = []
+    for verdict in verdicts:
+        if isinstance(verdict, Usable):
+            return _pick(case, verdict, wanted, f"a preferred record {refused[0].why}" if refused else None)
+        refused.append(verdict)
+    if refused and held.withdrawal(refused[0].record) and not harm(case, case.rule, "addresses"):
+        return vendor_pick(case, refused[0].record, f"the tuned tiling {refused[0].why}")
+    if refused:
+        error = f"the stored tiling {refused[0].why}"
+    elif held.damaged:
+        error = f"its record is damaged ({held.damaged[0].why}); run `tiletune tune` on it again"
+    else:
+        limits = {"--same-key": wanted.same_key, "--same-bits": wanted.same_bits}
+        limits[f"--max-cores {wanted.max_cores}"] = wanted.max_cores is not None
+        flags = "".join(f" {flag}" for flag, given in limits.items() if given)
+        error = f"not tuned{' within these limits' if flags else ''} yet; run `tiletune tune{flags}` on it first"
+    problem = case.problem
+    return Failure(problem.to_json(), f"{problem.op} {problem.describe()} on {problem.platform}: {error}")
+
+
+def vendor_pick(case: Case, withdrawn: Record | None = None, remark: str | None = None) -> Pick:
+    """As if the vendor's tiling had won, so that a header also keeps its distilled rules away from this shape."""
+    time_us = withdrawn.rule_time_us if withdrawn else simulated_us(case, case.rule)
+    details: Details = {"rule_harm": None, "speedup_range": [1, 1], "bound_us": 0, "reason": "", "unconfirmed": []}
+    record = make_record(case, policy_of(ANY, "data"), "simulated", case.rule, (time_us, time_us), details)
+    if withdrawn:
+        record = replace(record, stamp=withdrawn.stamp, policy=withdrawn.policy)
+    return _pick(case, Usable(record, case.rule, None, "addresses"), ANY, remark)
+
+
+def _pick(case: Case, usable: Usable, wanted: Options, remark: str | None) -> Pick:
+    record, best, stale, verified = usable
+    policy, (low, high), rule_harm = record.policy, record.details["speedup_range"], record.details["rule_harm"]
+    outcome = Exported(
+        problem=case.problem,
+        tiling=best,
+        evidence=record.stamp.evidence,
+        speedup=record.speedup,
+        speedup_range=(float(low), float(high)),
+        time_us=record.time_us,
+        rule_time_us=record.rule_time_us,
+        verified=verified,
+        unconfirmed=tuple(record.details["unconfirmed"]),
+        stale=stale is not None,
+        timed_in=record.stamp.context,
+        workspace_bytes=case.operator.launch_workspace_bytes(case.form, best),
+    )
+    for note in (
+        *notes(case, record, wanted),
+        stale and f"stale: its times come from {stale}; tune it again",
+        rule_harm and f"{case.operator.baseline_name(case.form)} is unsafe: {rule_harm}",
+        (change := bit_change(case, best)) and f"changes bits: {change}",
+        None if case.operator.vendor else "the tiling data is tiletune's own layout: take the knobs",
+        remark,
+    ):
+        outcome = outcome.noting(note)
+    rule_may_stay = not rule_harm and options_of(policy).admits(case, case.rule)
+    return Pick(case, record, outcome, best != case.rule and (record.speedup > 1 or not rule_may_stay))
+
+
+def companions(reader: Reader, items: Sequence[Case | Failure] | None) -> list[Entry]:
+    """What a copy of these problems' records needs beside them: their device runs, and their families' rules."""
+    if items is None:
+        return [entry for table in (RUNS, RULES) for entry in reader.scan(table) if not isinstance(entry, Damaged)]
+    cases = [item for item in items if isinstance(item, Case)]
+    runs = [run for key in dict.fromkeys(map(key_of, cases)) for run in reader.runs(key)]
+    return [*runs, *(rule for rule in reader.rules() if holds_any(rule, cases))]

@@ -1,0 +1,198 @@
+"""Fit the machine's constants to measured times and pipe counters, within their documented ranges.
+
+The HBM rates belong to a chip, and the size of a kernel's code to that kernel. Every other constant belongs to the
+architecture. None belongs to a shape or a row.
+"""
+
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import permutations
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import least_squares
+
+from ....kernels.lang.isa import LOAD, STORE, Array
+from ....tiling.platform import CODE, COLD_CODE, IN_MODEL, Platform, architecture
+from .agreement import TIE
+from .counters import counters_us
+from .timings import Timing
+
+PER_CHIP = ("hbm_read_share", "hbm_write_share")
+FOLDS = 5
+_NOISE = 0.03  # of a log time: repeats on a device agree to about this, and larger errors count less than squared
+_IN_MODEL_WEIGHT = 0.5  # what ran before a kernel moves its time, and no row says what that was
+_OUTLIER = 0.3  # and a row in a model counts no more for missing by more than this: its inputs lay elsewhere
+_COUNTER_WEIGHTS = {"vector": 0.5, LOAD: 0.1, STORE: 0.1}  # a transfer's counter includes waiting that we only guess
+_COUNTER_FLOOR_US = 0.2  # shorter counters are mostly the cost of starting a pipe
+_PULL = 0.06  # the error that moving a constant across its whole range must be worth
+_ORDER_WEIGHT, _ORDER_MARGIN = 3.0, 0.005  # on tilings of one group that the device tells apart
+_STEP = 0.02  # of a log constant, for derivatives: wide enough to see past the machine's small discontinuities
+_SIGMAS, _LEAST_SPREAD = 3, 0.2  # a narrowed range reaches this many standard errors each way, and at least this far
+_ON_A_BOUND = 0.01  # of a constant's range
+_NO_START = {"launch_ns": 0.0, "fetch_ns": 0.0, "fetch_block_ns": 0.0}  # these only shift a time, as code sizes do
+
+
+class _Unknown(NamedTuple):
+    name: str
+    chip: str | None  # None for the whole architecture
+
+
+def _has_own_cores(row: Timing) -> bool:
+    return row.sketch.main.core is not architecture(row.case.platform.arch).cores["vector"]
+
+
+def constants_of(row: Timing) -> list[str]:
+    """Those that a row may move. A kernel on other cores than vector cores leaves the common constants alone."""
+    arch, done, groups = architecture(row.case.platform.arch), row.sketch.work_done(), row.case.operator.timing_groups
+    depends = dict.fromkeys(name for name in done if name.startswith(COLD_CODE if _has_own_cores(row) else CODE))
+    for name, constant in arch.constants.items():
+        if name.startswith(CODE):
+            continue
+        only_if_used = name in arch.work or name == "l2_latency_ns" or constant.group not in (None, *groups)
+        if (name in done or not only_if_used) and (constant.group in groups or not _has_own_cores(row)):
+            depends[name] = None
+    return [name for name in depends if arch.constant(name).fit]
+
+
+class Fit:
+    """The constants of one architecture, fitted to its rows. `chips` are where the fit starts, by name."""
+
+    def __init__(self, rows: Sequence[Timing], chips: Mapping[str, Platform]) -> None:
+        self.rows, self.arch = rows, architecture(rows[0].case.platform.arch)
+        self.chips = {row.case.platform.name: chips[row.case.platform.name] for row in rows}
+        self._names = [constants_of(row) for row in rows]
+        unknowns = (
+            _Unknown(name, row.case.platform.name if name in PER_CHIP else None)
+            for row, names in zip(rows, self._names)
+            for name in names
+        )
+        self.unknowns = sorted(set(unknowns), key=repr)
+        self.low, self.high = np.log([self.arch.constant(name).fit or () for name, _ in self.unknowns]).T
+        starts = [self.chips[chip or next(iter(self.chips))].constant(name) for name, chip in self.unknowns]
+        self.start = np.clip(np.log([start or 1 for start in starts]), self.low + 1e-6, self.high - 1e-6)
+        self._measured = np.log([row.measured_us for row in rows])
+        self._in_model = np.array([row.case.problem.context == IN_MODEL for row in rows])
+        first = [(row, self.chips[row.case.platform.name]) for row in rows]
+        self._thinning = [row.simulated_us(chip) / row.sketch.run(row.clocked(chip)).time_us for row, chip in first]
+        pairs = permutations(enumerate(rows), 2)
+        ordered = [(i, j) for (i, a), (j, b) in pairs if a.group == b.group and a.measured_us * TIE < b.measured_us]
+        self._faster, self._slower = np.array(ordered, np.int64).reshape(-1, 2).T
+        self._runs: dict[tuple[float, ...], tuple[float, list[float]]] = {}
+        self._solution = least_squares(
+            self._residuals,
+            self.start,
+            self._jacobian,
+            (self.low, self.high),
+            loss="soft_l1",
+            f_scale=_NOISE,
+            x_scale=self.high - self.low,
+            ftol=1e-3,
+            max_nfev=30,
+        )
+
+    def platform(self, chip: Platform) -> Platform:
+        """Any chip of the architecture. One without rows keeps its own HBM rates."""
+        return replace(self._with(chip, self._solution.x), ranges={**chip.ranges, **self._ranges()})
+
+    def on_a_bound(self) -> list[str]:
+        """The constants that the rows would push further than their range allows."""
+        along = (self._solution.x - self.low) / (self.high - self.low)
+        return [
+            f"{name}{f' of {chip}' if chip else ''} = {np.exp(value):.3g}, the {'least' if place < 0.5 else 'most'}"
+            for (name, chip), value, place in zip(self.unknowns, self._solution.x, along)
+            if not _ON_A_BOUND < place < 1 - _ON_A_BOUND
+        ]
+
+    def _ranges(self) -> dict[str, tuple[float, float]]:
+        """For each poorly known constant, the part of its documented range that the rows leave open.
+
+        The standard errors allow for constants that can stand in for each other, and owe nothing to the pull.
+        """
+        count, ranges = len(self.unknowns), {}
+        slopes = self._solution.jac[:-count]
+        variance = max(_NOISE**2, 2 * self._solution.cost / max(1, len(slopes) - count))
+        errors = np.sqrt(variance * np.diag(np.linalg.inv(slopes.T @ slopes + 1e-9 * np.eye(count))))
+        for (name, _), value, error in zip(self.unknowns, np.exp(self._solution.x), errors):
+            constant, reach = (
+                self.arch.constant(name),
+                max(_SIGMAS * error, _LEAST_SPREAD) * value,
+            )  # times are linear in it
+            if constant.unknown and not constant.varies:
+                least, most = np.clip([value - reach, value + reach], *constant.unknown)
+                ranges[name] = _rounded(least), _rounded(most)
+        return ranges
+
+    def _with(self, chip: Platform, logs: Array) -> Platform:
+        values = zip(self.unknowns, np.exp(logs).tolist())
+        return chip.with_timing({name: _rounded(value) for (name, own), value in values if own in (None, chip.name)})
+
+    def _simulate(self, number: int, chip: Platform) -> tuple[float, list[float]]:
+        """A row's time and the errors of its counters. It runs again only if a constant that it needs has moved."""
+        row, names = self.rows[number], self._names[number]
+        key = number, *(chip.timing[name] for name in names if name not in _NO_START and not name.startswith(CODE))
+        if key not in self._runs:
+            run = row.sketch.run(row.clocked(chip).with_timing(_NO_START), record_starts=bool(row.counters_us))
+            counted = row.counters_us and not _has_own_cores(row)
+            errors = _counter_errors(counters_us(row.sketch, run), row.counters_us) if counted else []
+            self._runs[key] = run.time_us * self._thinning[number], errors
+        time_us, errors = self._runs[key]
+        return time_us + row.sketch.start_ns(chip) / 1000, errors
+
+    def _residuals(self, logs: Array) -> Array:
+        chips = {name: self._with(chip, logs) for name, chip in self.chips.items()}
+        simulated = [self._simulate(number, chips[row.case.platform.name]) for number, row in enumerate(self.rows)]
+        times, counters = np.log([time for time, _ in simulated]), [each for _, errors in simulated for each in errors]
+        errors = times - self._measured
+        errors = np.where(self._in_model, _IN_MODEL_WEIGHT * _capped(errors), errors)
+        disorder = np.maximum(0, times[self._faster] - times[self._slower] + _ORDER_MARGIN)
+        drift = (logs - self.start) / (self.high - self.low)
+        return np.concatenate([errors, counters, _ORDER_WEIGHT * disorder, _PULL * drift])
+
+    def _jacobian(self, logs: Array) -> Array:
+        here = self._residuals(logs)
+        return np.array([(self._residuals(logs + nudge) - here) / _STEP for nudge in _STEP * np.eye(len(logs))]).T
+
+
+def _counter_errors(ours: Mapping[str, float], measured: Mapping[str, float]) -> list[float]:
+    """A transfer's counter depends on where the data lay, and the vector pipe's does not."""
+    errors = {
+        pipe: np.log((ours[pipe] + _COUNTER_FLOOR_US) / (us + _COUNTER_FLOOR_US)) for pipe, us in measured.items()
+    }
+    counted = {pipe: error if pipe == "vector" else _capped(error) for pipe, error in errors.items()}
+    return [_COUNTER_WEIGHTS[pipe] * float(error) for pipe, error in counted.items()]
+
+
+def _capped(errors: Array) -> Array:
+    capped: Array = _OUTLIER * np.tanh(errors / _OUTLIER)
+    return capped
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.4g}")
+
+
+def fit_chips(rows: Sequence[Timing], chips: Sequence[Platform]) -> tuple[dict[str, Platform], list[str]]:
+    """The chips by name, and the constants that ended on a bound. Vector kernels come first; others build on them."""
+    fitted, on_a_bound = {chip.name: chip for chip in chips}, list[str]()
+    for arch, own_cores in sorted({(row.case.platform.arch, _has_own_cores(row)) for row in rows}):
+        its_rows = [row for row in rows if row.case.platform.arch == arch and _has_own_cores(row) == own_cores]
+        if any(map(constants_of, its_rows)):
+            fit = Fit(its_rows, fitted)
+            fitted |= {name: fit.platform(chip) for name, chip in fitted.items() if chip.arch == arch}
+            on_a_bound += [f"{arch}: {line}" for line in fit.on_a_bound()]
+    return fitted, on_a_bound
+
+
+def held_out_us(rows: Sequence[Timing], chips: Sequence[Platform]) -> list[float]:
+    """Each row's time from a fit that saw no row of its shape. Each operator's shapes are dealt out evenly."""
+    shapes = list(dict.fromkeys(row.shape for row in rows))
+    random.Random(0).shuffle(shapes)
+    fold_of = {shape: number % FOLDS for number, shape in enumerate(sorted(shapes, key=lambda shape: str(shape[0])))}
+    times: dict[int, float] = {}
+    for fold in set(fold_of.values()):
+        fitted, _ = fit_chips([row for row in rows if fold_of[row.shape] != fold], chips)
+        left_out = ((number, row) for number, row in enumerate(rows) if fold_of[row.shape] == fold)
+        times |= {number: row.simulated_us(fitted[row.case.platform.name]) for number, row in left_out}
+    return [times[number] for number in range(len(rows))]

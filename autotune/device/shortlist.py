@@ -1,0 +1,84 @@
+"""Pick the few tilings that are worth a device's time: fast on the simulator, unlike each other, and safe.
+
+The simulator's ten best are often one tiling in ten spellings, and a device would say the same of them all.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, islice
+
+import numpy as np
+
+from ...costmodel.model import CostModel
+from ...kernels.check.verdict import harm
+from ...kernels.lang.isa import Array
+from ...tiling.errors import ProblemError
+from ...tiling.operator import Tiling
+from ..options import Options
+from ..search.candidates import Candidates, Effort
+from ..search.choose import choose
+from ..search.finalists import Finalists
+from ..search.space import Space
+
+HANDFUL = 6  # besides the vendor's tiling
+_EFFORT, _TOPPED_UP = Effort(drawn=1200, varied=200, rounds=1), 12
+_SLOWNESS_EXPONENT = 5  # a tiling 15% slower than the best must be twice as novel to be taken first
+_OTHER_TEMPLATE = 3.0  # as novel as this many doublings of the cores or of the tile
+_LEAST_NOVELTY = 0.01
+
+
+def shortlist(
+    finalists: Finalists, options: Options, model: CostModel, incumbents: Sequence[Tiling] = ()
+) -> list[Tiling]:
+    """The stored winners come first, and then the tiling that would win without a device. The vendor's is left out."""
+    case, favourite = finalists.case, []
+    with suppress(ProblemError):  # nothing safe so far
+        favourite = [choose(finalists, options).tiling]
+    _top_up(finalists, options, model)
+    ranked = finalists.ranked()
+    steps = [finalists.schedule(tiling).main.steps_by_block for tiling in ranked]
+    order = _spread(
+        np.array([finalists.times_us[tiling] for tiling in ranked]),
+        [tiling.template for tiling in ranked],
+        np.log2(np.array([(np.count_nonzero(counts), counts.sum()) for counts in steps]).clip(1)),
+        taken=[ranked.index(tiling) for tiling in (case.rule, *favourite)],
+    )
+    wanted = (
+        tiling
+        for tiling in chain(favourite, (ranked[entry] for entry in order))
+        if tiling != case.rule and tiling not in incumbents and options.admits(case, tiling)
+    )
+    verify = options.verification(case.form)
+    safe = (tiling for tiling in wanted if not harm(case, tiling, verify))
+    return [*incumbents, *islice(safe, max(HANDFUL - len(incumbents), 1))]
+
+
+def _top_up(finalists: Finalists, options: Options, model: CostModel) -> None:
+    """Simulate a spread of the cost model's candidates. A search that is sure of itself leaves few finalists."""
+    candidates = Candidates(Space(finalists.case, options, for_measuring=True), model)
+    candidates.explore(_EFFORT, np.random.default_rng(options.seed))
+    if len(candidates):
+        templates = [candidates.space.lattices[layout].layout.template for layout in candidates.layout]
+        places = np.log2(np.column_stack([candidates.blocks, candidates.steps]).clip(1))
+        for entry in islice(_spread(candidates.predicted_us, templates, places), _TOPPED_UP):
+            finalists.time(candidates.tiling(entry))
+
+
+def _spread(times_us: Array, templates: Sequence[str], places: Array, taken: Sequence[int] = ()) -> Iterator[int]:
+    """Every entry not yet taken: next is always the one that is best at being both fast and far from those before.
+
+    `places` has a row for each entry: log2 of its cores and of its tiles.
+    """
+    names, speed = np.array(templates), (times_us.min() / times_us) ** _SLOWNESS_EXPONENT
+    novelty, left = np.full(len(times_us), _OTHER_TEMPLATE), np.ones(len(times_us), np.bool_)
+
+    def take(entry: int) -> int:
+        distance = abs(places - places[entry]).sum(axis=1) + _OTHER_TEMPLATE * (names != names[entry])
+        np.minimum(novelty, distance + _LEAST_NOVELTY, out=novelty)
+        left[entry] = False
+        return entry
+
+    for entry in taken:
+        take(entry)
+    while left.any():
+        yield take(int(np.where(left, novelty * speed, -1).argmax()))

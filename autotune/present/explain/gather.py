@@ -1,0 +1,74 @@
+"""Explain a result by running its search again, which a seed makes repeatable, and by asking the simulator more."""
+
+import math
+from collections.abc import Sequence
+
+from optuna.trial import FrozenTrial
+
+from ....kernels.sim.timeline import Timeline
+from ....tiling.case import Case
+from ....tiling.operator import Tiling
+from ...options import Options
+from ...records import Hint
+from ...results import Result
+from ...search.choose import objection_to
+from ...search.study import KNOBS, ORIGIN, PREDICTED, PRUNED_BECAUSE, SIMULATED, TilingStudy
+from ...search.tune import run_study
+from .explanation import Explanation, Sample, Trial
+from .kernel_changes import kernel_changes
+from .slices import slices
+from .time_spent import time_spent, why
+
+_AS_FAST = 0.0005  # a gain over the winner that needs no explaining
+_NOTICEABLE = 0.005  # the search does not look for a smaller one
+
+
+def explain_case(case: Case, result: Result, options: Options, hints: Sequence[Hint]) -> Explanation:
+    study = run_study(case, options, hints)
+    finalists, winner, notes = study.finalists, result.best, []
+    if winner not in finalists.times_us:
+        notes.append("The stored winner is not among these trials: it came from an earlier search.")
+    if result.evidence == "measured":
+        notes.append("A device chose the winner. The trials, slices and parts of the time are simulated.")
+    winner_us = finalists.time(winner)
+
+    def passed_over(tiling: Tiling) -> str | None:
+        if tiling == winner or finalists.times_us[tiling] >= winner_us * (1 - _AS_FAST):
+            return None
+        if objection := objection_to(tiling, finalists, options):
+            return objection
+        if result.evidence == "measured":
+            return "it did not win on the device, or was not run there"
+        if finalists.times_us[tiling] > winner_us * (1 - _NOTICEABLE):
+            return f"it is less than {_NOTICEABLE:.1%} faster, and the search stops short of that"
+        return "the search that was stored missed it; `tune --offer` with its knobs would store it"
+
+    trials: list[Trial] = []
+    for trial in study.get_trials(deepcopy=False):
+        if (attrs := trial.user_attrs).keys() >= {KNOBS, PREDICTED}:  # not one that a timeout left waiting
+            tiling = study.tiling_of(trial) if SIMULATED in attrs else None
+            known = tiling is not None and finalists.time(tiling) < math.inf
+            reason = attrs.get(PRUNED_BECAUSE) or (passed_over(tiling) if tiling and known else None)
+            won = tiling == winner and not reason and not any(each.won for each in trials)
+            trials.append(_trial(study, trial, won, reason))
+
+    changed = slices(case, winner, study.candidates.model)
+    changed = {
+        knob: [each for each in along if finalists.time(each.tiling) < math.inf] for knob, along in changed.items()
+    }
+    samples = {
+        knob: [
+            Sample(value, predicted_us, finalists.time(tiling), value == winner.knobs[knob], passed_over(tiling))
+            for value, tiling, predicted_us in along
+        ]
+        for knob, along in changed.items()
+    }
+    parts = time_spent(*(Timeline(finalists.schedule(tiling), case.platform) for tiling in (case.rule, winner)))
+    nearby = (each.tiling for along in changed.values() for each in along if options.admits(case, each.tiling))
+    return Explanation(result, why(parts), parts, trials, samples, list(kernel_changes(case, winner, nearby)), notes)
+
+
+def _trial(study: TilingStudy, trial: FrozenTrial, won: bool, passed_over: str | None) -> Trial:
+    attrs = trial.user_attrs
+    times = attrs[PREDICTED], attrs.get(SIMULATED)
+    return Trial(trial.number, attrs[ORIGIN], study.template_of(trial), attrs[KNOBS], *times, won, passed_over)

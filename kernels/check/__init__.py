@@ -1,0 +1,1 @@
+"""Decide whether a port's tiling is safe. Start at `verdict`."""

@@ -1,0 +1,1 @@
+"""The kernel language, in which a port describes its kernel, and the programs that it unrolls to."""

@@ -1,0 +1,90 @@
+"""The shape of a described kernel: phases that hold trees of scopes, and the tables that compiled code walks."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Generic, Self, TypeVar
+
+import numpy as np
+
+from ...tiling.platform import Core
+from ...tiling.splits import Ints
+from .isa import Array, Instruction, Queue, Turn
+
+ITEM, OPEN, CLOSE = range(3)  # what a line of code does: run an item, or open or close a loop
+PIPE, READS, WRITES, AFTER = range(4)  # the columns of `Phase.item_table`
+TURN = -1  # in place of a pipe; its `WRITES` is the queue's number
+
+
+class Scope:
+    """The body of a loop, or all that a core runs in one phase."""
+
+    def __init__(self, parent: Self | None) -> None:
+        self.parent = parent
+        self.items: list[Instruction | Turn] = []
+        self.loops: list[tuple[int, Self]] = []  # each with the number of items that precede it
+        if parent:
+            parent.loops.append((len(parent.items), self))
+
+    def instructions(self) -> Iterator[tuple[int, Instruction]]:
+        """With their places among the items."""
+        return ((place, item) for place, item in enumerate(self.items) if isinstance(item, Instruction))
+
+    def nested(self) -> Iterator[Self]:
+        """This scope and all within it, in program order."""
+        yield self
+        for _, loop in self.loops:
+            yield from loop.nested()
+
+
+S = TypeVar("S", bound=Scope)
+
+
+@dataclass
+class Phase(Generic[S]):
+    """What the cores of one kind run between two points at which all wait for each other."""
+
+    core: Core
+    blocks: Ints
+    root: S
+    queues: list[Queue] = field(default_factory=list)
+    used_bytes: dict[str, Ints] = field(default_factory=dict)  # by memory
+
+    @property
+    def scopes(self) -> list[S]:
+        return list(self.root.nested())
+
+    def code(self) -> Array:
+        """A row for each line: (ITEM, its place in its scope, its number in the phase), or
+        (OPEN, the scope's number, the line after its end), or (CLOSE, the scope's number, its first line).
+        """
+        scopes, lines = self.scopes, list[Sequence[int]]()
+        first_items = np.cumsum([0, *(len(scope.items) for scope in scopes)]).tolist()
+
+        def write(scope: S) -> None:
+            number, opened, done = scopes.index(scope), len(lines), 0
+            lines.append(())
+            for before, loop in [*scope.loops, (len(scope.items), None)]:
+                lines.extend((ITEM, place, first_items[number] + place) for place in range(done, before))
+                done = before
+                if loop:
+                    write(loop)
+            lines.append((CLOSE, number, opened + 1))
+            lines[opened] = OPEN, number, len(lines)
+
+        write(self.root)
+        return np.array(lines, np.int64)
+
+    def item_table(self) -> Array:
+        """For each item, scope by scope: its pipe, and masks of the queues that it uses and the pipes it awaits."""
+        pipes = list(self.core.pipes)
+        rows = [
+            (TURN, 0, item.queue.number, 0)
+            if isinstance(item, Turn)
+            else (pipes.index(item.pipe), *item.queues(), sum(1 << pipes.index(pipe) for pipe in item.after))
+            for scope in self.scopes
+            for item in scope.items
+        ]
+        return np.array(rows, np.int64).reshape(-1, 4)
+
+    def depths(self) -> Array:
+        return np.array([queue.depth for queue in self.queues], np.int64)

@@ -1,0 +1,1 @@
+"""The simulator. Start at `timing.Schedule`."""

@@ -1,0 +1,137 @@
+"""The contents of the bin, msprof, json and csv exports."""
+
+import csv
+import json
+import struct
+from dataclasses import replace
+
+import pytest
+
+from tiletune.autotune.deploy import export
+from tiletune.autotune.deploy.files.msprof import write_case
+from tiletune.autotune.options import Options
+from tiletune.autotune.search.tune import tune_case
+from tiletune.db.interchange import read_records
+from tiletune.db.record import Policy
+from tiletune.db.store import Store
+from tiletune.tiling.errors import InputError
+
+
+def test_bin_has_a_file_per_problem_with_that_calls_values(shelf, tmp_path):
+    kept = shelf.case(name="../../x")
+    calls = [shelf.case("SimThreadExponential", [[3000]], platform="910B2", seed=seed) for seed in (1, 2)]
+    shelf.put(kept, kept.rule)
+    shelf.put(calls[0])
+    out = tmp_path / "out"
+    outcomes = export([kept, *calls], shelf.db, "bin", out)
+    assert sorted(out.rglob("*.bin")) == [outcome.path for outcome in outcomes]
+    lines = json.loads((out / "manifest.json").read_text())["problems"]
+    for case, tiling, line in zip([kept, *calls], [kept.rule, *map(shelf.tiling, calls)], lines, strict=True):
+        assert (out / line["path"]).read_bytes() == tiling.data
+        assert (line["tiling_key"], line["block_dim"], line["evidence"]) == (tiling.key, tiling.block_dim, "simulated")
+        assert line["workspace_bytes"] == case.operator.workspace_bytes(case.form)
+
+
+def test_an_msprof_case_names_files_that_exist(shelf, tmp_path):
+    case = shelf.case("Transpose", [[30, 50]], "float16", perm=[-1, 0])
+    shelf.put(case)
+    (outcome,) = export([case], shelf.db, "msprof", tmp_path / "out")
+    config, folder = json.loads(outcome.path.read_text()), outcome.path.parent
+    assert (config["tiling_key"], config["blockdim"]) == (outcome.tiling.key, outcome.tiling.block_dim)
+    assert "FILL_IN" in config["kernel_path"] and "not been run on a device" in (folder / "README.txt").read_text()
+    ((x, perm, y, workspace, tiling),) = (each["param_desc"] for each in config["test_cases"])
+    assert (folder / x["data_path"]).read_bytes() == bytes(3000)
+    assert (folder / perm["data_path"]).read_bytes() == struct.pack("<2q", 1, 0)
+    assert (y["shape"], workspace["user_workspace_size"]) == ([1500], 16 * 2**20)
+    assert (folder / tiling["tiling_data_path"]).read_bytes() == outcome.tiling.data
+    assert tiling["tiling_data_size"] == len(outcome.tiling.data)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "attrs", "data"),
+    [("float16", {"exponent": 2}, "0040"), ("bfloat16", {"exponent": 0.5}, "003f"), ("int16", {}, "0500")],
+)
+def test_an_msprof_case_carries_the_exponent(shelf, tmp_path, dtype, attrs, data):
+    case = shelf.case(dtype=dtype, **attrs)
+    config = write_case(case, case.rule, tmp_path / "case", kernel_path="pow.o")
+    assert json.loads(config.read_text())["kernel_path"] == "pow.o"
+    assert (tmp_path / "case" / "input1.bin").read_bytes().hex() == data
+
+
+def test_json_merges_back_without_loss(shelf, tmp_path):
+    case, other = shelf.case(), shelf.case(dtype="int8")
+    shelf.store.put(tune_case(case, Options(trials=4)))
+    shelf.put(case, policy=Policy(True, 0.0, "addresses"))
+    shelf.put(case, evidence="measured")
+    shelf.put(case, stale=True)
+    wanted = list(shelf.store.records())
+    shelf.put(other)
+    for items, records in (([case, case], wanted), (None, list(shelf.store.records()))):
+        export(items, shelf.db, "json", tmp_path / "t.json")
+        with Store(tmp_path / f"{len(records)}.db") as copy:
+            copy.merge(read_records(tmp_path / "t.json"))
+            assert list(copy.records()) == records
+    assert len(wanted) == 4
+
+
+def test_only_json_keeps_a_record_whose_operator_is_gone(shelf, tmp_path):
+    record = shelf.put(shelf.case())
+    shelf.store.remove([record])
+    record = shelf.store.put(replace(record, problem=record.problem | {"op": "PluggedIn"}))
+    assert "PluggedIn" in export(None, shelf.db, "cpp", tmp_path / "t.h")[0].error
+    (outcome,) = export(None, shelf.db, "json", tmp_path / "t.json")
+    assert outcome.verified is None and "without a check" in outcome.note
+    assert outcome.to_json()["bytes"] == record.data.hex()
+    assert list(read_records(tmp_path / "t.json")) == [record]
+
+
+def test_csv_has_a_row_per_problem(shelf, tmp_path):
+    case = shelf.case(shapes=[[300, 70], [70]], name="=1+1")
+    record = shelf.put(case, evidence="measured")
+    export([case, shelf.case()], shelf.db, "csv", tmp_path / "t.csv")
+    with (tmp_path / "t.csv").open(encoding="utf-8-sig", newline="") as file:
+        tuned, untuned = csv.DictReader(file)
+    assert (tuned["name"], tuned["evidence"], tuned["speedup"]) == ("'=1+1", "measured", "2.0")
+    assert (int(tuned["tiling_key"]), bytes.fromhex(tuned["bytes"])) == (record.tiling_key, record.data)
+    assert "not tuned" in untuned["error"] and not untuned["speedup"]
+
+
+def arguments_of(case, folder):
+    (only,) = json.loads(write_case(case, case.rule, folder).read_text())["test_cases"]
+    return [(each["param_type"], each.get("type"), each.get("shape")) for each in only["param_desc"]]
+
+
+@pytest.mark.parametrize(("dtype", "written"), [("hifloat8", "uint8"), ("float8_e5m2", "uint8"), ("int16", "int16")])
+def test_an_msprof_case_has_only_types_that_the_profiler_knows(shelf, tmp_path, dtype, written):
+    x, _, y, *_ = arguments_of(shelf.case("Transpose", [[30, 50]], dtype, perm=[1, 0]), tmp_path)
+    assert (x, y) == (("input", written, [30, 50]), ("output", written, [1500]))
+
+
+def test_an_msprof_case_leaves_room_for_an_overrun(shelf, tmp_path):
+    case = shelf.case("SimThreadExponential", [[200_000]], platform="910B2")
+    assert ("output", "float32", [201_536]) in arguments_of(case, tmp_path)
+
+
+@pytest.mark.parametrize("name", ["README.txt", "input0.bin", "msprof.json"])
+def test_an_msprof_case_replaces_only_an_earlier_one(shelf, tmp_path, name):
+    assert arguments_of(shelf.case(), tmp_path / "ours") == arguments_of(shelf.case(), tmp_path / "ours")
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(InputError, match=name):
+        arguments_of(shelf.case(), tmp_path)
+    assert (tmp_path / name).read_text() == "mine"
+
+
+def test_an_msprof_case_has_every_output_with_its_own_type(shelf, tmp_path):
+    case = shelf.case("AddRmsNorm", [[8, 256], [8, 256], [256]], "bfloat16", platform="910B2")
+    outputs = [rest for kind, *rest in arguments_of(case, tmp_path) if kind == "output"]
+    assert outputs == [["bfloat16", [2048]], ["float32", [8]], ["bfloat16", [2048]]]
+
+
+def test_a_large_export_is_summed_up_and_names_what_is_not_tuned(shelf, cli, jsonl, tmp_path):
+    cases = [shelf.case(shapes=((30000 + n,), ())) for n in range(26)]
+    for case in cases[:-1]:
+        shelf.put(case, case.rule)
+    problems = jsonl(*(case.problem.to_json() for case in cases))
+    status, out, err = cli("export", problems, "--db", shelf.db, "--format", "csv", "--out", tmp_path / "t.csv")
+    assert status == 1 and len(out.splitlines()) < 10 and "25 of 25 tilings" in out
+    assert "Pow [30025] [] float32 on Ascend950PR_9599: not tuned yet" in err
