@@ -9,7 +9,11 @@ from typing import Any, NamedTuple
 from .errors import ProblemError
 
 Fields = dict[str, Any]
-_CODES = {"int8": "b", "uint8": "B", "int32": "i", "uint32": "I", "int64": "q", "uint64": "Q", "float32": "f"}
+_CODES = {
+    **{"int8": "b", "int16": "h", "int32": "i", "int64": "q"},
+    **{"uint8": "B", "uint16": "H", "uint32": "I", "uint64": "Q"},
+    **{"float16": "e", "float32": "f", "float64": "d"},
+}
 
 
 class Field(NamedTuple):
@@ -38,7 +42,7 @@ class Struct:
     def __init__(self, declaration: str) -> None:
         self.fields: dict[str, Field] = {}
         self._layout, ctype, offset, widest = "<", "int64", 0, 1
-        for word, length in re.findall(r"(\w+)(?:\[(\d+)])?", declaration):
+        for word, length in re.findall(r"([\w.]+)(?:\[(\d+)])?", declaration):
             if word in _CODES:
                 ctype = word
                 continue

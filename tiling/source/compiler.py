@@ -1,0 +1,91 @@
+"""Find a C++20 compiler, and run it."""
+
+import importlib.util
+import os
+import shlex
+import signal
+import subprocess
+import sys
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import ProblemError
+from .cache import content_key
+
+STANDARD = "-std=c++20"
+_SECONDS = 900
+
+
+class NoCompiler(ProblemError):
+    """Operators from source cannot be served on this machine. The built-in ones can."""
+
+
+class Compiler(NamedTuple):
+    command: tuple[str, ...]
+    version: str  # a hash of its predefined macros, which hold its release and its target
+    is_clang: bool
+
+    def run(self, arguments: Sequence[str], folder: Path) -> tuple[int, str]:
+        """The exit status and the messages, which are in English whatever the user's locale."""
+        with subprocess.Popen(
+            [*self.command, *arguments],
+            cwd=folder,
+            env=os.environ | {"LC_ALL": "C"},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            process_group=0,
+        ) as process:
+            try:
+                output = process.communicate(timeout=_SECONDS)[0]
+            except subprocess.TimeoutExpired:
+                raise ProblemError(f"the compiler did not finish within {_SECONDS} s") from None
+            finally:
+                if process.returncode is None:
+                    os.killpg(process.pid, signal.SIGKILL)
+        return process.returncode, output.decode(errors="replace")
+
+
+def compiler() -> Compiler:
+    """`CXX`, or else the first of g++, clang++ and the ziglang package that takes C++20."""
+    return _find(os.environ.get("CXX", "").strip(), os.environ.get("PATH", ""))
+
+
+@cache
+def _find(chosen: str, _path: str) -> Compiler:
+    if chosen:
+        if found := _probe(_words(chosen)):
+            return found
+        raise NoCompiler(f"CXX is {chosen!r}, which does not run as a C++20 compiler; correct it or unset it")
+    commands: list[tuple[str, ...]] = [("g++",), ("clang++",)]
+    if importlib.util.find_spec("ziglang"):
+        commands.append((sys.executable, "-m", "ziglang", "c++"))
+    if found := next(filter(None, map(_probe, commands)), None):
+        return found
+    raise NoCompiler(
+        "an operator from source needs a C++20 compiler: install g++ or clang++, or `pip install 'tiletune[compiler]'`"
+    )
+
+
+def _words(command: str) -> tuple[str, ...]:
+    """A path is made absolute, since the compiler runs in another folder."""
+    try:
+        program, *rest = [command] if Path(command).is_file() else shlex.split(command)
+    except ValueError:
+        return (command,)
+    return str(Path(program).absolute()) if "/" in program else program, *rest
+
+
+def _probe(command: tuple[str, ...]) -> Compiler | None:
+    try:
+        done = subprocess.run(
+            [*command, STANDARD, "-dM", "-E", "-x", "c++", "-"], input=b"", capture_output=True, timeout=_SECONDS
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    macros = done.stdout.decode(errors="replace")
+    if done.returncode or "__cpp_concepts" not in macros:
+        return None
+    return Compiler(command, content_key(sorted(macros.splitlines()), command[1:]), "__clang__" in macros)

@@ -1,0 +1,60 @@
+"""Turn a compiler's output into one message, with the user's file and line."""
+
+import os
+import re
+from pathlib import Path
+
+from ..errors import ProblemError
+
+_ERROR = re.compile(r"^(?:(?P<file>[^\n:]+):(?P<line>\d+):(?:\d+:)? )?(?:.*?: )??(?:fatal )?error: (?P<text>.*)", re.M)
+_LINK_ERROR = re.compile(r"(?:undefined reference to|multiple definition of|undefined symbol:|duplicate symbol:).*")
+# Users' files have names relative to their folder, and ours are absolute.
+_USER_PLACE = re.compile(r"^(?P<file>(?:[^/\s:][^\n:]*)?/[^\n:]+):(?P<line>\d+):\d+: (?!warning)", re.M)
+_UNKNOWN_NAME = re.compile(
+    r"'([^']+)' (?:was not declared|has not been declared|is not a member of|does not name a|in namespace .* does not)"
+    r"|(?:no member named|undeclared identifier|unknown type name|no template named|no type named) '([^']+)'"
+    r"|there are no arguments to '([^']+)' that depend"
+)
+_UNKNOWN_OVERLOAD = re.compile(r"no matching (?:member )?function for call to '(?:[^'(]*::)?(\w+)")
+_LONGEST = 400
+
+
+class CompileError(ProblemError):
+    """`output` is all that the compiler said."""
+
+    output = ""
+
+
+def is_about_source(output: str) -> bool:
+    """Whether the same source would fail again, as it would not after a full disk or a lack of memory."""
+    located = any(error["file"] for error in _ERROR.finditer(output)) or _LINK_ERROR.search(output)
+    return bool(located) and not re.search("No space left|quota exceeded|out of memory|memory exhausted", output)
+
+
+def user_places(output: str) -> list[tuple[str, int]]:
+    """Each line of the user's files that the messages point to."""
+    places = _USER_PLACE.finditer(output)
+    return [(place["file"], int(place["line"])) for place in places if not place["file"].startswith("/")]
+
+
+def compile_error(output: str, what: str, api: str, base: Path | None) -> CompileError:
+    """`base` is the folder to which the names of the user's files are relative."""
+    error = CompileError(f"{what} does not compile: {_first_message(output, api, base)}")
+    error.output = output
+    return error
+
+
+def _first_message(output: str, api: str, base: Path | None) -> str:
+    first = _ERROR.search(output)
+    if first is None or not first["file"]:
+        found = _LINK_ERROR.search(output) or first
+        return (found[0] if found else output.strip() or "the compiler failed without a message")[:_LONGEST]
+    file, line, text = first["file"], int(first["line"]), first["text"][:_LONGEST]
+    if file.startswith("/"):  # within a header of ours: g++ names the caller before the error, clang after it
+        before, after = user_places(output[: first.start()]), user_places(output[first.end() :])
+        file, line = next(iter(before or after), (file, line))
+    if name := _UNKNOWN_NAME.search(text):
+        text += f". Neither the source nor tiletune's model of {api} declares {next(filter(None, name.groups()))}"
+    elif name := _UNKNOWN_OVERLOAD.search(text):
+        text += f". Neither the source nor tiletune's model of {api} has this overload of {name[1]}"
+    return f"{os.path.normpath(base / file) if base else file}:{line}: {text}"
