@@ -138,7 +138,7 @@ class Options:
 
     def margin(self, case: Case) -> float:
         """The percent that a gain must pass. An operator can ask for more, unless the margin is turned off."""
-        return self.min_gain and max(self.min_gain, case.operator.least_gain)
+        return self.min_gain and max(self.min_gain, case.operator.gain_policy.least_percent)
 
     def verification(self, form: Form) -> Verified:
         return self.verify or default_verification(form)

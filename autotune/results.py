@@ -33,7 +33,7 @@ class Failure:
 class Verdict:
     problem: Problem
     ok: bool
-    reason: str  # the harm, or what was checked
+    reason: str  # the violation, or what was checked
     verified: Verified
 
     def to_json(self) -> dict[str, Any]:
@@ -151,7 +151,7 @@ def result_of(case: Case, record: Record, simulations: int | None = None) -> Res
         simulations=simulations or 0,
         timed_out=details.get("timed_out", False),
         bit_change=None if best == case.rule else case.operator.bit_change(case.form, best, case.rule),
-        baseline=case.operator.baseline_name(case.form),
+        baseline=case.baseline_name,
     )
 
 

@@ -44,7 +44,7 @@ class Run(NamedTuple):
 
 
 def draw(count: int) -> list[Case]:
-    rng, operators = random.Random(0), [operator for operator in built_in() if operator.vendor]
+    rng, operators = random.Random(0), [operator for operator in built_in() if operator.author == "vendor"]
     cases: dict[Key, Case] = {}
     while len(cases) < count:
         operator = operators[len(cases) % len(operators)]

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels.lang.isa import Array
-from ..kernels.sim.timing import time_us
+from ..kernels.lang.program import unroll
+from ..kernels.sim.timing import Schedule
 from ..tiling.case import Case, resolve_on
 from ..tiling.ops import built_in
 from ..tiling.platform import Platform
@@ -50,7 +51,9 @@ class Accuracy:
 def _cases(platform: Platform, seed: int, count: int) -> Iterator[Case]:
     """`count` for each of the vendor's operators, and as many for the declared kernels together."""
     runnable = [operator for operator in built_in() if platform.arch in operator.archs]
-    for group in [[operator] for operator in runnable if operator.vendor] + [[op for op in runnable if not op.vendor]]:
+    for group in [[operator] for operator in runnable if operator.author == "vendor"] + [
+        [op for op in runnable if op.author != "vendor"]
+    ]:
         rng = random.Random(f"{seed} {group[0].name}")
         for _ in range(count):
             operator, overflows_l2 = rng.choice(group), rng.random() < 0.12
@@ -73,7 +76,8 @@ def samples(platform: Platform, model: CostModel, seed: int, count: int, slack: 
         for lattice, points in close[:3]:
             chosen, template = generator.permutation(points, axis=1)[:, : 12 // len(close[:3])], lattice.layout.template
             read = features(probe_knobs(case, template, lattice.knobs(chosen)))
-            simulated = [time_us(case, case.tiling(template, lattice.knobs(point))) for point in chosen.T]
+            programs = (unroll(case, case.tiling(template, lattice.knobs(point))) for point in chosen.T)
+            simulated = [Schedule(program).run(platform).time_us for program in programs]
             found.append(Sample(number, platform, read, np.array(simulated)))
     return found
 

@@ -104,7 +104,7 @@ class Probe(Kernel):
         self.case, self.candidates, self._masks = case, candidates, 0
         self._limits: list[Ints] = []  # those stated outside any phase
 
-    def require(self, holds: Ints, harm: str) -> None:
+    def require(self, holds: Ints, violation: str) -> None:
         if holds is not True:
             (self._scope.limits if self._scope else self._limits).append(holds)
 

@@ -10,9 +10,11 @@ from .chips import chip_names, find_platform
 from .errors import ProblemError
 from .operator import Form, Launch, Operator, Template, Tiling
 from .platform import COLD_CODE, IN_MODEL, WARM_CODE, Platform
-from .problem import Problem, whole
+from .problem import Context, Problem, whole
 from .registry import find_operator
 from .space import Knobs, Layout
+
+_BASELINE_NAMES = {"vendor": "the vendor's tiling", "typical": "the usual rule's tiling", "user": "your baseline"}
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,11 @@ class Case:
     operator: Operator[Any]
     platform: Platform
     form: Form
+
+    def in_context(self, context: Context) -> "Case":
+        if context == self.problem.context:
+            return self
+        return replace(self, problem=replace(self.problem, context=context))
 
     def template(self, name: str) -> Template[Any]:
         for template in self.operator.templates:
@@ -43,6 +50,11 @@ class Case:
     def rule(self) -> Tiling:
         """The vendor's tiling, bugs included."""
         return self.tiling(*self.operator.rule(self.form, self.platform))
+
+    @property
+    def baseline_name(self) -> str:
+        """What messages call `rule`."""
+        return "the bank's record" if self.form.baseline else _BASELINE_NAMES[self.operator.author]
 
     @property
     def calibration(self) -> str:
@@ -112,7 +124,7 @@ class Case:
         if not isinstance(given, Mapping):
             raise ProblemError(f"knobs must be an object of names and numbers, not {brief(given)}")
         knobs = {str(key): whole(value, f"knob {key}", least=0) for key, value in given.items() if value is not None}
-        if spelled_out := self.operator.whole_knobs(self.form, self.platform, knobs):
+        if spelled_out := self.operator.deployment.record_knobs(self.form, self.platform, knobs):
             return self.tiling(*spelled_out)
         name = self.template(template or self.rule.template).name
         layouts = [layout for layout in self.layouts if layout.template == name]
@@ -127,7 +139,7 @@ class Case:
         usual = {"cores": self.platform.vector_cores} if "cores" in free else {}
         usual |= {key: value for key, value in rule.items() if key in free}
         try:
-            return self.tiling(name, self.operator.complete_knobs(self.form, self.platform, knobs, usual))
+            return self.tiling(name, self.template(name).complete(self.form, self.platform, knobs, usual))
         except KeyError as error:
             raise ProblemError(f"the template {name} needs the knob {error}") from None
         except (ArithmeticError, IndexError):

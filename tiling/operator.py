@@ -9,15 +9,17 @@ from types import MappingProxyType
 from typing import Any, Generic, Literal, NamedTuple, Self, TypeVar
 
 from .call import Call
+from .deployment import Deployment
 from .dtypes import ELEMENT_BYTES
 from .host import Argument, HostFunction
 from .platform import Platform
-from .problem import Context, Problem
+from .problem import Problem
 from .space import Knobs, Layout
 from .splits import Ints
 from .struct import Fields, Struct
 
-VENDOR_WORKSPACE_BYTES = 16 * 2**20  # what most vendor operators request, and never use
+# Whose kernel an operator is. A typical one is a declaration of ours, which resembles the vendor's kernel and no more.
+Author = Literal["vendor", "typical", "user"]
 
 
 class Tensor(NamedTuple):
@@ -116,6 +118,10 @@ class Template(Generic[F]):
     # Whether these knobs cover this problem. `layouts` offers no others, and a kernel cannot tell, since it sees only
     # its tiling data. This guards distilled rules, whose formulas may leave the layouts on shapes that nobody has run.
     suits: Callable[[F, Platform, Knobs], Ints] | None = None
+    # Fills in the knobs that a user left out, from those given and the baseline's.
+    complete: Callable[[F, Platform, Knobs, Knobs], Knobs] = lambda form, platform, given, rule: rule | given
+    # Says what makes a tiling faster than the baseline, where counts of tiles and cores would not.
+    describe_change: "Callable[[F, Tiling, Tiling], str] | None" = None
 
 
 @dataclass(frozen=True)
@@ -145,6 +151,14 @@ class Tiling:
         }
 
 
+class GainPolicy(NamedTuple):
+    """What devices have shown about an operator's gains, which a winner must meet besides the usual tests."""
+
+    least_percent: float = 0  # raises the margin of `--min-gain`
+    # The margin must also hold with these timing constants changed, each set under the words that describe it.
+    timings: Mapping[str, Mapping[str, float]] = {}
+
+
 class Operator(ABC, Generic[F]):
     """Subclass this, and register an instance under the entry point group `tiletune.operators`."""
 
@@ -156,21 +170,15 @@ class Operator(ABC, Generic[F]):
     templates: tuple[Template[F], ...]
     kernel: str  # "module:Class" of its `Device`, imported only when something is simulated
     attrs: tuple[str, ...] | None = ()  # the attributes it takes; None takes any
-    vendor: bool = True  # whether the tiling data is a struct of the vendor's
-    timing_groups: tuple[str, ...] = ()  # the groups of timing constants that its kernel uses beyond the common ones
-    most_blocks: int | None = None  # None allows one block per core
-    least_gain: float = 0  # percent; raises the margin of `--min-gain`, where devices do not confirm smaller gains
-    gain_contexts: tuple[Context, ...] = ()  # the margin must hold in each of these, besides the problem's own
-    # And on the chip with these timing constants changed, each set under the words that describe it.
-    gain_timings: Mapping[str, Mapping[str, float]] = MappingProxyType({})
     list_attrs: tuple[str, ...] = ()  # attributes that are lists, even when a user types one entry
-    # Attributes that change the best tiling, but that only the kernel can read. Without them a problem is general.
-    unseen_attrs: tuple[str, ...] = ()
+    timing_groups: tuple[str, ...] = ()  # the groups of timing constants that its kernel uses beyond the common ones
+    author: Author = "vendor"
+    deployment = Deployment()
+    gain_policy = GainPolicy()
     other_names: tuple[str, ...] = ()  # under which profiles and test lists record this operator
     # Kernels that a user may take for this one, each with the reason why it cannot be tuned, or "" for no more words.
     near_misses: Mapping[str, str] = MappingProxyType({})
     host_function: HostFunction | None = None  # without one, a host asks the header by canonical kind and sizes
-    header_refusal: str | None = None  # why the C++ header is no way to deploy this operator, and what is
 
     @abstractmethod
     def canonical(self, problem: Problem) -> F:
@@ -195,25 +203,9 @@ class Operator(ABC, Generic[F]):
         """What the real kernel is given, in order, when it is launched on a device."""
         return [Argument(problem.dtype, shape) for shape in problem.shapes]
 
-    def run_files(self, form: F, platform: Platform, tiling: Tiling, rule: Tiling) -> dict[str, bytes]:
-        """More files for the folder that a timing command is given, by their path within it."""
-        return {}
-
-    def overrun_elements(self, form: F) -> int:
-        """How far the real kernel may write past the end of its output, which a launch must leave room for."""
-        return 0
-
     def call_fields(self, problem: Problem) -> Fields:
         """Fields that change from call to call and play no part in tuning."""
         return {}
-
-    def complete_knobs(self, form: F, platform: Platform, given: Knobs, rule: Knobs) -> Knobs:
-        """Fill in the knobs that a user left out."""
-        return rule | given
-
-    def whole_knobs(self, form: F, platform: Platform, given: Knobs) -> tuple[str, Knobs] | None:
-        """The template and knobs, if `given` spells out a whole tiling in some form of the vendor's."""
-        return None
 
     def cautions(self, problem: Problem) -> Iterable[str]:
         """Notes for the user about a valid problem."""
@@ -223,28 +215,13 @@ class Operator(ABC, Generic[F]):
         """The choices in `tiling` that no chip is known to have run."""
         return ()
 
-    def describe_change(self, form: F, tiling: Tiling, rule: Tiling) -> str | None:
-        """What makes `tiling` faster than the rule's, if the operator can say it better than counts of tiles do."""
-        return None
-
     def bit_change(self, form: F, tiling: Tiling, rule: Tiling) -> str | None:
         """Why the output of `tiling` can differ from the rule's, and by how much. None if no bit can."""
         return None
 
-    def baseline_name(self, form: F) -> str:
-        """What results call the tiling of `rule`."""
-        return "the vendor's tiling" if self.vendor else "your baseline"
-
     def code_name(self, form: F) -> str:
         """The device code that runs this form. A platform may hold its size, as the constant `code_<name>`."""
         return self.name
-
-    def workspace_bytes(self, form: F) -> int:
-        return VENDOR_WORKSPACE_BYTES
-
-    def launch_workspace_bytes(self, form: F, tiling: Tiling) -> int:
-        """Override this one where the workspace depends on the tiling."""
-        return self.workspace_bytes(form)
 
     @cached_property
     def revision(self) -> str:

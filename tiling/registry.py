@@ -5,8 +5,8 @@ import re
 from functools import cache, lru_cache
 from typing import Any
 
-from .errors import InputError, ProblemError
-from .operator import Operator
+from .errors import InputError, ProblemError, TiletuneError
+from .operator import Author, Operator
 from .ops import built_in, built_in_names, load_built_in, load_declaration
 
 ENTRY_POINTS = "tiletune.operators"
@@ -49,6 +49,13 @@ def declare(path: str) -> Operator[Any]:
 def operators() -> list[Operator[Any]]:
     known = {_squeeze(operator.name): operator for operator in built_in()}
     return list((known | {key: op for key, op in _plugged_in().items() if key not in known} | _declared).values())
+
+
+def author_of(op: str) -> Author:
+    try:
+        return find_operator(op).author
+    except TiletuneError:  # only a user's files can go missing
+        return "user"
 
 
 def find_operator(name: str) -> Operator[Any]:

@@ -45,7 +45,7 @@ def ops() -> list[OperatorInfo]:
             op.attrs or (),
             op.archs,
             {t.name: t.keys for t in op.templates},
-            op.vendor,
+            op.author == "vendor",
         )
         for op in operators()
     ]

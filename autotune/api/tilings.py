@@ -6,18 +6,15 @@ from collections.abc import Mapping
 from os import PathLike
 from typing import Any
 
-from ...costmodel.library import model_for
 from ...db.record import Verified
-from ...kernels.check.verdict import harm
 from ...kernels.lang.isa import Fault
-from ...kernels.lang.program import refuse_oversized, unroll
 from ...kernels.sim.timeline import Timeline
-from ...kernels.sim.timing import Schedule, bound_us
 from ...tiling.case import Case, UnknownKey
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
 from ...tiling.ops.declared.base import Declared
 from ...tiling.writing import claim, write_file
+from ..evaluate import evaluator
 from ..options import CHECK_REPLAY_BYTES
 from ..results import Simulation, Verdict
 
@@ -27,7 +24,7 @@ _TRACE_OPENING = '{"traceEvents": [{"ph": "M", "name": "process_name", "pid": 1,
 def check_row(case: Case, row: Mapping[str, Any], verify: Verified | None = None) -> Verdict:
     verified = verify or ("data" if case.form.replay_bytes <= CHECK_REPLAY_BYTES else "addresses")
     try:
-        fault = harm(case, case.parse_tiling(row), verified)
+        fault = evaluator(case).violation(case.parse_tiling(row), verified)
     except UnknownKey as error:
         fault = str(error)
     # A declaration says what a kernel moves and costs, not what it computes, so its replay runs a stand-in.
@@ -37,19 +34,18 @@ def check_row(case: Case, row: Mapping[str, Any], verify: Verified | None = None
 
 
 def simulate_tiling(case: Case, tiling: Tiling, trace: str | PathLike[str] | None = None) -> Simulation:
-    refuse_oversized(case)
+    own = evaluator(case)
     if trace is not None:
         claim(trace, _TRACE_OPENING)
     try:
-        program = unroll(case, tiling)
-        timeline = Timeline(Schedule(program), case.platform)
-        terms = model_for(case.platform).explain(case, tiling)
+        timeline = Timeline(own.schedule(tiling), case.platform)
+        terms = model.explain(case, tiling) if (model := own.model) else {}
     except Fault as fault:
         raise ProblemError(f"the tiling cannot be simulated: {fault}") from None
-    fault_found = harm(case, tiling, "addresses", program)
+    fault_found = own.violation(tiling)
     if not math.isfinite(sum(terms.values())):
         raise ProblemError(f"the tiling cannot be simulated: {fault_found}")
     if trace is not None:
         write_file(trace, json.dumps(timeline.trace(f"{case.operator.name} {case.problem.describe()}")))
-    times = timeline.run.time_us, sum(terms.values()), bound_us(case)
+    times = timeline.run.time_us, sum(terms.values()), own.bound_us()
     return Simulation(case.problem, tiling, *times, not fault_found, fault_found, timeline.breakdown(), terms)

@@ -8,11 +8,10 @@ from typing import NamedTuple
 from ...db.reader import Held, Reader
 from ...db.record import Damaged, Details, Entry, Record
 from ...db.rows import RECORDS, RULES, RUNS
-from ...kernels.check.verdict import harm
-from ...kernels.sim.timing import time_us as simulated_us
 from ...tiling.case import Case
 from ...tiling.errors import TiletuneError
 from ...tiling.problem import Context
+from ..evaluate import evaluator
 from ..families.select import holds_any
 from ..options import Options
 from ..records import answers, bit_change, case_of, key_of, make_record, options_of, policy_of
@@ -97,7 +96,7 @@ def first_safe(case: Case, held: Held, verdicts: Iterable[Usable | Refused], wan
         if isinstance(verdict, Usable):
             return _pick(case, verdict, wanted, f"a preferred record {refused[0].why}" if refused else None)
         refused.append(verdict)
-    if refused and held.withdrawal(refused[0].record) and not harm(case, case.rule, "addresses"):
+    if refused and held.withdrawal(refused[0].record) and not evaluator(case).violation(case.rule):
         return vendor_pick(case, refused[0].record, f"the tuned tiling {refused[0].why}")
     if refused:
         error = f"the stored tiling {refused[0].why}"
@@ -114,7 +113,7 @@ def first_safe(case: Case, held: Held, verdicts: Iterable[Usable | Refused], wan
 
 def vendor_pick(case: Case, withdrawn: Record | None = None, remark: str | None = None) -> Pick:
     """As if the vendor's tiling had won, so that a header also keeps its distilled rules away from this shape."""
-    time_us = withdrawn.rule_time_us if withdrawn else simulated_us(case, case.rule)
+    time_us = withdrawn.rule_time_us if withdrawn else evaluator(case).time_us(case.rule)
     details: Details = {"rule_harm": None, "speedup_range": [1, 1], "bound_us": 0, "reason": "", "unconfirmed": []}
     record = make_record(case, policy_of(ANY, "data"), "simulated", case.rule, (time_us, time_us), details)
     if withdrawn:
@@ -137,14 +136,14 @@ def _pick(case: Case, usable: Usable, wanted: Options, remark: str | None) -> Pi
         unconfirmed=tuple(record.details["unconfirmed"]),
         stale=stale is not None,
         timed_in=record.stamp.context,
-        workspace_bytes=case.operator.launch_workspace_bytes(case.form, best),
+        workspace_bytes=case.operator.deployment.workspace_bytes(case.form, best),
     )
     for note in (
         *notes(case, record, wanted),
         stale and f"stale: its times come from {stale}; tune it again",
-        rule_harm and f"{case.operator.baseline_name(case.form)} is unsafe: {rule_harm}",
+        rule_harm and f"{case.baseline_name} is unsafe: {rule_harm}",
         (change := bit_change(case, best)) and f"changes bits: {change}",
-        None if case.operator.vendor else "the tiling data is tiletune's own layout: take the knobs",
+        None if case.operator.author == "vendor" else "the tiling data is tiletune's own layout: take the knobs",
         remark,
     ):
         outcome = outcome.noting(note)

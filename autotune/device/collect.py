@@ -10,10 +10,10 @@ from ...db.fields import WrongField
 from ...db.location import Db
 from ...db.record import Record
 from ...db.store import Store
-from ...kernels.check.verdict import harm
 from ...tiling.case import Case
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
+from ..evaluate import evaluator
 from ..options import Options
 from ..records import options_of, tiling_of
 from ..records.measured import Measurement, store_measurement
@@ -61,7 +61,9 @@ def _collected(store: Store, packed: Packed, launches: list[dict[str, Any]], log
     if case.operator.revision != packed.revision or tilings[0] != case.rule:
         raise ProblemError("tiletune's model of this operator has changed since the export; export a new kit")
     verify, candidates = options.verification(case.form), tilings[1:]
-    lineup = Lineup(Finalists(case), candidates, candidates[: packed.incumbents], harm(case, case.rule, verify))
+    lineup = Lineup(
+        Finalists(case), candidates, candidates[: packed.incumbents], evaluator(case).violation(case.rule, verify)
+    )
     measurement, finished = _replayed(lineup, options, log)
     if isinstance(record := measurement.outcome, Record) and (winner := tiling_of(case, record)) != case.rule:
         check(case, winner, verify)  # the kit has been out of our hands

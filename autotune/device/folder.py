@@ -14,13 +14,13 @@ from ...tiling.operator import Tiling
 def launch_files(case: Case, tiling: Tiling, harm: str | None = None) -> dict[str, bytes]:
     """By name. `case.json` is also a line that `check` and `simulate` accept."""
     launch = {
-        "workspace_bytes": case.operator.launch_workspace_bytes(case.form, tiling),
+        "workspace_bytes": case.operator.deployment.workspace_bytes(case.form, tiling),
         "tiling_data_size": len(tiling.data),
         "baseline": tiling == case.rule,
         "harm": harm,
     }
     text = json.dumps(case.problem.to_json() | tiling.to_json() | launch)
-    own = case.operator.run_files(case.form, case.platform, tiling, case.rule)
+    own = case.operator.deployment.run_files(case.form, case.platform, tiling, case.rule)
     return {"tiling.bin": tiling.data, "case.json": f"{text}\n".encode(), **own}
 
 

@@ -10,10 +10,10 @@ from itertools import chain, islice
 import numpy as np
 
 from ...costmodel.model import CostModel
-from ...kernels.check.verdict import harm
 from ...kernels.lang.isa import Array
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
+from ..evaluate import evaluator
 from ..options import Options
 from ..search.candidates import Candidates, Effort
 from ..search.choose import choose
@@ -49,7 +49,7 @@ def shortlist(
         if tiling != case.rule and tiling not in incumbents and options.admits(case, tiling)
     )
     verify = options.verification(case.form)
-    safe = (tiling for tiling in wanted if not harm(case, tiling, verify))
+    safe = (tiling for tiling in wanted if not evaluator(case).violation(tiling, verify))
     return [*incumbents, *islice(safe, max(HANDFUL - len(incumbents), 1))]
 
 

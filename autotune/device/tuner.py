@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from ...costmodel.library import model_for
 from ...costmodel.model import CostModel
-from ...kernels.check.verdict import harm
 from ...tiling.case import Case
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
+from ..evaluate import evaluator
 from ..options import Options
 from ..records import Hint, make_record, policy_of
 from ..records.measured import Measurement
@@ -42,7 +42,9 @@ def line_up(
 ) -> Lineup:
     finalists = find_finalists(case, options, hints, model)
     candidates = shortlist(finalists, options, model or model_for(case.platform), incumbents)
-    lineup = Lineup(finalists, candidates, incumbents, harm(case, case.rule, options.verification(case.form)))
+    lineup = Lineup(
+        finalists, candidates, incumbents, evaluator(case).violation(case.rule, options.verification(case.form))
+    )
     if not candidates and lineup.margin(options) is None:
         raise ProblemError(f"no safe tiling was found, and {_why_not_the_vendors(lineup, options)}")
     return lineup

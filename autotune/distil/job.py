@@ -28,9 +28,9 @@ def distil_families(
     with ExitStack() as stack:
         store, workers = stack.enter_context(Store(db)), None
         for family in families:
-            if refusal := family.case.operator.header_refusal:
+            if family.case.operator.deployment.route == "bank":
                 advice = "`tiletune tune` takes the same sweep, and tunes each of its shapes"
-                yield Failure(family.to_json(), f"only the C++ header can hold a rule, and {refusal}. {advice}")
+                yield Failure(family.to_json(), f"a rule needs the C++ header, not --format bank. {advice}")
                 continue
             if stored := None if options.force else _stored(store, family, options):
                 yield stored

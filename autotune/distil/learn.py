@@ -183,7 +183,7 @@ class Learner:
         orders = [Order(point, choose(tree, values_at(self._family, point))) for point in dict.fromkeys(points)]
         orders = [order for order in orders if order.recipe]
         badness = {
-            order.point: 1 if trial.harm or trial.objection else trial.slowdown
+            order.point: 1 if trial.violation or trial.objection else trial.slowdown
             for order, trial in zip(orders, self._spread.map("looking for slower shapes", run_trial, orders))
             if trial
         }

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...db.record import StoredRule, Verified
-from ...kernels.check.verdict import MAX_REPLAY_BYTES, harm
 from ...tiling.errors import ProblemError
+from ..evaluate import MAX_REPLAY_BYTES, evaluator
 from ..families.rule import Branch, Path, Recipe, Tree, choose, leaves
 from ..families.stored import rule_of
 from ..options import REPLAY_BYTES
@@ -117,7 +117,7 @@ class Checker:
         gains += weights * [trial.applied and not trial.vendor_may_stay for trial in trials]
         failing, harmful = (
             np.array([_fails(trial) for trial in trials]),
-            np.array([bool(trial.harm) for trial in trials]),
+            np.array([bool(trial.violation) for trial in trials]),
         )
         losses = np.column_stack([np.zeros(len(points)), np.where(failing, 2 * abs(gains).sum() + 1, -gains)])
         tests, price = features(self._family, points), _LEAF_PRICE * abs(gains).sum()
@@ -144,7 +144,7 @@ class Checker:
 
 
 def _fails(trial: Trial) -> bool:
-    return trial.applied and bool(trial.harm or trial.objection or trial.slowdown > SLOWER)
+    return trial.applied and bool(trial.violation or trial.objection or trial.slowdown > SLOWER)
 
 
 def fault(stored: StoredRule) -> str | None:
@@ -160,7 +160,7 @@ def fault(stored: StoredRule) -> str | None:
             except ProblemError:
                 continue
             tiling = rule.tiling(case)
-            if tiling and tiling != case.rule and (found := harm(case, tiling, "addresses")):
+            if tiling and tiling != case.rule and (found := evaluator(case).violation(tiling)):
                 return f"on {case.problem.describe()} its tiling is unsafe: {found}"
     except (ProblemError, ArithmeticError) as error:
         return str(error)

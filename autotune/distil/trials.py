@@ -8,18 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ...db.record import Verified
-from ...kernels.check.verdict import harm
 from ...kernels.lang.isa import Array, Fault
-from ...kernels.lang.program import refuse_oversized, unroll
 from ...kernels.sim.perturb import variants
-from ...kernels.sim.timing import Schedule, time_us
 from ...tiling.case import Case
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
 from ...tiling.platform import Platform
 from ...tiling.space import Knob, Layout
+from ..evaluate import evaluator
 from ..families.rule import CANNOT_RUN, Recipe, guarded_tiling
-from ..records import in_context
 from ..search.tune import tune_case
 from .shapes import Point, values_at
 from .spread import Setting
@@ -63,7 +60,7 @@ class Trial(NamedTuple):
     applied: bool
     vendor_may_stay: bool = True  # False if it is unsafe, or if the steering flags rule it out
     objection: str | None = None  # why the recipe's tiling may not be served here, though it may be safe
-    harm: str | None = None
+    violation: str | None = None
     unconfirmed: tuple[str, ...] = ()
     bit_change: str | None = None
 
@@ -158,10 +155,9 @@ def run_trial(setting: Setting, order: Order) -> Trial | None:
     if case is None:
         return None
     tiling = _tiling(setting, case, order)
+    own = evaluator(case)
     try:
-        refuse_oversized(case)
-        vendors = unroll(case, case.rule)
-        vendor_us = Schedule(vendors).run(case.platform).time_us if tiling or not order.verify else math.nan
+        vendor_us = own.time_us(case.rule) if tiling or not order.verify else math.nan
     except (Fault, ProblemError) as error:
         return Trial(case.rule.key, math.nan, math.nan, bool(tiling), objection=str(error) if tiling else None)
     trial = Trial(case.rule.key, vendor_us, vendor_us, bool(tiling))
@@ -171,9 +167,7 @@ def run_trial(setting: Setting, order: Order) -> Trial | None:
         bit_change = case.operator.bit_change(case.form, tiling, case.rule)
         trial = Trial(case.rule.key, vendor_us, time, True, True, objection, fault, unconfirmed, bit_change)
     if not tiling or trial.time_us >= vendor_us:
-        trial = trial._replace(
-            vendor_may_stay=options.admits(case, case.rule) and not harm(case, case.rule, "addresses", vendors)
-        )
+        trial = trial._replace(vendor_may_stay=options.admits(case, case.rule) and not own.violation(case.rule))
     return trial
 
 
@@ -187,15 +181,14 @@ def simulate(setting: Setting, order: Order) -> float | None:
 
 
 def _run(setting: Setting, case: Case, tiling: Tiling, verify: Verified | None) -> tuple[float, str | None, str | None]:
-    """The time, an objection and the harm."""
+    """The time, an objection and the violation."""
     objection = setting.options.objection(case, tiling)
     if not any(holds_knobs(layout, tiling.knobs) for layout in layouts_of(case, tiling.template)):
         objection = "lies outside the template's space"
     try:
-        program = unroll(case, tiling)
-        schedule = Schedule(program)
+        schedule = (own := evaluator(case)).schedule(tiling)
         verify = verify or ("addresses" if schedule.overruns else None)  # the kernel's limits do not cover overruns
-        return schedule.run(case.platform).time_us, objection, harm(case, tiling, verify, program) if verify else None
+        return schedule.run(case.platform).time_us, objection, own.violation(tiling, verify) if verify else None
     except Fault as error:
         return math.nan, objection, str(error)
 
@@ -222,12 +215,8 @@ def _speedups(setting: Setting, order: Order, wanted: Callable[[str], bool]) -> 
     case = case_at(setting, order.point)
     if not case or not (tiling := _tiling(setting, case, order)):
         return
-    pair = [Schedule(unroll(case, each)) for each in (case.rule, tiling)]
+    pair = [evaluator(case).schedule(each) for each in (case.rule, tiling)]
     for chip in variants(case.platform, pair[0].work_done() | pair[1].work_done()):
         if wanted(chip.name):
             vendors, ours = (schedule.run(chip.platform, chip.dirty_l2).time_us for schedule in pair)
             yield chip.name, chip.platform, vendors / ours
-    for context in case.operator.gain_contexts:
-        if wanted(context):
-            there = in_context(case, context)
-            yield context, case.platform, time_us(there, case.rule) / time_us(there, tiling)

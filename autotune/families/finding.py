@@ -20,7 +20,7 @@ def find_families(cases: Sequence[Case]) -> list[Family | Case]:
     An operator that the header cannot serve has no use for a rule, and so no families.
     """
     alike: dict[object, list[Case]] = {}
-    for case in (case for case in cases if not case.operator.header_refusal):
+    for case in (case for case in cases if case.operator.deployment.route == "header"):
         problem, ranks = case.problem, tuple(map(len, case.problem.shapes))
         attrs = {name: value for name, value in problem.attrs.items() if name not in case.operator.call_fields(problem)}
         key = (

@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 import loky  # type: ignore[import-untyped]
 
 from ...tiling.errors import InputError
+from ..evaluate import evaluator
 from .task import blame
 from .work import Work, run_pickled
 
@@ -76,11 +77,9 @@ class Processes:
     def submit(self, ticket: int, task: Work) -> None:
         pickled = pickle.dumps(task)
         if not self._warm:  # fill numba's cache while the workers start, or else each would compile the same code
-            from ..search.warm import warm_up
-
             self._warm = True
             try:
-                warm_up(task.case, task.model)
+                evaluator(task.case).warm_up()
             except Exception as error:
                 blame(error)  # only for Ctrl-C: the worker will find out whether the problem itself is at fault
         self._send(ticket, pickled, 0)

@@ -29,12 +29,12 @@ _AS_LENT = 2  # for each lender
 
 def borrow(case: Case, neighbours: Sequence[Record] | None, wanted: Options) -> Found:
     """`neighbours` is None when only the vendor's tiling is wanted."""
-    vendor, baseline = Found(case.problem, "rule", case.rule), case.operator.baseline_name(case.form)
+    vendor, baseline = Found(case.problem, "rule", case.rule), case.baseline_name
     try:
         finalists = Finalists(case)
     except ProblemError as error:
         return replace(vendor, notes=(f"not checked: {error}",))
-    if unsafe := finalists.address_harm(case.rule):
+    if unsafe := finalists.violation(case.rule):
         vendor = replace(vendor, ok=False, notes=(f"{baseline} is unsafe: {unsafe}",))
     elif objection := wanted.objection(case, case.rule):
         vendor = replace(vendor, notes=(f"{baseline} {objection}",))

@@ -27,6 +27,6 @@ def from_rules(case: Case, rules: Sequence[StoredRule], wanted: Options) -> Foun
         raise ProblemError(f"it leaves this shape to the baseline, which {objection}")
     check(case, tiling, "addresses")
     origin = f"from the rule for {offered.family.describe()}"
-    origin += f", which keeps {case.operator.baseline_name(case.form)} here" * (tiling == case.rule)
+    origin += f", which keeps {case.baseline_name} here" * (tiling == case.rule)
     notes = [origin, *offered.notes(case, wanted)]
     return found_for(case, "distilled", tiling, "simulated", None, notes, stale=bool(offered.stale))

@@ -15,7 +15,7 @@ from ...tiling.case import Case
 from ...tiling.digest import digest
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
-from ...tiling.problem import Context, Problem
+from ...tiling.problem import Problem
 from ..options import Options
 from .origin import case_of as case_of
 from .origin import files_of, is_namesakes
@@ -58,16 +58,12 @@ def stamp_of(case: Case, evidence: Evidence = "simulated") -> Stamp:
     return Stamp(evidence, case.operator.revision, *scorer, case.problem.context, case.form.baseline)
 
 
-def in_context(case: Case, context: Context) -> Case:
-    return case if context == case.problem.context else replace(case, problem=replace(case.problem, context=context))
-
-
 def staleness(case: Case, entry: Record | StoredRule) -> str | None:
     """What has changed since the entry was scored, or None if it is current."""
     then = entry.stamp
     if isinstance(entry, Record) and entry.key.kind != case.form.kind:
         return "another model of this dtype"
-    now = stamp_of(in_context(case, then.context), then.evidence)
+    now = stamp_of(case.in_context(then.context), then.evidence)
     if then == now:
         return None
     changed = [words for part, words in _STAMP_PARTS.items() if getattr(then, part) != getattr(now, part)]

@@ -41,7 +41,7 @@ def _checked(record: Record, store: Reader) -> Record:
         return pending
     if key_of(case) != record.key or is_namesakes(case.operator, record):
         return pending
-    if case.operator.revision != record.stamp.revision and not case.operator.vendor:
+    if case.operator.revision != record.stamp.revision and case.operator.author != "vendor":
         return pending  # it was made for another declaration than the one at hand
     check(case, tiling_of(case, record), default_verification(case.form))
     return replace(passed, files=record.files or files_of(case))

@@ -76,7 +76,7 @@ def is_namesakes(operator: Operator[Any], record: Record) -> bool:
 
 
 def _users_declaration(operator: Operator[Any]) -> Any:
-    return None if getattr(operator, "typical", True) else operator.declaration  # type: ignore[attr-defined]
+    return getattr(operator, "declaration", None) if operator.author == "user" else None
 
 
 def _shadowed(name: str) -> Operator[Any] | None:

@@ -13,6 +13,7 @@ from ...tiling.case import Case
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
 from ...tiling.problem import Context
+from ..evaluate import evaluator
 from ..options import DEFAULT_MIN_GAIN, Options, default_verification
 from . import is_limited, key_of, policy_of, staleness, stamp_of, tiling_of
 from .origin import is_namesakes
@@ -92,12 +93,10 @@ def is_doubtful(case: Case, record: Record) -> bool:
 
 def check(case: Case, tiling: Tiling, verify: Verified) -> None:
     """Raises `ProblemError` unless the tiling is safe."""
-    from ...kernels.check.verdict import harm
-
-    if fault := harm(case, tiling, verify):
+    if fault := evaluator(case).violation(tiling, verify):
         raise ProblemError(fault)
     # The check reads the bytes, but the knobs are what the user of such a kernel takes.
-    if not case.operator.vendor and tiling.knobs and not _is_derived(case, tiling):
+    if case.operator.author != "vendor" and tiling.knobs and not _is_derived(case, tiling):
         raise ProblemError("its knobs do not give its tiling data")
 
 

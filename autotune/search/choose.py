@@ -8,10 +8,10 @@ import numpy as np
 
 from ...costmodel.model import CostModel
 from ...db.record import Verified
-from ...kernels.check.verdict import harm
 from ...kernels.sim.perturb import Variant, variants
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
+from ..evaluate import evaluator
 from ..options import Options
 from .candidates import Candidates, Effort
 from .finalists import Finalists
@@ -51,13 +51,13 @@ def choose(finalists: Finalists, options: Options) -> Choice:
             objections[tiling], passed_over = doubt.text, passed_over or doubt.text
         else:
             verified = _verification(finalists, options)
-            fault = harm(case, tiling, "data") if verified == "data" else finalists.address_harm(tiling)
+            fault = evaluator(case).violation(tiling, "data") if verified == "data" else finalists.violation(tiling)
             if not fault:
                 return Choice(tiling, judge.speedup_range(tiling), verified, judge.rule_harm, passed_over, objections)
             objections[tiling] = f"it is unsafe: {fault}"
             if tiling == case.rule and not judge.rule_harm:  # only the replay showed it, so the margin falls away
                 judge.rule_harm, objections = fault, {tiling: objections[tiling]}
-    baseline = case.operator.baseline_name(case.form)
+    baseline = case.baseline_name
     if judge.rule_harm:
         raise ProblemError(f"no safe tiling was found, and {baseline} is unsafe: {judge.rule_harm}")
     raise ProblemError(f"no safe tiling was found within the limits, and {baseline} {judge.broken_limit(case.rule)}")
@@ -70,7 +70,7 @@ def objection_to(tiling: Tiling, finalists: Finalists, options: Options) -> str 
         return f"it {limit}"
     if doubt := judge.doubt(tiling):
         return doubt.text
-    fault = finalists.address_harm(tiling)
+    fault = finalists.violation(tiling)
     return fault and f"it is unsafe: {fault}"
 
 
@@ -115,7 +115,7 @@ class _Judge:
 
     def __init__(self, finalists: Finalists, options: Options) -> None:
         self._finalists, self._options, self._case = finalists, options, finalists.case
-        self.rule_harm = finalists.address_harm(self._case.rule)
+        self.rule_harm = finalists.violation(self._case.rule)
         self._rule_allowed = any(
             tiling == self._case.rule and options.admits(self._case, tiling) for tiling in finalists.times_us
         )
@@ -137,11 +137,7 @@ class _Judge:
         gain, margin = self.gain(tiling), self._options.margin(self._case)
         if gain * 100 < margin:
             return _Doubt(f"a gain of {gain:.1%} is under the {margin:g}% margin")
-        for context in operator.gain_contexts:
-            there = finalists.time_in(rule, context) / finalists.time_in(tiling, context) - 1
-            if there * 100 < margin:
-                return _Doubt(f"a gain of {gain:.0%} is {there:.1%} when {context}, under the {margin:g}% margin")
-        for name, changes in operator.gain_timings.items():
+        for name, changes in operator.gain_policy.timings.items():
             chip = Variant(name, self._case.platform.with_timing(changes))
             there = finalists.time_on(rule, chip) / finalists.time_on(tiling, chip) - 1
             if there * 100 < margin:

@@ -1,17 +1,15 @@
 """The tilings of one problem that have been timed on the machine."""
 
 import math
-from dataclasses import replace
 
-from ...kernels.check.verdict import harm
 from ...kernels.lang.isa import Fault
-from ...kernels.lang.program import unroll
 from ...kernels.sim.perturb import Variant
-from ...kernels.sim.timing import Schedule, time_us
+from ...kernels.sim.timing import Schedule
 from ...tiling.case import Case
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
 from ...tiling.problem import Context
+from ..evaluate import evaluator
 from .budget import Budget
 
 _KEPT_INSTRUCTIONS = 500_000  # past this, only the rule's, the fastest and the latest schedule are kept for retiming
@@ -21,25 +19,25 @@ class Finalists:
     """The rule's tiling is always the first. Nothing is simulated or checked twice."""
 
     def __init__(self, case: Case, timeout: float | None = None) -> None:
-        self.case, self.budget = case, Budget(timeout)
+        self.case, self.evaluator, self.budget = case, evaluator(case), Budget(timeout)
         self.times_us: dict[Tiling, float] = {}
         self._schedules: dict[Tiling, Schedule] = {}
-        self._harms: dict[Tiling, str | None] = {}
+        self._violations: dict[Tiling, str | None] = {}
         self._retimed_us: dict[tuple[Tiling, str], float] = {}
         try:
             self.rule_time_us = self.times_us[case.rule] = self._simulate(case.rule)
         except Fault as fault:
-            raise ProblemError(f"{case.operator.baseline_name(case.form)} cannot be simulated: {fault}") from None
+            raise ProblemError(f"{case.baseline_name} cannot be simulated: {fault}") from None
 
     def time(self, tiling: Tiling) -> float:
         """Simulated microseconds; infinite for a tiling that cannot run."""
         if tiling not in self.times_us:
             try:
                 # The cost model has screened every limit but how far a kernel runs past a tensor's end.
-                unsafe = self.schedule(tiling).overruns and self.address_harm(tiling)
+                unsafe = self.schedule(tiling).overruns and self.violation(tiling)
                 self.times_us[tiling] = math.inf if unsafe else self._simulate(tiling)
             except Fault as fault:
-                self.times_us[tiling], self._harms[tiling] = math.inf, str(fault)
+                self.times_us[tiling], self._violations[tiling] = math.inf, str(fault)
         return self.times_us[tiling]
 
     def time_on(self, tiling: Tiling, chip: Variant) -> float:
@@ -58,8 +56,9 @@ class Finalists:
         if context == self.case.problem.context:
             return self.times_us[tiling]
         if (tiling, context) not in self._retimed_us:
-            moved = replace(self.case, problem=replace(self.case.problem, context=context))
-            self._retimed_us[tiling, context] = time_us(moved, tiling)
+            self._retimed_us[tiling, context] = (
+                self.schedule(tiling).in_context(context).run(self.case.platform).time_us
+            )
         return self._retimed_us[tiling, context]
 
     def respell(self, tiling: Tiling) -> None:
@@ -71,13 +70,13 @@ class Finalists:
             if self.budget.instructions > _KEPT_INSTRUCTIONS:
                 kept = self.case.rule, self.ranked()[0]
                 self._schedules = {known: each for known, each in self._schedules.items() if known in kept}
-            self._schedules[tiling] = Schedule(unroll(self.case, tiling))
+            self._schedules[tiling] = self.evaluator.schedule(tiling)
         return self._schedules[tiling]
 
-    def address_harm(self, tiling: Tiling) -> str | None:
-        if tiling not in self._harms:
-            self._harms[tiling] = harm(self.case, tiling, "addresses")
-        return self._harms[tiling]
+    def violation(self, tiling: Tiling) -> str | None:
+        if tiling not in self._violations:
+            self._violations[tiling] = self.evaluator.violation(tiling)
+        return self._violations[tiling]
 
     def ranked(self) -> list[Tiling]:
         """Fastest first; of equals, the earlier."""

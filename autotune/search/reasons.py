@@ -30,7 +30,7 @@ class _Load(NamedTuple):
 
 def why_chosen(finalists: Finalists, choice: Choice) -> str:
     case, best = finalists.case, choice.tiling
-    baseline = case.operator.baseline_name(case.form)
+    baseline = case.baseline_name
     if best == case.rule:
         if case.layouts and all(layout.for_measuring for layout in case.layouts):
             return f"kept {baseline}: any other changes the kernel, which only a device can judge (--measure)"
@@ -39,8 +39,9 @@ def why_chosen(finalists: Finalists, choice: Choice) -> str:
         return f"{baseline} is unsafe: {choice.rule_harm}"
     if case.rule in choice.objections:
         return f"the fastest within the limits; {baseline} is faster, but {choice.objections[case.rule]}"
-    own_words = case.operator.describe_change(case.form, best, case.rule)
-    return own_words or why_faster(case, best, (finalists.schedule(case.rule), finalists.schedule(best)))
+    if describe := case.template(best.template).describe_change:
+        return describe(case.form, best, case.rule)
+    return why_faster(case, best, (finalists.schedule(case.rule), finalists.schedule(best)))
 
 
 def why_faster(case: Case, best: Tiling, schedules: tuple[Schedule, Schedule]) -> str:

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...kernels.check.verdict import MAX_REPLAY_BYTES, harm
 from ...tiling.case import Case
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
 from ...tiling.sampling import Lattice, Points
 from ...tiling.space import CORES, Knob, Layout
+from ..evaluate import MAX_REPLAY_BYTES, evaluator
 from ..options import Options
 from ..records import Hint
 
@@ -87,13 +87,13 @@ class Space:
         return knob
 
 
-def harm_of_offer(space: Space, tiling: Tiling) -> str | None:
+def violation_of_offer(space: Space, tiling: Tiling) -> str | None:
     """A user's tiling that is no point of the space can be wrong in ways that only a replay on data shows."""
     if space.locate(tiling):
-        return harm(space.case, tiling, "addresses")
+        return evaluator(space.case).violation(tiling)
     if space.case.form.replay_bytes > MAX_REPLAY_BYTES:
         return "the search could not have made it, and it is too large to replay on data"
-    return harm(space.case, tiling, "data")
+    return evaluator(space.case).violation(tiling, "data")
 
 
 def needs_measuring(case: Case, tiling: Tiling) -> bool:

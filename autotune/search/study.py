@@ -22,7 +22,7 @@ from .candidates import Candidates
 from .choose import LEAST_HEDGES, MOST_FINALISTS
 from .finalists import Finalists
 from .parameters import Parameters
-from .space import Point, Space, harm_of_offer, needs_measuring
+from .space import Point, Space, needs_measuring, violation_of_offer
 from .storage import open_study
 
 MOST_SIMULATIONS = MOST_FINALISTS - LEAST_HEDGES  # the rule's included
@@ -138,7 +138,7 @@ class TilingStudy(optuna.Study):
     def _try_given(self, trial: optuna.Trial) -> float:
         tiling = self.tiling_of(trial)
         self.parameters.suggest_fixed(trial, self.parameters.of_tiling(tiling))
-        if fault := tiling != self.case.rule and harm_of_offer(self.candidates.space, tiling):
+        if fault := tiling != self.case.rule and violation_of_offer(self.candidates.space, tiling):
             trial.set_user_attr(PREDICTED, None)
             _prune(trial, f"it is unsafe: {fault}")
         entry = self.entry_of(trial)
@@ -158,9 +158,9 @@ class TilingStudy(optuna.Study):
     def _simulate(self, trial: optuna.Trial, tiling: Tiling, predicted_us: float) -> float:
         simulated_us = self.finalists.time(tiling)
         if simulated_us == math.inf:
-            _prune(trial, f"it is unsafe: {self.finalists.address_harm(tiling)}")
+            _prune(trial, f"it is unsafe: {self.finalists.violation(tiling)}")
         trial.set_user_attr(SIMULATED, simulated_us)
-        if tiling == self.case.rule and (fault := self.finalists.address_harm(tiling)):
+        if tiling == self.case.rule and (fault := self.finalists.violation(tiling)):
             _prune(trial, f"it is unsafe: {fault}")
         if objection := self.options.objection(self.case, tiling):
             _prune(trial, f"it {objection}")
@@ -190,7 +190,7 @@ class TilingStudy(optuna.Study):
         timed = [each for each in earlier if each.state == TrialState.COMPLETE and SIMULATED in each.user_attrs]
         for trial in sorted(timed, key=lambda each: each.user_attrs[SIMULATED])[:_RESUMED_FINALISTS]:
             tiling = self.tiling_of(trial)
-            if trial.user_attrs[ORIGIN] != "offer" or not harm_of_offer(self.candidates.space, tiling):
+            if trial.user_attrs[ORIGIN] != "offer" or not violation_of_offer(self.candidates.space, tiling):
                 self._best_us = min(self._best_us, self.finalists.time(tiling))
                 self._best_predicted_us = min(self._best_predicted_us, trial.user_attrs[PREDICTED])
                 if self.options.pins:

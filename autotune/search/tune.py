@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 
-from ...costmodel.library import model_for
 from ...costmodel.model import CostModel
 from ...db.record import Details, Record
-from ...kernels.lang.program import refuse_oversized
-from ...kernels.sim.timing import bound_us
 from ...tiling.case import Case
+from ..evaluate import evaluator
 from ..options import Options
 from ..records import Hint, make_record, policy_of
 from .choose import Choice, choose, hedges
@@ -15,15 +13,14 @@ from .finalists import Finalists
 from .reasons import why_chosen
 from .sampler import plan_for
 from .study import TilingStudy
-from .warm import warm_up
 
 
 def run_study(case: Case, options: Options, hints: Sequence[Hint] = (), model: CostModel | None = None) -> TilingStudy:
     """`model` spares a worker from calibrating a user's platform itself."""
-    refuse_oversized(case)
-    model = model or model_for(case.platform)
+    model = model or evaluator(case).model
+    assert model
     if options.timeout:
-        warm_up(case, model)
+        evaluator(case).warm_up()
     study = TilingStudy(case, options, hints, model, plan_for(options))
     study.search()
     study.hedge(hedges(study.finalists, options, model))
@@ -41,7 +38,7 @@ def describe(finalists: Finalists, choice: Choice) -> Details:
     return {
         "rule_harm": choice.rule_harm,
         "speedup_range": list(choice.speedup_range),
-        "bound_us": bound_us(case),
+        "bound_us": finalists.evaluator.bound_us(),
         "reason": why_chosen(finalists, choice),
         "unconfirmed": list(case.operator.unconfirmed(case.form, best, case.rule)),
         "simulations": len(finalists.times_us),

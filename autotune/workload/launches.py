@@ -10,9 +10,9 @@ from ...tiling.call import Call
 from ...tiling.case import resolve
 from ...tiling.chips import find_platform
 from ...tiling.errors import InputError, ProblemError
+from ...tiling.operator import Author
 from ...tiling.problem import MAX_RANK, Context, Problem, Shape
 from ...tiling.registry import operators
-from ..baselines import Author, author_of
 from .calls import Blocked, MixedDtypes, problem_row
 from .cells import QUOTES
 from .columns import squeeze
@@ -81,7 +81,9 @@ class Judge:
     def _by_name(self, name: str) -> Skip:
         """A row without a type. Its name only hints at what another profile would find."""
         operator = self.operators.get(squeeze(name.rpartition("_")[2]).rstrip("0123456789"))
-        return Skip(NO_SHAPES, f"some are named after {operator.name}" if operator and operator.vendor else "")
+        return Skip(
+            NO_SHAPES, f"some are named after {operator.name}" if operator and operator.author == "vendor" else ""
+        )
 
     def _by_tensors(self, op: str, *cells: str) -> Skip | Tunable:
         """`cells` are the shapes, dtypes and formats of the inputs, and then those of the outputs."""
@@ -109,7 +111,7 @@ class Judge:
         except ProblemError as error:
             reason = "an unknown dtype, or mixed dtypes" if isinstance(error, MixedDtypes) else reason
             return Skip(reason, operator.name, str(error).partition("; known:")[0])
-        return Tunable(problem, author_of(operator), f"{problem.op} {problem.describe()}")
+        return Tunable(problem, operator.author, f"{problem.op} {problem.describe()}")
 
 
 def _tensors(shapes: str, dtypes: str, formats: str) -> tuple[list[Shape], list[str], list[str]]:

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, get_args
 
+from ...tiling.operator import Author
 from ...tiling.problem import Problem
-from ..baselines import Author
 from ..wording import counted, listed, microseconds, share
 
 COMMUNICATION = "communication"  # the reason for which such rows of a profile are skipped

@@ -11,11 +11,11 @@ from functools import cached_property
 
 import numpy as np
 
+from tiletune.autotune.evaluate import evaluator
 from tiletune.autotune.options import Options
 from tiletune.autotune.search.finalists import Finalists
 from tiletune.autotune.search.space import Point, Space
 from tiletune.costmodel.library import model_for
-from tiletune.kernels.check.verdict import harm
 from tiletune.tiling.case import Case, resolve_on
 from tiletune.tiling.chips import find_platform
 from tiletune.tiling.errors import ProblemError
@@ -23,7 +23,7 @@ from tiletune.tiling.operator import Operator
 from tiletune.tiling.ops import built_in
 
 CHIPS = {"c220": ("Ascend910B2", "Ascend910B4"), "c310": ("Ascend950PR_9599", "Ascend950PR_9579")}
-OPERATORS = [operator for operator in built_in() if operator.vendor]
+OPERATORS = [operator for operator in built_in() if operator.author == "vendor"]
 LEAST_TILINGS, MOST_TILINGS, MOST_STEPS = 40, 3000, 2_000_000  # of a small space
 LARGE_POINTS = 250_000  # a space with more points than this is large
 _DRAWS = 40  # random problems, after which an operator is taken to have no space of the wanted size
@@ -38,7 +38,7 @@ class Solved:
 
     @cached_property
     def rule_is_unsafe(self) -> bool:
-        return bool(harm(self.case, self.case.rule, "addresses"))
+        return bool(evaluator(self.case).violation(self.case.rule))
 
 
 def small(number: int) -> Solved:
@@ -100,5 +100,5 @@ def _simulate_all(space: Space, batches: list[tuple]) -> tuple[float, list[Point
         safe = [finalists.time(tiling) < math.inf for tiling in tilings]
         legal += [point for point, number in zip(points, same_as) if safe[number]]
         distinct |= {tiling: points[first] for tiling, first, ok in zip(tilings, firsts, safe) if ok}
-    best = next(tiling for tiling in finalists.ranked() if not finalists.address_harm(tiling))
+    best = next(tiling for tiling in finalists.ranked() if not finalists.violation(tiling))
     return finalists.times_us[best], legal, list(distinct.values())

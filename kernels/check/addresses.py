@@ -85,7 +85,7 @@ def overruns(program: Program) -> list[int]:
 
 
 def check_addresses(program: Program) -> None:
-    """Raise `Fault` on the first harm found."""
+    """Raise `Fault` on the first violation found."""
     case, platform = program.case, program.platform
     for phase in program.phases:
         for memory, used in phase.used_bytes.items():
@@ -94,7 +94,7 @@ def check_addresses(program: Program) -> None:
     if program.broken_limits:
         raise Fault(program.broken_limits[0])
     for phase in program.phases:
-        if phase.blocks > (case.operator.most_blocks or platform.core_count(phase.core)):
+        if phase.blocks > (case.operator.deployment.most_blocks or platform.core_count(phase.core)):
             raise Fault(f"launches {phase.blocks} blocks on a chip of {platform.core_count(phase.core)} cores")
     try:
         declared = any(instruction.overruns for _, instruction in program.instructions())

@@ -1,12 +1,12 @@
 """Decide whether a tiling is safe, by running its kernel."""
 
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from ...tiling.case import Case
 from ...tiling.errors import ProblemError
-from ...tiling.operator import Tensor, Tiling
+from ...tiling.operator import Tensor
 from ..lang.device import Device, device_for
 from ..lang.isa import Array, Fault
 from ..lang.program import Program, TooManySteps, unroll
@@ -14,22 +14,15 @@ from ..lang.values import from_bits
 from .addresses import check_addresses
 from .replay import replay
 
-MAX_REPLAY_BYTES = 2**30  # a replay and its reference take about ten times the output in memory
 _TINY_ELEMENTS, _TINY_ROUNDS = 4096, 4  # a few wrong bytes can match by chance, so tiny problems are replayed again
 
 
-def harm(
-    case: Case, tiling: Tiling, verify: Literal["addresses", "data"], program: Program | None = None
-) -> str | None:
-    """What the tiling would do wrong, or None if it is safe. `program` spares unrolling it again."""
-    if verify == "data" and case.form.replay_bytes > MAX_REPLAY_BYTES:
-        raise ProblemError(
-            f"replay on data takes up to the work of {MAX_REPLAY_BYTES >> 30} GiB of output; use --verify addresses"
-        )
+def violation(program: Program, on_data: bool) -> str | None:
+    """What the program's tiling would do wrong, or None if it is safe."""
+    case, tiling = program.case, program.tiling
     try:
-        program = program or unroll(case, tiling)
         check_addresses(program)
-        if verify == "data":
+        if on_data:
             _check_data(case, program)
     except Fault as fault:
         return str(fault)

@@ -25,7 +25,7 @@ LOAD, STORE, SCALAR = "load", "store", "scalar"  # the pipes that every kind of 
 
 
 class Fault(Exception):
-    """A tiling would do harm. The message names the harm."""
+    """A tiling is unsafe. The message names the violation."""
 
 
 class KernelError(ProblemError):

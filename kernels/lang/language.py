@@ -66,7 +66,7 @@ class Language(ABC):
         self._used_bytes: dict[str, Ints] = {}
 
     @abstractmethod
-    def require(self, holds: Ints, harm: str) -> None:
+    def require(self, holds: Ints, violation: str) -> None:
         """State a limit that running the kernel cannot show. Within a loop, it need hold only where a step runs."""
 
     @abstractmethod

@@ -28,7 +28,7 @@ class _Corner(Kernel):
         self.last_core, self.last_step = last_core, last_step
         self.limits: list[Ints] = []
 
-    def require(self, holds: Ints, harm: str) -> None:
+    def require(self, holds: Ints, violation: str) -> None:
         self.limits.append(_if(self._scope.runs if self._scope else True, holds))
 
     def _start_cores(self, count: Ints, drops: Sequence[Ints]) -> tuple[Scope, Ints]:
@@ -67,13 +67,13 @@ def fits_buffers(scope: Scope) -> Iterator[Ints]:
 
 
 def limits(case: Case, launch: Launch) -> list[Ints]:
-    """Conditions that all hold for a safe tiling. They are a screen: `check.harm` has the last word."""
+    """Conditions that all hold for a safe tiling. They are a screen: `kernels.check` has the last word."""
     found: list[Ints] = [launch.block_dim >= 1]
     for last_core, last_step in combinations((False, True), repeat=2):
         describe(case, corner := _Corner(case, launch, last_core, last_step), launch.fields)
         found += corner.limits
         for phase in corner.phases:
-            found.append(phase.blocks <= (case.operator.most_blocks or case.platform.core_count(phase.core)))
+            found.append(phase.blocks <= (case.operator.deployment.most_blocks or case.platform.core_count(phase.core)))
             found += fits_memories(corner, phase)
             found += [_if(scope.runs, fits) for scope in phase.scopes for fits in fits_buffers(scope)]
     return [limit for limit in found if limit is not True]

@@ -57,10 +57,10 @@ class Program(Kernel):
     def instructions(self) -> Iterator[tuple[Entries, Instruction]]:
         return ((scope, each) for phase in self.phases for scope in phase.scopes for _, each in scope.instructions())
 
-    def require(self, holds: Ints, harm: str) -> None:
+    def require(self, holds: Ints, violation: str) -> None:
         holds = constant(holds)
         if holds is not True and np.any(np.logical_not(holds) & (self._scope.active if self._scope else True)):
-            self.broken_limits.append(harm)
+            self.broken_limits.append(violation)
 
     def queue(self, name: str, nbytes: Ints, depth: int = 1, turn: Ints = True, **where_and_what: Any) -> Queue:
         if is_column(nbytes):

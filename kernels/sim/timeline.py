@@ -5,11 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...tiling.case import Case
-from ...tiling.operator import Tiling
 from ...tiling.platform import Platform
 from ..lang.isa import LOAD, SCALAR, STORE, Array
-from ..lang.program import unroll
 from . import engine
 from .timing import PhaseRun, PhaseSchedule, Schedule
 
@@ -47,10 +44,6 @@ class Timeline:
         self.schedule, self.platform = schedule, platform
         self.run = schedule.run(platform, record_starts=True)
         self.phases = list(zip(schedule.phases, self.run.phases))
-
-    @classmethod
-    def of(cls, case: Case, tiling: Tiling) -> "Timeline":
-        return cls(Schedule(unroll(case, tiling)), case.platform)
 
     @property
     def placed(self) -> Array:

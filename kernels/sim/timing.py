@@ -4,18 +4,19 @@ The results are simulated: they rank tilings, and are not a promise of device la
 the caches hold at the launch.
 """
 
+from copy import copy
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from ...tiling.case import Case
-from ...tiling.operator import Tiling
 from ...tiling.platform import Platform, architecture
+from ...tiling.problem import Context
 from ..lang.device import device_for
 from ..lang.entries import Entries
 from ..lang.isa import SCALAR, Array, Fault
-from ..lang.program import Program, unroll
+from ..lang.program import Program
 from ..lang.sequence import active_rows, first_rows, item_of_row, order
 from ..lang.structure import Phase
 from . import engine
@@ -152,10 +153,17 @@ class Schedule:
     """A program made ready to run, on its own chip or on any perturbed one."""
 
     def __init__(self, program: Program, most_items: int = SIMULATED_ITEMS) -> None:
-        self.caches = Caches.of(program.case, program.key)
+        self._case, self._key = program.case, program.key
+        self.caches = Caches.of(self._case, self._key)
         self.overruns = any(instruction.overruns for _, instruction in program.instructions())
         self.phases = [PhaseSchedule(program, phase, most_items) for phase in program.phases if len(phase.root.steps)]
         self.main = max(self.phases, key=lambda phase: phase.runs.sum())  # the one that reports describe
+
+    def in_context(self, context: Context) -> "Schedule":
+        """The same instructions, launched with what the caches hold there."""
+        moved = copy(self)
+        moved.caches = Caches.of(self._case.in_context(context), self._key)
+        return moved
 
     @property
     def size(self) -> int:
@@ -184,10 +192,6 @@ class Schedule:
             if phase is not self.phases[-1]:
                 l2_room -= float(phase.runs @ (prices[:, engine.NEW_READ_BYTES] + prices[:, engine.WRITE_BYTES]))
         return Run(runs)
-
-
-def time_us(case: Case, tiling: Tiling) -> float:
-    return Schedule(unroll(case, tiling)).run(case.platform).time_us
 
 
 def bound_us(case: Case) -> float:

@@ -4,7 +4,8 @@ import pytest
 
 import tiletune
 from tiletune.autotune.device.calibration.timings import read_timings
-from tiletune.kernels.sim.timing import bound_us, time_us
+from tiletune.autotune.evaluate import evaluator
+from tiletune.kernels.sim.timing import bound_us
 from tiletune.tiling.case import resolve
 from tiletune.tiling.chips import find_platform
 
@@ -20,7 +21,9 @@ def timings(tmp_path, jsonl):
         problem = {"op": "Abs", "shapes": [[size]], "dtype": "float16"}
         case = resolve(tiletune.Problem.parse(problem, str(tmp_path / "truth.toml")))
         for knobs in ({"tile_bytes": tile, "buffers": 1} for tile in (2048, 8192, 65536)):
-            rows.append(problem | {"knobs": knobs, "time_us": time_us(case, case.parse_knobs(knobs)), "group": size})
+            rows.append(
+                problem | {"knobs": knobs, "time_us": evaluator(case).time_us(case.parse_knobs(knobs)), "group": size}
+            )
     return jsonl(*rows, rows[0] | {"op": "CopyIn"})
 
 

@@ -5,13 +5,14 @@ import numpy as np
 import pytest
 
 import tiletune
+from tiletune.autotune.evaluate import evaluator
+from tiletune.autotune.evaluate.port import PortEvaluator
 from tiletune.autotune.options import Options
 from tiletune.autotune.search import budget
 from tiletune.autotune.search import choose as choice
 from tiletune.autotune.search.finalists import Finalists
 from tiletune.autotune.search.tune import tune_case
 from tiletune.kernels.sim.perturb import Variant
-from tiletune.kernels.sim.timing import time_us
 from tiletune.tiling.case import resolve
 
 POW = {"op": "Pow", "shapes": [[300000], []], "dtype": "float32", "platform": "Ascend950PR_9599"}
@@ -137,7 +138,7 @@ def test_the_range_covers_a_chip_whose_latencies_are_off():
     for scale in (0.7, 1.3):
         chip = usual.with_timing({name: usual.timing[name] * scale for name in ("load_latency_ns", "store_latency_ns")})
         moved = replace(case_of(POW), platform=chip)
-        speedups.append(time_us(moved, result.rule) / time_us(moved, result.best))
+        speedups.append(evaluator(moved).time_us(result.rule) / evaluator(moved).time_us(result.best))
     low, high = result.speedup_range
     assert low - 1e-9 <= min(speedups) < result.speedup < max(speedups) <= high + 1e-9
 
@@ -152,7 +153,7 @@ def test_an_operator_can_raise_the_margin(monkeypatch):
 def test_an_operator_can_ask_for_the_margin_in_other_contexts(monkeypatch):
     case, warm = case_of(POW), case_of(POW | {"context": "back to back"})
     best = tiletune.tune(POW).best
-    gains = [100 * (time_us(each, case.rule) / time_us(each, best) - 1) for each in (case, warm)]
+    gains = [100 * (evaluator(each).time_us(case.rule) / evaluator(each).time_us(best) - 1) for each in (case, warm)]
     start, other = (case, "back to back") if gains[0] > gains[1] else (warm, "isolated")
     finalists = Finalists(start)
     finalists.time(best)
@@ -177,7 +178,7 @@ def test_a_finalist_that_fails_the_check_never_wins(monkeypatch):
     finalists = Finalists(case)
     good, bad = (case.tiling("scalar", {"tile": tile, "cores": 72}) for tile in (2112, 4224))
     assert finalists.time(bad) < finalists.time(good) < finalists.rule_time_us
-    monkeypatch.setattr(choice, "harm", lambda case, tiling, verify: "wrong output" if tiling == bad else None)
+    monkeypatch.setattr(PortEvaluator, "violation", lambda _, tiling, verify="": "wrong" if tiling == bad else None)
     assert choice.choose(finalists, Options()).tiling == good
 
 

@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 from tiletune.autotune.deploy.header import patch_lines
+from tiletune.autotune.evaluate import evaluator
 from tiletune.autotune.records import make_record
 from tiletune.db.record import Policy
 from tiletune.db.store import Store
-from tiletune.kernels.check.verdict import harm
 from tiletune.tiling.case import resolve
 from tiletune.tiling.ops import built_in
 from tiletune.tiling.problem import Problem
@@ -30,7 +30,7 @@ def other_tilings(case):
         ):
             knobs = dict(layout.fixed) | {knob.name: int(value) for knob, value in zip(layout.knobs, values)}
             tiling = case.tiling(layout.template, knobs)
-            if tiling not in seen and not harm(case, tiling, "addresses"):
+            if tiling not in seen and not evaluator(case).violation(tiling):
                 seen.add(tiling)
                 yield tiling
 
@@ -123,7 +123,9 @@ class Host:
     @staticmethod
     def launch(case, tiling):
         """What the host prints when it takes this tiling."""
-        return f"{tiling.key} {tiling.block_dim} {case.operator.workspace_bytes(case.form)} {tiling.data.hex()}"
+        return (
+            f"{tiling.key} {tiling.block_dim} {case.operator.deployment.workspace_bytes(case.form)} {tiling.data.hex()}"
+        )
 
     def run(self, calls, **environment):
         given = "\n".join([str(len(calls)), *calls])

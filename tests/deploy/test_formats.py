@@ -29,7 +29,7 @@ def test_bin_has_a_file_per_problem_with_that_calls_values(shelf, tmp_path):
     for case, tiling, line in zip([kept, *calls], [kept.rule, *map(shelf.tiling, calls)], lines, strict=True):
         assert (out / line["path"]).read_bytes() == tiling.data
         assert (line["tiling_key"], line["block_dim"], line["evidence"]) == (tiling.key, tiling.block_dim, "simulated")
-        assert line["workspace_bytes"] == case.operator.workspace_bytes(case.form)
+        assert line["workspace_bytes"] == case.operator.deployment.workspace_bytes(case.form, case.rule)
 
 
 def test_an_msprof_case_names_files_that_exist(shelf, tmp_path):

@@ -5,15 +5,17 @@ from collections import Counter
 
 import pytest
 
+from tiletune.autotune.evaluate import evaluator
 from tiletune.autotune.families.rule import Recipe, guarded_tiling
-from tiletune.kernels.check.verdict import harm
 from tiletune.tiling.case import resolve_on
 from tiletune.tiling.chips import find_platform
 from tiletune.tiling.errors import ProblemError
 from tiletune.tiling.ops import built_in
 
 CHIPS = {"c220": "Ascend910B2", "c310": "Ascend950PR_9599"}
-OPERATORS = [operator for operator in built_in() if operator.vendor and not operator.header_refusal]
+OPERATORS = [
+    operator for operator in built_in() if operator.author == "vendor" and operator.deployment.route == "header"
+]
 
 
 def drawn(operator, rng):
@@ -23,7 +25,9 @@ def drawn(operator, rng):
 
 def is_safe(case, template, knobs):
     try:
-        return not harm(case, case.tiling(template, knobs), "data" if case.form.output_elements < 5000 else "addresses")
+        return not evaluator(case).violation(
+            case.tiling(template, knobs), "data" if case.form.output_elements < 5000 else "addresses"
+        )
     except ProblemError:
         return False
 

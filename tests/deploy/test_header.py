@@ -67,7 +67,9 @@ class Deployed(NamedTuple):
 def deployed(host_type, shelf_type, tmp_path_factory):
     folder, rng, cases = tmp_path_factory.mktemp("deployed"), random.Random(0), []
     shelf = shelf_type(folder / "store.db")
-    vendors = [operator for operator in built_in() if operator.vendor and not operator.header_refusal]
+    vendors = [
+        operator for operator in built_in() if operator.author == "vendor" and operator.deployment.route == "header"
+    ]
     for operator in [*vendors, load_built_in("add")] * 6:
         row = operator.example(rng, rng.randrange(5000, 40000))
         attrs = {name: value for name, value in row.get("attrs", {}).items() if name != "exponent"}
@@ -130,7 +132,8 @@ def test_the_log_of_misses_is_a_workload_of_the_same_forms(deployed, tmp_path):
     deployed.host.run(calls * 2, TILETUNE_LOG=str(log), TILETUNE_DISABLE="1")
     read = [resolve(problem) for problem in tiletune.problems(log)]
     vendors = [
-        [(c.operator.name, c.form, c.platform) for c in cases if c.operator.vendor] for cases in (read, deployed.cases)
+        [(c.operator.name, c.form, c.platform) for c in cases if c.operator.author == "vendor"]
+        for cases in (read, deployed.cases)
     ]
     assert vendors[0] == vendors[1]
     assert (len(read), deployed.host.log) == (len(calls), "")

@@ -161,7 +161,7 @@ def change(checkout, op, old, new, host_file=False):
 
 
 def test_every_vendors_vector_operator_has_a_stand_in():
-    patchable = {each.name for each in built_in() if each.vendor and not each.header_refusal}
+    patchable = {each.name for each in built_in() if each.author == "vendor" and each.deployment.route == "header"}
     assert patchable == {*SITES, "InplaceAddRmsNorm"}
 
 

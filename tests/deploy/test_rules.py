@@ -22,7 +22,9 @@ EVIDENCE = {"speedup": 1.5, "checked": "made up"}
 
 
 def vector_operators(root):
-    vendors = [operator for operator in built_in() if operator.vendor and not operator.header_refusal]
+    vendors = [
+        operator for operator in built_in() if operator.author == "vendor" and operator.deployment.route == "header"
+    ]
     plug_in = runpy.run_path(root / "examples/plugin/flip_rows.py")["OPERATOR"]
     return [*vendors, load_built_in("add"), load_declaration(str(root / "examples/softmax.toml")), plug_in]
 

@@ -6,11 +6,11 @@ import pytest
 
 from tiletune.autotune.device import device_tuner, shortlist
 from tiletune.autotune.device.folder import case_folder
+from tiletune.autotune.evaluate.port import PortEvaluator
 from tiletune.autotune.options import Options
 from tiletune.autotune.results import result_of
 from tiletune.autotune.search.tune import find_finalists, tune_case
 from tiletune.costmodel.library import model_for
-from tiletune.kernels.check.verdict import harm
 
 READ = "import json; launch = json.loads((folder / 'case.json').read_text())\n"
 
@@ -97,7 +97,7 @@ def test_the_folder_describes_the_launch_and_is_removed(case_of):
         launch, data = json.loads((folder / "case.json").read_text()), (folder / "tiling.bin").read_bytes()
     assert (data, case.parse_tiling(launch)) == (case.rule.data, case.rule)
     assert launch.items() >= case.problem.to_json().items()
-    assert launch["workspace_bytes"] == case.operator.workspace_bytes(case.form)
+    assert launch["workspace_bytes"] == case.operator.deployment.workspace_bytes(case.form, case.rule)
     assert not folder.exists()
 
 
@@ -117,10 +117,10 @@ def test_the_shortlist_spans_keys_unless_told_not_to(case_of):
 def test_a_harmful_tiling_is_not_shortlisted(case, monkeypatch, verify):
     condemned = picks(case, verify=verify)[:2]
 
-    def stricter(case, tiling, level):
-        return "wrong output" if tiling in condemned and level == verify else harm(case, tiling, level)
+    def stricter(own, tiling, level="addresses", usual=PortEvaluator.violation):
+        return "wrong output" if tiling in condemned and level == verify else usual(own, tiling, level)
 
-    monkeypatch.setattr(shortlist, "harm", stricter)
+    monkeypatch.setattr(PortEvaluator, "violation", stricter)
     chosen = picks(case, verify=verify)
     assert len(chosen) == shortlist.HANDFUL and not set(chosen) & set(condemned)
 

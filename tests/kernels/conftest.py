@@ -6,6 +6,7 @@ import pytest
 from tiletune import plugin as tt
 from tiletune.tiling.case import Case
 from tiletune.tiling.chips import find_platform
+from tiletune.tiling.deployment import Deployment
 from tiletune.tiling.operator import Tiling
 from tiletune.tiling.problem import Problem
 
@@ -17,7 +18,7 @@ class Sketched:
     kernel: str
     name = "Sketch"
     timing_groups = ("reductions",)
-    most_blocks = 100
+    deployment = type("Deployment", (Deployment,), {"most_blocks": 100})()
     templates = ()
 
     def code_name(self, form):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import tiletune
-from tiletune.kernels.check.verdict import harm
+from tiletune.autotune.evaluate import evaluator
 from tiletune.plugin.contract import OperatorContract
 from tiletune.tiling import registry
 from tiletune.tiling.call import Call
@@ -64,8 +64,8 @@ def test_a_sum_over_part_of_a_row_is_caught():
     table = ROWS | {"steps": ["y = row_sum(x)"], "baseline": {"columns": 64}}
     case = resolve_on(from_table(table), find_platform("910B2"), {"shapes": [[1, 1000]], "dtype": "float16"})
     short = replace(case.rule, data=case.rule.struct.patch(case.rule.data, {"totalColumns": 999}))
-    assert harm(case, case.rule, "data") is None
-    assert "wrong output" in harm(case, short, "data")
+    assert evaluator(case).violation(case.rule, "data") is None
+    assert "wrong output" in evaluator(case).violation(short, "data")
 
 
 def test_another_cut_of_a_sum_says_that_bits_can_differ():

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tiletune
+from tiletune.autotune.evaluate import evaluator
 from tiletune.kernels.check import fingerprint
-from tiletune.kernels.check.verdict import harm
 from tiletune.kernels.lang import program
 from tiletune.kernels.lang.entries import Entries
 from tiletune.kernels.lang.linear import Linear, NotLinear, parts
@@ -53,7 +53,7 @@ def test_a_fingerprint_sums_its_addresses(axes):
     assert found == sum(singles) % fingerprint.PRIME
 
 
-@pytest.mark.parametrize("operator", [op for op in built_in() if op.vendor], ids=lambda op: op.name)
+@pytest.mark.parametrize("operator", [op for op in built_in() if op.author == "vendor"], ids=lambda op: op.name)
 def test_folding_changes_neither_a_time_nor_a_verdict(operator, monkeypatch):
     monkeypatch.setattr(program, "_WORTH_FOLDING", 0)
     rng, chip, folded = random.Random(3), replace(find_platform(chip_names(operator.archs[0])[0]), vector_cores=3), 0
@@ -63,7 +63,9 @@ def test_folding_changes_neither_a_time_nor_a_verdict(operator, monkeypatch):
             short, long = unroll(case, tiling), unroll(case, tiling, fold=False)
             times = [Schedule(each, most_items=10**9).run(chip).time_us for each in (short, long)]
             assert times[0] == pytest.approx(times[1], rel=1e-9), case.problem
-            assert harm(case, tiling, "addresses", short) == harm(case, tiling, "addresses", long), case.problem
+            assert evaluator(case).violation(tiling, "addresses", short) == evaluator(case).violation(
+                tiling, "addresses", long
+            ), case.problem
             folded += short.folded
     assert folded
 
@@ -95,7 +97,7 @@ def test_forty_times_the_steps_take_no_more_work():
     def work(problem):
         case = resolve(tiletune.Problem.parse(problem))
         folded = unroll(case, case.rule)
-        assert harm(case, case.rule, "addresses", folded) is None
+        assert evaluator(case).violation(case.rule, "addresses", folded) is None
         return Schedule(folded).size + sum(scope.steps.size for scope in folded.phases[0].scopes)
 
     assert work(rope(8_000_000, 1, 1)) < 1.1 * work(rope(200_000, 1, 1))

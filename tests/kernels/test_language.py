@@ -8,9 +8,8 @@ import pytest
 
 import tiletune
 from tiletune import plugin as tt
+from tiletune.autotune.evaluate import evaluator
 from tiletune.costmodel.library import model_for
-from tiletune.kernels.check.verdict import harm
-from tiletune.kernels.sim.timing import time_us
 from tiletune.plugin.contract import OperatorContract
 from tiletune.tiling.case import resolve_on
 
@@ -28,9 +27,9 @@ def test_the_manuals_kernel_equals_numpy_and_is_predicted(root, sketch, rows, wi
     tensors, share = [("x", rows * width, "float16"), ("y", rows * width, "float16", "output")], tt.share(rows, 3)
     fields = {"rowsPerCore": share.size, "lastRows": share.last, "width": width, "piece": piece}
     case, tiling = sketch(names["Normalise"], tensors, share.pieces, shapes=((rows, width),), **fields)
-    assert harm(case, tiling, "data") is None
+    assert evaluator(case).violation(tiling, "data") is None
     predicted = sum(model_for(case.platform).explain(case, tiling).values())
-    assert predicted == pytest.approx(time_us(case, tiling), rel=0.03)
+    assert predicted == pytest.approx(evaluator(case).time_us(tiling), rel=0.03)
 
 
 def test_arithmetic_feeds_arithmetic_and_loops_follow_each_other(sketch):
@@ -58,7 +57,8 @@ def test_arithmetic_feeds_arithmetic_and_loops_follow_each_other(sketch):
         return [2 * x, (x + 1).reshape(2, 4, 8).sum(axis=1)]
 
     tensors = [PAIR[0], ("doubled", 64, "bfloat16", "output"), ("total", 16, "float32", "output")]
-    assert harm(*sketch(run, tensors, 2, reference=reference), "data") is None
+    case, tiling = sketch(run, tensors, 2, reference=reference)
+    assert evaluator(case).violation(tiling, "data") is None
 
 
 def product(k, t):
@@ -93,10 +93,10 @@ def test_a_product_meets_each_term_once(sketch, share, stride, complaint):
         share=share,
         stride=stride,
     )
-    found = harm(case, tiling, "data")
+    found = evaluator(case).violation(tiling, "data")
     assert complaint in found if complaint else found is None
     assert sum(model_for(case.platform).explain(case, tiling).values()) == pytest.approx(
-        time_us(case, tiling), rel=0.03
+        evaluator(case).time_us(tiling), rel=0.03
     )
 
 
@@ -111,7 +111,7 @@ def test_a_maximum_must_start_afresh(sketch, clear, safe):
 
     tensors = [PAIR[0], ("y", 4, "float32", "output")]
     case, tiling = sketch(run, tensors, reference=lambda x: numbers(x[0], "float32").reshape(4, 16).max(axis=1))
-    assert (harm(case, tiling, "data") is None) == safe
+    assert (evaluator(case).violation(tiling, "data") is None) == safe
 
 
 def leaves_a_loop(k):
@@ -152,7 +152,8 @@ def branches_on_a_step(k):
 )
 def test_what_the_language_cannot_express_is_refused(sketch, misuse, message):
     with pytest.raises(tiletune.ProblemError, match=re.escape(message)):
-        harm(*sketch(lambda k, t: (k.cores(1), misuse(k)), PAIR), "addresses")
+        case, tiling = sketch(lambda k, t: (k.cores(1), misuse(k)), PAIR)
+        evaluator(case).violation(tiling)
 
 
 @pytest.fixture
@@ -170,4 +171,4 @@ def test_a_released_plug_in_passes_the_contract_unchanged(released):
         getattr(contract, name)()
     chip = tiletune.tiling.chips.find_platform("Ascend910B2")
     case = resolve_on(released, chip, {"shapes": [[999, 130]], "dtype": "float16"})
-    assert harm(case, case.rule, "data") is None
+    assert evaluator(case).violation(case.rule, "data") is None

@@ -13,13 +13,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tiletune
-from tiletune.kernels.check.verdict import harm
+from tiletune.autotune.evaluate import evaluator
 from tiletune.kernels.lang import sequence
 from tiletune.kernels.ops import matmul
 from tiletune.kernels.ops.matmul.order import Order
 from tiletune.kernels.sim.cube.l2 import UNTOUCHED, Stripes, follow_visits
 from tiletune.kernels.sim.cube.rows import Rows
-from tiletune.kernels.sim.timing import time_us
 from tiletune.tiling.case import resolve
 from tiletune.tiling.ops.matmul.launch import STRUCT, record_of
 from tiletune.tiling.platform import architecture
@@ -86,10 +85,12 @@ def test_every_layout_replays_equal_to_numpy(layout):
         product(133, 70, 150, layout),
         product(50, 70, 90, layout, True, True),
     ):
-        assert harm(case, case.parse_knobs(blocks), "data") is None
+        assert evaluator(case).violation(case.parse_knobs(blocks), "data") is None
     chunked = product(150, 130, 530, layout, bias=True)
     assert (
-        harm(chunked, chunked.tiling("chunk", {"singleCoreM": 144, "singleCoreN": 128, "stepM": 3, "cores": 3}), "data")
+        evaluator(chunked).violation(
+            chunked.tiling("chunk", {"singleCoreM": 144, "singleCoreN": 128, "stepM": 3, "cores": 3}), "data"
+        )
         is None
     )
 
@@ -104,7 +105,7 @@ def test_the_keys_that_no_search_reaches_replay_too():
         (aligned, shifted),
         *((case, changed(case, case.tiling("chunk", cells), tilingEnable=6)) for case in (aligned, converted)),
     ]
-    assert [(tiling.key, harm(case, tiling, "data")) for case, tiling in tilings] == [
+    assert [(tiling.key, evaluator(case).violation(tiling, "data")) for case, tiling in tilings] == [
         (1114112, None),
         (65632, None),
         (96, None),
@@ -123,14 +124,14 @@ def test_the_keys_that_no_search_reaches_replay_too():
 def test_running_the_kernel_finds_harm_without_the_stated_limits(monkeypatch, fields, words):
     monkeypatch.setattr(matmul, "require_sound_fields", lambda *_: None)
     case = product(256, 256, 512)
-    assert words in harm(case, changed(case, case.parse_knobs({"baseM": 32, "baseN": 64}), **fields), "addresses")
+    assert words in evaluator(case).violation(changed(case, case.parse_knobs({"baseM": 32, "baseN": 64}), **fields))
 
 
 def test_the_size_limit_of_a_replay_follows_the_terms():
     case = product(1024, 1024, 4096)  # its output has only 2 MiB
     assert tiletune.check(case.problem, case.rule).verified == "addresses"
     with pytest.raises(tiletune.ProblemError, match="--verify addresses"):
-        harm(case, case.rule, "data")
+        evaluator(case).violation(case.rule, "data")
 
 
 @pytest.mark.parametrize(
@@ -151,16 +152,16 @@ def test_l2_sees_who_shares_a_stripe_and_what_was_touched_since():
 def test_an_order_that_outgrows_l2_is_slower_and_a_warm_l2_is_faster():
     case = product(5120, 5120, 4096, platform="Ascend910B4")
     untiled = case.parse_knobs({"l2MTileBlock": 40, "l2NTileBlock": 20})
-    assert time_us(case, untiled) > 1.03 * time_us(case, case.rule)
+    assert evaluator(case).time_us(untiled) > 1.03 * evaluator(case).time_us(case.rule)
     cold, warm = (product(2048, 32, 8192, context=context) for context in ("isolated", "back to back"))
-    assert time_us(cold, cold.rule) > 1.1 * time_us(warm, warm.rule)
+    assert evaluator(cold).time_us(cold.rule) > 1.1 * evaluator(warm).time_us(warm.rule)
 
 
 def test_sampling_a_long_loop_of_blocks_keeps_its_time(monkeypatch):
     case = product(8192, 16384, 512)
-    whole = time_us(case, case.rule)
+    whole = evaluator(case).time_us(case.rule)
     monkeypatch.setattr(sequence, "_MOST_KEPT", 1000)
-    assert whole != time_us(case, case.rule) == pytest.approx(whole, rel=0.01)
+    assert whole != evaluator(case).time_us(case.rule) == pytest.approx(whole, rel=0.01)
 
 
 def test_the_documented_constants_rank_tilings_as_a_910b3_does():
@@ -172,7 +173,7 @@ def test_the_documented_constants_rank_tilings_as_a_910b3_does():
         for row in (row for row in rows_of("benchmarks/timings/matmul.jsonl") if shape in row.get("group", "")):
             case = resolve(tiletune.Problem.parse(row))
             case = replace(case, platform=case.platform.with_timing(unfitted))
-            times.append((time_us(case, case.tiling_in(row)), row["time_us"]))
+            times.append((evaluator(case).time_us(case.tiling_in(row)), row["time_us"]))
         assert len(times) > 1
         assert all(a[0] < b[0] for a, b in permutations(times, 2) if a[1] * 1.1 < b[1]), shape
         errors += [abs(ours / real - 1) for ours, real in times]

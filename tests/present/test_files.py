@@ -4,10 +4,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from tiletune.autotune.evaluate import evaluator
 from tiletune.autotune.present.report import charts, page, write_csv, write_html
 from tiletune.autotune.results import Comparison, Failure
 from tiletune.kernels.sim.timeline import Timeline
-from tiletune.kernels.sim.timing import time_us
 from tiletune.tiling.case import resolve
 from tiletune.tiling.errors import InputError
 
@@ -59,14 +59,18 @@ def test_both_runs_share_the_slower_one_s_axis(tuned):
     for run, tiling in zip(chart["runs"], (tuned.rule, tuned.best), strict=True):
         cores = np.array([levels(strip) for strip in run["cores"]])
         assert cores.shape == (case.platform.vector_cores, charts.BINS)
-        assert cores.any(axis=1).sum() == run["busy_cores"] == Timeline.of(case, tiling).breakdown()["busy_cores"]
+        assert (
+            cores.any(axis=1).sum()
+            == run["busy_cores"]
+            == Timeline(evaluator(case).schedule(tiling), case.platform).breakdown()["busy_cores"]
+        )
         end = np.flatnonzero(cores.any(axis=0))[-1] + 1
-        assert end == pytest.approx(charts.BINS * time_us(case, tiling) / chart["span_us"], abs=1)
+        assert end == pytest.approx(charts.BINS * evaluator(case).time_us(tiling) / chart["span_us"], abs=1)
 
 
 def test_a_long_timeline_makes_a_small_page(tuned, tmp_path):
     case = resolve(replace(tuned.problem, shapes=((2**30,), ())))
-    assert Timeline.of(case, case.rule).schedule.main.steps_by_block.sum() > 100_000
+    assert Timeline(evaluator(case).schedule(case.rule), case.platform).schedule.main.steps_by_block.sum() > 100_000
     write_html(Comparison.of([replace(tuned, problem=case.problem, rule=case.rule, best=case.rule)]), tmp_path / "page")
     assert '"runs"' in (text := (tmp_path / "page").read_text(encoding="utf-8"))
     assert len(text) < 50_000

@@ -34,7 +34,7 @@ def case_of(row):
 def assert_launches(case, tiling, row):
     digest, workspace = (
         hashlib.sha256(tiling.data).hexdigest()[:16],
-        case.operator.launch_workspace_bytes(case.form, tiling),
+        case.operator.deployment.workspace_bytes(case.form, tiling),
     )
     wanted = tuple(row[name] for name in ("tiling_key", "block_dim", "sha256", "workspace_bytes"))
     assert (tiling.key, tiling.block_dim, digest, workspace) == wanted, row

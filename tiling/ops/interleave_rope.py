@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..broadcast import random_shape
+from ..deployment import Deployment
 from ..errors import ProblemError
 from ..host import HostFunction, HostSource
 from ..operator import Form, Launch, Operator, Template, Tiling
@@ -142,8 +143,14 @@ def _position_layouts(name: str, form: RopeForm, platform: Platform) -> Iterator
         yield Layout(name, (*form.folds(), tile, cores(min(batch, platform.vector_cores))))
 
 
+class _Deployment(Deployment):
+    def workspace_bytes(self, form: RopeForm, tiling: Tiling | None = None) -> int:
+        return 32
+
+
 class InterleaveRope(Operator[RopeForm]):
     name = "InterleaveRope"
+    deployment = _Deployment()
     archs = ("c220",)
     dtypes = ("float16", "bfloat16")
     input_count = 3
@@ -218,6 +225,3 @@ class InterleaveRope(Operator[RopeForm]):
         rows = max(tiling.fields[f"hiddenDimCountPerLoop{core}"] for core in ("PerBlock", "LastBlock"))
         if rows > {2000: 112, 3000: 77}.get(tiling.key, rows):
             yield "the tile reaches into the top 8 KiB of UB, which some library calls use as scratch"
-
-    def workspace_bytes(self, form: RopeForm) -> int:
-        return 32

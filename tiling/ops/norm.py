@@ -11,9 +11,10 @@ from dataclasses import dataclass
 from reprlib import repr as brief
 from typing import Any, TypeVar
 
+from ..deployment import VENDOR_WORKSPACE_BYTES, Deployment
 from ..dtypes import ELEMENT_BYTES
 from ..errors import ProblemError
-from ..operator import VENDOR_WORKSPACE_BYTES, Form, Operator, Tiling
+from ..operator import Form, Operator, Tiling
 from ..platform import BLOCK_BYTES, Platform
 from ..problem import Problem, Shape
 from ..space import Knob, Knobs, cores, factor
@@ -167,9 +168,15 @@ def _float32(number: float) -> float:
     return rounded
 
 
+class _Deployment(Deployment):
+    def workspace_bytes(self, form: Form, tiling: Tiling | None = None) -> int:
+        return VENDOR_WORKSPACE_BYTES + 256
+
+
 class Norm(Operator[F]):
     archs = ("c220",)
     dtypes = ("float16", "float32", "bfloat16")  # in the order of AddRmsNorm's keys
+    deployment = _Deployment()
     timing_groups = ("reductions", "queues")
 
     def call_fields(self, problem: Problem) -> Fields:
@@ -181,6 +188,3 @@ class Norm(Operator[F]):
     def unconfirmed(self, form: F, tiling: Tiling, rule: Tiling) -> Iterator[str]:
         if tiling.key != rule.key:
             yield f"key {tiling.key} in place of {rule.key} needs a dynamic-shape binary that holds every key"
-
-    def workspace_bytes(self, form: F) -> int:
-        return VENDOR_WORKSPACE_BYTES + 256

@@ -13,6 +13,7 @@ from typing import Any
 
 from ..broadcast import Broadcast, merge_axes, random_shape
 from ..call import Call
+from ..deployment import Deployment
 from ..dtypes import ELEMENT_BYTES, FLOATS
 from ..errors import ProblemError
 from ..host import OPS_MATH, Argument, HostFunction, HostSource
@@ -174,13 +175,17 @@ def _packed(value: float, dtype: str) -> bytes:
     return data[2:] if dtype == "bfloat16" else data
 
 
+class _Deployment(Deployment):
+    unseen_attrs = ("exponent",)  # it is a tensor on the device, whose value picks the kernel's path
+
+
 class Pow(Operator[PowForm]):
     name = "Pow"
     archs = ("c310",)
     dtypes = DTYPES
     input_count = 2
     attrs = ("exponent",)
-    unseen_attrs = ("exponent",)  # it is a tensor on the device, whose value picks the kernel's path
+    deployment = _Deployment()
     near_misses = dict.fromkeys(("Pows", "Power", "Square"), "")
     host_function = HostFunction(
         Path(__file__).with_suffix(".h"),

@@ -12,10 +12,11 @@ from pathlib import Path
 from reprlib import repr as brief
 from typing import Any
 
+from ..deployment import VENDOR_WORKSPACE_BYTES, Deployment
 from ..dtypes import ELEMENT_BYTES, FLOATS
 from ..errors import ProblemError
 from ..host import OPS_MATH, HostFunction, HostSource
-from ..operator import VENDOR_WORKSPACE_BYTES, Form, Launch, Operator, Template
+from ..operator import Form, Launch, Operator, Template, Tiling
 from ..platform import Platform
 from ..problem import Problem, whole
 from ..space import Knob, Knobs, Layout
@@ -112,8 +113,17 @@ def _rate(problem: Problem) -> float:
     return rate
 
 
+class _Deployment(Deployment):
+    def overrun_elements(self, form: ExponentialForm) -> int:
+        return HANDLE * THREADS
+
+    def workspace_bytes(self, form: ExponentialForm, tiling: Tiling | None = None) -> int:
+        return int(VENDOR_WORKSPACE_BYTES + 4 * cdiv(form.output_elements, HANDLE * THREADS))
+
+
 class SimThreadExponential(Operator[ExponentialForm]):
     name = "SimThreadExponential"
+    deployment = _Deployment()
     archs = ("c220",)
     dtypes = FLOATS  # in the order of the keys
     input_count = 1
@@ -150,9 +160,3 @@ class SimThreadExponential(Operator[ExponentialForm]):
         attrs = {"lambd": rng.choice([1.0, 0.5, 3.7]), "seed": rng.getrandbits(63), "offset": rng.getrandbits(40)}
         count = rng.choice([elements, elements, cdiv(elements, THREADS) * THREADS])
         return {"shapes": [[count]], "dtype": rng.choice(self.dtypes), "attrs": attrs}
-
-    def overrun_elements(self, form: ExponentialForm) -> int:
-        return HANDLE * THREADS
-
-    def workspace_bytes(self, form: ExponentialForm) -> int:
-        return int(VENDOR_WORKSPACE_BYTES + 4 * cdiv(form.output_elements, HANDLE * THREADS))

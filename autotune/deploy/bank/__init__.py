@@ -56,7 +56,7 @@ class _Key:
         reasons: dict[int, str] = {}
         for pick in by_merit(sharers):
             if not pick.improves:
-                reasons[id(pick)] = f"{pick.case.operator.baseline_name(pick.case.form)} stays"
+                reasons[id(pick)] = f"{pick.case.baseline_name} stays"
             elif why := self._displaces(pick) or objection(pick, sharers):
                 reasons[id(pick)] = why
             else:

@@ -6,13 +6,12 @@ The host checks nothing, and a key stands for up to 15 sizes in each dimension.
 from collections.abc import Sequence
 from itertools import product as combinations
 
-from ....kernels.check.verdict import harm
-from ....kernels.sim.timing import time_us
 from ....tiling.case import Case, resolve_on
 from ....tiling.ops.matmul.form import FRACTAL, Product
 from ....tiling.ops.matmul.launch import record_of
 from ....tiling.ops.matmul.record import BankRecord
 from ....tiling.splits import down
+from ...evaluate import evaluator
 from ..selection import Pick
 
 
@@ -38,13 +37,13 @@ def objection(pick: Pick, sharers: Sequence[Pick]) -> str | None:
     if not record.split and case.form.sizes[2] % FRACTAL:
         return f"K is no multiple of {FRACTAL}, so the record would also serve other K, and sum them over this length"
     for extreme in _extremes(case):
-        if fault := harm(extreme, extreme.parse_knobs(record._asdict()), "addresses"):
+        if fault := evaluator(extreme).violation(extreme.parse_knobs(record._asdict())):
             return f"the record would also serve {size_of(extreme)}, where it is unsafe: {fault}"
     judged = [each.case for each in sharers if each.outcome.evidence == "measured" and record_in(each) != record]
     if judged and pick.outcome.evidence != "measured":
         return f"the record would also serve {size_of(judged[0])}, for which a device chose another tiling"
     for other in (each.case for each in sharers if each.case.form.sizes != case.form.sizes):
-        if time_us(other, other.parse_knobs(record._asdict())) > time_us(other, other.rule):
+        if evaluator(other).time_us(other.parse_knobs(record._asdict())) > evaluator(other).time_us(other.rule):
             return f"the record would also serve {size_of(other)}, and is simulated to slow it down"
     return None
 

@@ -87,9 +87,9 @@ def _case_files(case: Case, tiling: Tiling, evidence: str, kernel_name: str, ker
         arguments.append({"param_type": "input", **described, "data_path": f"./{name}.bin"})
     for number, output in enumerate(tensor for tensor in case.form.tensors if tensor.role == "output"):
         dtype = output.dtype if case.form.typed_tensors else case.problem.dtype
-        shape = [output.elements + case.operator.overrun_elements(case.form)]
+        shape = [output.elements + case.operator.deployment.overrun_elements(case.form)]
         arguments.append({"param_type": "output", "name": f"output{number}", "type": _type(dtype), "shape": shape})
-    workspace_bytes = max(case.operator.workspace_bytes(case.form), _LEAST_WORKSPACE_BYTES)
+    workspace_bytes = max(case.operator.deployment.workspace_bytes(case.form, tiling), _LEAST_WORKSPACE_BYTES)
     arguments += [
         {"param_type": "workspace", "user_workspace_size": workspace_bytes},
         {"param_type": "tiling", "tiling_data_size": len(tiling.data), "tiling_data_path": "./tiling.bin"},

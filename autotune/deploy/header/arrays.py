@@ -34,7 +34,9 @@ class Arrays:
     def replaced(self, case: Case, keys: Iterable[int]) -> str:
         """The vendor's keys with the sizes of their structs. A declared kernel has no vendor's tiling."""
         sizes = {key: template.struct.size for template in case.operator.templates for key in template.keys}
-        return self.vendor.span([braced(f"{key}u", sizes[key]) for key in sorted(keys) if case.operator.vendor])
+        return self.vendor.span(
+            [braced(f"{key}u", sizes[key]) for key in sorted(keys) if case.operator.author == "vendor"]
+        )
 
     def add_keeper(self, name: str, case: Case) -> None:
         """An entry that keeps the vendor's tiling for a shape, whatever a rule would give."""

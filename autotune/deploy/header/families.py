@@ -34,9 +34,7 @@ class Families:
     def _add(self, rule: Rule, note: str | None) -> ExportedRule | Failure:
         family, case = rule.family, rule.family.case
         outcome = ExportedRule(family, float(rule.evidence["speedup"]), str(rule.evidence["checked"]), note=note)
-        unseen = case.operator.unseen_attrs
-        if case.operator.header_refusal:
-            return replace(outcome, included=False).noting(case.operator.header_refusal)
+        unseen = case.operator.deployment.unseen_attrs
         if standing(case, self._variants) is None:
             own = " ".join(f"--variant {name}={case.problem.attrs.get(name)}" for name in unseen)
             why = f"the host cannot see {' or '.join(unseen)}, and this rule is for one value; pass {own} to export it"

@@ -62,8 +62,14 @@ def patch_lines(operator: Operator[Any]) -> str:
     """The statement for the operator's host function, to run after the vendor's code has succeeded."""
     host = operator.host_function
     if host is None or not host.lines:
-        raise InputError(operator.header_refusal or f"{operator.name} has no host function that tiletune can patch")
+        raise InputError(why_unpatchable(operator))
     tests = " || ".join(f"std::strcmp(context->GetNodeType(), {literal(name)}) == 0" for name in host.node_types)
     dtype = "const auto dtype = context->GetInputDesc(0)->GetDataType();\n" * bool(re.search(r"\bdtype\b", host.lines))
     condition = f";\n    tiletune_info != nullptr && ({tests})" if tests else ""
     return _HOST_BLOCK.format(condition=condition, lines=indent(dtype + host.lines, "    "))
+
+
+def why_unpatchable(operator: Operator[Any]) -> str:
+    if operator.deployment.route == "bank":
+        return f"{operator.name} needs no rebuild: deploy it with --format bank"
+    return f"{operator.name} has no host function that tiletune can patch"

@@ -190,7 +190,7 @@ class RuleCode:
         replaced = [key for key in self.rule.vendor_keys if key == launch.key or not self.rule.same_key]
         run.require(bool(replaced))
         named = braced(*(braced(literal(name), run.spell(value)) for name, value in sorted(knobs.items())))
-        workspace = run.spell(case.operator.workspace_bytes(case.form))
+        workspace = run.spell(case.operator.deployment.workspace_bytes(case.form))
         start = (
             f"Start(answer, kScope, {launch.key}u, {run.spell(launch.block_dim)}, {workspace}, {struct.size}, {named})"
         )

@@ -8,13 +8,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ....kernels.check.verdict import harm
 from ....tiling.case import Case
 from ....tiling.errors import InputError, ProblemError
 from ....tiling.registry import operators
+from ...evaluate import evaluator
 from ...results import Failure
 from ..outcome import Exported
 from ..selection import Pick
+from .operators import why_unpatchable
 
 GENERAL = "general"  # as the value of a variant: the problem without that attribute
 
@@ -26,7 +27,7 @@ class Slot(NamedTuple):
 
 
 def check_variants(variants: Mapping[str, str]) -> None:
-    known = [name for operator in operators() for name in operator.unseen_attrs] if variants else []
+    known = [name for operator in operators() for name in operator.deployment.unseen_attrs] if variants else []
     for name, value in variants.items():
         if name not in known:
             raise InputError(f"--variant takes {', '.join(known)}, not {name!r}")
@@ -39,7 +40,7 @@ def check_variants(variants: Mapping[str, str]) -> None:
 
 def variant(case: Case, values: Mapping[str, str]) -> Case:
     """The same call with its unseen attributes set to `values`. It is general where the operator refuses those."""
-    unseen = case.operator.unseen_attrs
+    unseen = case.operator.deployment.unseen_attrs
     if not unseen:
         return case
     attrs = {name: value for name, value in case.problem.attrs.items() if name not in unseen}
@@ -62,7 +63,7 @@ def arrange(
     for pick in picks:
         if (
             isinstance(pick, Pick)
-            and not pick.case.operator.header_refusal
+            and pick.case.operator.deployment.route == "header"
             and standing(pick.case, variants) is not None
         ):
             rivals.setdefault(_slot(pick.case), []).append(pick)
@@ -85,7 +86,7 @@ def _slot(case: Case) -> Slot:
 def _safe_for_any_call(pick: Pick) -> Pick | Failure:
     """An entry also serves calls whose unseen attributes differ, so it must hold on the general path too."""
     general = variant(pick.case, {})
-    if general.form != pick.case.form and (fault := harm(general, pick.outcome.tiling, "addresses")):
+    if general.form != pick.case.form and (fault := evaluator(general).violation(pick.outcome.tiling)):
         return Failure(pick.case.problem.to_json(), f"the stored tiling fails the check on the general path: {fault}")
     return pick
 
@@ -110,7 +111,7 @@ def _launch(pick: Pick) -> tuple[int, int, bytes]:
 def _judge(pick: Pick, rivals: Sequence[Pick], variants: Mapping[str, str]) -> Exported:
     """`rivals` are the candidates for the pick's slot, its holder first."""
     case, rank = pick.case, standing(pick.case, variants)
-    unseen = case.operator.unseen_attrs
+    unseen = case.operator.deployment.unseen_attrs
     hidden = f"the host cannot see {' or '.join(unseen)}"
     own = " ".join(f"--variant {name}={case.problem.attrs.get(name)}" for name in unseen)
     asked = " ".join(f"--variant {name}={variants[name]}" for name in unseen if name in variants)
@@ -118,8 +119,8 @@ def _judge(pick: Pick, rivals: Sequence[Pick], variants: Mapping[str, str]) -> E
     def left_out(why: str) -> Exported:
         return replace(pick.outcome, included=False).noting(why)
 
-    if case.operator.header_refusal:
-        return left_out(case.operator.header_refusal)
+    if case.operator.deployment.route == "bank":
+        return left_out(why_unpatchable(case.operator))
     kept = "the vendor's tiling won, so it needs no entry"
     if rank is None:
         advice = f"pass {own} to export this record, or tune and export the shape without {' or '.join(unseen)}"

@@ -14,6 +14,7 @@ from ....tiling.registry import find_operator, operators
 from ....tiling.writing import write_file, writing
 from ...results import Failure
 from .. import header as cpp
+from ..header.operators import why_unpatchable
 from . import structs
 from .edit import HEADER, patched, unpatched
 from .source import Source, as_bytes, read_text
@@ -107,7 +108,7 @@ def _sites(checkout: Path, names: Sequence[str]) -> list[_Site]:
         if operator.host_function and operator.host_function.source:
             served.setdefault(operator.host_function.source, []).append(operator)
         elif names:
-            raise InputError(operator.header_refusal or f"{operator.name} has no host function that tiletune can patch")
+            raise InputError(why_unpatchable(operator))
     roots = list(_roots(checkout, _MOST_DEPTH))
     sites = [
         _Site(own, where, root / where.folder)

@@ -106,7 +106,7 @@ def _is_positive(value: Any) -> bool:
 def _timing(row: Mapping[str, Any], case: Case) -> Timing:
     tiling = case.tiling_in(row)
     same_blocks = row.get("block_dim") in (None, tiling.block_dim)
-    if case.operator.vendor and not same_blocks:
+    if case.operator.author == "vendor" and not same_blocks:
         raise ProblemError("it ran on other blocks than the tiling that tiletune expects, and so under another")
     counters = row["counters"] if same_blocks and isinstance(row.get("counters"), Mapping) else {}
     by_pipe = {pipe: counters[name] for pipe, name in PIPES.items() if _is_positive(counters.get(name))}

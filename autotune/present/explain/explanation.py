@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from ...evaluate import KernelChange
 from ...results import Result
 
 
@@ -42,17 +43,6 @@ class TimeSpent(_Row):
     part: str
     rule_us: float
     best_us: float
-
-
-@dataclass(frozen=True)
-class KernelChange(_Row):
-    """What another kernel would take. No tiling can bring this about."""
-
-    change: str
-    simulated_us: float
-    speedup: float  # over the winner
-    knobs: Mapping[str, int]
-    needs: str = "a new kernel"
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,6 @@ from ...search.choose import objection_to
 from ...search.study import KNOBS, ORIGIN, PREDICTED, PRUNED_BECAUSE, SIMULATED, TilingStudy
 from ...search.tune import run_study
 from .explanation import Explanation, Sample, Trial
-from .kernel_changes import kernel_changes
 from .slices import slices
 from .time_spent import time_spent, why
 
@@ -65,7 +64,8 @@ def explain_case(case: Case, result: Result, options: Options, hints: Sequence[H
     }
     parts = time_spent(*(Timeline(finalists.schedule(tiling), case.platform) for tiling in (case.rule, winner)))
     nearby = (each.tiling for along in changed.values() for each in along if options.admits(case, each.tiling))
-    return Explanation(result, why(parts), parts, trials, samples, list(kernel_changes(case, winner, nearby)), notes)
+    changes = list(finalists.evaluator.kernel_changes(winner, nearby))
+    return Explanation(result, why(parts), parts, trials, samples, changes, notes)
 
 
 def _trial(study: TilingStudy, trial: FrozenTrial, won: bool, passed_over: str | None) -> Trial:

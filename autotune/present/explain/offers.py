@@ -8,7 +8,7 @@ from ...options import Options
 from ...results import Result
 from ...search.choose import objection_to
 from ...search.finalists import Finalists
-from ...search.space import Space, harm_of_offer
+from ...search.space import Space, violation_of_offer
 from ...wording import microseconds
 
 
@@ -20,7 +20,7 @@ def with_offers(case: Case, result: Result, options: Options) -> Result:
     def fate(tiling: Tiling) -> str:
         if tiling == result.best:
             return "it won"
-        if fault := harm_of_offer(space, tiling):
+        if fault := violation_of_offer(space, tiling):
             return f"it is unsafe: {fault}"
         time_us, winner_us = finalists.time(tiling), finalists.time(result.best)
         if limit := options.objection(case, tiling):

@@ -65,7 +65,7 @@ def _route(result: Result) -> Literal["bank", "patch", "own"]:
     if author(result) == "user":
         return "own"
     operator = find_operator(result.problem.op)
-    return "bank" if operator.header_refusal else "patch" if operator.host_function else "own"
+    return "bank" if operator.deployment.route == "bank" else "patch" if operator.host_function else "own"
 
 
 def _worth(results: Sequence[Result]) -> str:

@@ -14,6 +14,7 @@ from ....kernels.lang.isa import SCALAR, Array, Fault
 from ....kernels.sim.timeline import Timeline
 from ....tiling.case import resolve
 from ....tiling.errors import TiletuneError
+from ...evaluate import evaluator
 from ...results import Result
 
 BINS, LEVELS = 300, 8
@@ -29,7 +30,8 @@ def charts(results: Sequence[Result]) -> dict[int, dict[str, Any]]:
         result = results[place]
         try:
             case = resolve(result.problem)
-            timelines = [Timeline.of(case, tiling) for tiling in dict.fromkeys((result.rule, result.best))]
+            schedules = map(evaluator(case).schedule, dict.fromkeys((result.rule, result.best)))
+            timelines = [Timeline(schedule, case.platform) for schedule in schedules]
         except (TiletuneError, Fault) as error:  # a user's kernel or platform file may have gone since
             drawn[place] = {"error": str(error)}
             continue

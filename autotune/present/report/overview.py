@@ -10,8 +10,9 @@ from statistics import geometric_mean
 from typing import Literal, NamedTuple, TypeVar
 
 from ....db.record import Evidence
+from ....tiling.operator import Author
 from ....tiling.problem import Context, Problem
-from ...baselines import Author, author_named
+from ....tiling.registry import author_of
 from ...results import MOST_PROFILE_ERROR, Result
 from ...wording import counted, listed, microseconds, share
 from ...workload.workload import COMMUNICATION, Summary
@@ -53,7 +54,7 @@ def calls_of(result: Result) -> int:
 
 
 def author(result: Result) -> Author:
-    return author_named(result.problem.op)
+    return author_of(result.problem.op)
 
 
 def saving_us(result: Result) -> float:

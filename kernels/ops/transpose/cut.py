@@ -115,8 +115,8 @@ def twice(k: Kernel, t: TilingData) -> None:
             agrees = (stated[0] == where(tiles, start, 0)) & (stated[1] == where(tiles, start + tiles, 1))
             k.require(agrees, f"range{name} is wrong")
         else:
-            harm = "rangeMainEnd is not the last full tile: output is left unwritten or written twice"
-            k.require(t.rangeMainEnd + 1 == tiles, harm)
+            violation = "rangeMainEnd is not the last full tile: output is left unwritten or written twice"
+            k.require(t.rangeMainEnd + 1 == tiles, violation)
         low, high = maximum(first - start, 0), minimum(first + count - start, tiles)
         grid = [1 if axis in axes else whole for axis, whole in enumerate(full)]
         extents = [tails[axis] if axis in axes else each for axis, each in enumerate(main)]

@@ -13,9 +13,9 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from ..autotune.evaluate import evaluator
 from ..costmodel.library import model_for
-from ..kernels.check.verdict import harm
-from ..kernels.sim.timing import bound_us, time_us
+from ..kernels.sim.timing import bound_us
 from ..tiling.case import Case, resolve_on
 from ..tiling.chips import chip_names, find_platform
 from ..tiling.errors import ProblemError
@@ -86,7 +86,7 @@ class _Times(NamedTuple):
 def _times(operator: Operator[Any], problems: int, keys: frozenset[int]) -> list[_Times]:
     tilings = ((draw.case, tiling) for draw in _draws(operator, problems, keys) for tiling in draw.tilings())
     return [
-        _Times(case, each, sum(model_for(case.platform).explain(case, each).values()), time_us(case, each))
+        _Times(case, each, sum(model_for(case.platform).explain(case, each).values()), evaluator(case).time_us(each))
         for case, each in tilings
     ]
 
@@ -111,7 +111,7 @@ class OperatorContract:
     def test_random_legal_knobs_replay_equal_to_numpy_under_every_key(self) -> None:
         untested = set(self._keys())
         for case, tiling in self._tilings():
-            fault = harm(case, tiling, "data")
+            fault = evaluator(case).violation(tiling, "data")
             if fault is None:
                 untested.discard(tiling.key)
             else:  # only running a tiling shows how far it passes a tensor's end, so a space may hold such tilings
@@ -134,10 +134,12 @@ class OperatorContract:
         rng, refused = random.Random(7), set()
         for case, tiling in self._tilings():
             fewer = replace(tiling, block_dim=tiling.block_dim // 2)
-            assert harm(case, fewer, "addresses") or not harm(case, fewer, "data"), f"{case.problem} {tiling}"
+            assert evaluator(case).violation(fewer) or not evaluator(case).violation(fewer, "data"), (
+                f"{case.problem} {tiling}"
+            )
             for _ in range(3 if tiling.template in refused else 10):
                 damaged = _damaged(tiling, rng)
-                if damaged and harm(case, damaged, "data"):
+                if damaged and evaluator(case).violation(damaged, "data"):
                     refused.add(tiling.template)
         assert refused == {template.name for template in self.operator.templates}
 

@@ -11,8 +11,9 @@ from functools import cache
 from typing import Any, TypeVar
 
 from ...call import Call
+from ...deployment import Deployment
 from ...host import Argument
-from ...operator import Form, Operator, Tensor
+from ...operator import Author, Form, Operator, Tensor, Tiling
 from ...platform import ARCHS, Platform
 from ...problem import Problem
 from ...space import Knobs
@@ -29,16 +30,21 @@ class DeclaredForm(Form):
 F = TypeVar("F", bound=DeclaredForm)
 
 
+class _Deployment(Deployment):
+    most_blocks = MAX_BLOCKS
+
+    def workspace_bytes(self, form: Form, tiling: Tiling | None = None) -> int:
+        return 0
+
+
 class Declared(Operator[F]):
+    deployment = _Deployment()
     archs = ARCHS
     attrs = None  # scalar parameters do not change the instructions
     list_attrs = (INPUT_DTYPES,)
-    vendor = False
-    most_blocks = MAX_BLOCKS
 
-    def __init__(self, declaration: Declaration, typical: bool = False) -> None:
-        """A typical kernel is one that ships with tiletune, and stands for a vendor's kernel that we do not model."""
-        self.declaration, self.typical = declaration, typical
+    def __init__(self, declaration: Declaration, author: Author = "user") -> None:
+        self.declaration, self.author = declaration, author
         self.name, self.dtypes, self.input_count = declaration.name, declaration.dtypes, len(declaration.input_dtypes)
 
     def plan(self, form: F, arch: str) -> Plan:
@@ -75,9 +81,6 @@ class Declared(Operator[F]):
     def kernel_inputs(self, problem: Problem, form: F) -> list[Argument]:
         return [Argument(tensor.dtype, shape) for tensor, shape in zip(form.tensors, problem.shapes)]
 
-    def baseline_name(self, form: F) -> str:
-        return "your baseline" if self.declaration.baseline else "the usual rule's tiling"
-
     @abstractmethod
     def rule(self, form: F, platform: Platform) -> tuple[str, Knobs]:
         """The declaration's baseline, completed by a usual rule."""
@@ -93,6 +96,3 @@ class Declared(Operator[F]):
         )
         names = [how.removeprefix(ATTRIBUTE) for how in stated if how.startswith(ATTRIBUTE)]
         return {"dtype": dtype, "attrs": {name: rng.choice(self.dtypes) for name in names}}
-
-    def workspace_bytes(self, form: F) -> int:
-        return 0

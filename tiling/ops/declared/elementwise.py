@@ -52,7 +52,8 @@ class Elementwise(Declared[ElementwiseForm]):
 
     @cached_property
     def templates(self) -> tuple[Template[ElementwiseForm], ...]:  # type: ignore[override]
-        return (Template("elementwise", (0,), STRUCT, self._tile, self._layouts, f"1-{self.declaration.digest}"),)
+        revision = f"1-{self.declaration.digest}"
+        return (Template("elementwise", (0,), STRUCT, self._tile, self._layouts, revision, complete=self._complete),)
 
     def canonical(self, problem: Problem) -> ElementwiseForm:
         axes, dtypes = merge_axes(problem.shapes), self.declaration.operand_dtypes(problem)
@@ -67,7 +68,7 @@ class Elementwise(Declared[ElementwiseForm]):
         return ElementwiseForm.of(kind, axes.output, tensors, problem.dtype, extents, axes)
 
     def code_name(self, form: ElementwiseForm) -> str:
-        if not self.typical:
+        if self.author == "user":
             return self.name
         return "broadcast" if "spread" in form.extents else "elementwise"
 
@@ -83,9 +84,9 @@ class Elementwise(Declared[ElementwiseForm]):
             "cores": minimum(platform.vector_cores, cdiv(form.output_elements * widest, BYTES_PER_CORE)),
             "tile_bytes": down(self._largest_tile_bytes(form, platform, stated.get("buffers", 2)), REGISTER_BYTES),
         }
-        return "elementwise", self.complete_knobs(form, platform, stated, usual)
+        return "elementwise", self._complete(form, platform, stated, usual)
 
-    def complete_knobs(self, form: ElementwiseForm, platform: Platform, given: Knobs, rule: Knobs) -> Knobs:
+    def _complete(self, form: ElementwiseForm, platform: Platform, given: Knobs, rule: Knobs) -> Knobs:
         knobs = rule | given
         if "buffers" not in given:
             fitting = 2 if knobs["tile_bytes"] <= self._largest_tile_bytes(form, platform, 2) else 1

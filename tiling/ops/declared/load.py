@@ -6,6 +6,7 @@ from typing import Any
 
 from ...errors import InputError, ProblemError
 from ...files import file_cache, read_toml
+from ...operator import Author
 from .base import Declared
 from .declaration import parse_declaration
 from .elementwise import Elementwise
@@ -14,14 +15,14 @@ from .rows import RowReduction
 TYPICAL = Path(__file__).parent / "typical"
 
 
-def from_table(table: Mapping[str, Any], typical: bool = False) -> Declared[Any]:
+def from_table(table: Mapping[str, Any], author: Author = "user") -> Declared[Any]:
     declaration = parse_declaration(table)
-    return (RowReduction if declaration.formula.reduces else Elementwise)(declaration, typical)
+    return (RowReduction if declaration.formula.reduces else Elementwise)(declaration, author)
 
 
 @file_cache
 def load(path: Path) -> Declared[Any]:
     try:
-        return from_table({"name": path.stem} | read_toml(path), typical=path.parent == TYPICAL)
+        return from_table({"name": path.stem} | read_toml(path), "typical" if path.parent == TYPICAL else "user")
     except ProblemError as error:
         raise InputError(f"{path}: {error}") from None

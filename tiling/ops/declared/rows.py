@@ -48,7 +48,15 @@ class RowReduction(Declared[DeclaredForm]):
     @cached_property
     def templates(self) -> tuple[Template[DeclaredForm], ...]:  # type: ignore[override]
         return tuple(
-            Template(name, (key,), STRUCT, partial(self._tile, key), layouts, f"1-{self.declaration.digest}")
+            Template(
+                name,
+                (key,),
+                STRUCT,
+                partial(self._tile, key),
+                layouts,
+                f"1-{self.declaration.digest}",
+                complete=self._complete,
+            )
             for (name, key), layouts in zip(KEYS.items(), (self._whole_layouts, self._cut_layouts))
         )
 
@@ -104,7 +112,7 @@ class RowReduction(Declared[DeclaredForm]):
         piece = stated.get("columns", self._most_columns(form, platform, buffers))
         return CUT, {"cores": cores, "rows": stated.get("rows", 1), "columns": piece, "buffers": buffers}
 
-    def complete_knobs(self, form: DeclaredForm, platform: Platform, given: Knobs, rule: Knobs) -> Knobs:
+    def _complete(self, form: DeclaredForm, platform: Platform, given: Knobs, rule: Knobs) -> Knobs:
         return {"rows": 1, "buffers": 2} | rule | given
 
     def _tile(self, key: int, form: DeclaredForm, platform: Platform, knobs: Knobs) -> Launch:

@@ -4,13 +4,13 @@ import random
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from types import MappingProxyType
 from typing import Any
 
 from ...call import Call
+from ...deployment import Deployment
 from ...errors import ProblemError
 from ...host import Argument
-from ...operator import Launch, Operator, Template, Tiling
+from ...operator import GainPolicy, Launch, Operator, Template, Tiling
 from ...platform import Platform
 from ...problem import Problem
 from ...space import Knobs, Layout
@@ -79,6 +79,61 @@ def _work_of(form: Product, tiling: Tiling) -> str:
     return f"{units:,} {unit}{'s' * (units > 1)} of {rows}x{columns} in {rounds:,} round{'s' * (rounds > 1)}"
 
 
+def _complete(form: Product, platform: Platform, given: Knobs, rule: Knobs) -> Knobs:
+    """The rule's steps and tiles suit only its own block, so under another they are derived afresh."""
+    if strange := sorted(given.keys() - {"cores", "converters", *space.BLOCK_KNOBS, *space.CHUNK_KNOBS}):
+        raise ProblemError(f"{strange[0]} can be set only in a whole bank record, with all 23 fields")
+    if any(given.get(name, rule.get(name)) != rule.get(name) for name in ("baseM", "baseN", "baseK")):
+        rule = {name: rule[name] for name in ("baseM", "baseN") if name in rule}
+    return rule | {"cores": cube_cores(platform)} | given
+
+
+def _describe_change(form: Product, tiling: Tiling, rule: Tiling) -> str:
+    old, new = _work_of(form, rule), _work_of(form, tiling)
+    if old != new:
+        return f"{old}; now {new}"
+    before, after = (record_of(each.key, each.fields)._asdict() for each in (rule, tiling))
+    return "; ".join(f"{name} {was}, now {after[name]}" for name, was in before.items() if was != after[name])
+
+
+def _rule(form: Product, platform: Platform) -> tuple[str, Knobs]:
+    record, converters = _baseline(form, platform)
+    template, knobs = _spelled(form, platform, record)
+    return template, knobs | {"converters": converters} if any(form.conversions(cube_cores(platform))) else knobs
+
+
+def _template(name: str, keys: tuple[int, ...], choice: Choice, split: int) -> Template[Product]:
+    tile, layouts = partial(_tile, choice), partial(_layouts, split)
+    return Template(name, keys, STRUCT, tile, layouts, complete=_complete, describe_change=_describe_change)
+
+
+class _ThroughBank(Deployment):
+    route = "bank"
+
+    def workspace_bytes(self, form: Product, tiling: Tiling | None = None) -> int:
+        assert tiling
+        used = tiling.fields["nd2nzA"], tiling.fields["nd2nzB"], split_of(tiling.key) > 0
+        return _SYSTEM_WORKSPACE_BYTES + sum(each.size_bytes for each, needed in zip(form.tensors[-3:], used) if needed)
+
+    def run_files(self, form: Product, platform: Platform, tiling: Tiling, rule: Tiling) -> dict[str, bytes]:
+        """A bank that makes the host launch this tiling. The rule's own tiling needs an empty one."""
+        by_rule = tiling == rule and (form.bank_record is None or form.bank_record.ignored)
+        line = "" if by_rule else bank_line(form, record_of(tiling.key, tiling.fields)) + "\n"
+        return {f"bank/{bank_file(platform)}": line.encode()}
+
+    def record_knobs(self, form: Product, platform: Platform, given: Knobs) -> tuple[str, Knobs] | None:
+        """What the host makes of a bank record. With `converters` they are the rule's own knobs, as printed."""
+        if "tilingEnable" not in given:
+            return None
+        record = parse_record(given)
+        if record.ignored:
+            return _rule(replace(form, bank_record=None), platform)
+        if record.tilingEnable not in SIMULATED:
+            raise ProblemError(f"out of scope: {record.unsimulated()}")
+        template, knobs = _spelled(form, platform, record)
+        return template, knobs | {"converters": given["converters"]} if given.get("converters") else knobs
+
+
 class MatMulV3(Operator[Product]):
     name = OPERATOR
     archs = ("c220",)
@@ -87,44 +142,20 @@ class MatMulV3(Operator[Product]):
     attrs = ("transpose_x1", "transpose_x2", "weight_nz", "bank_record")
     kernel = "tiletune.kernels.ops.matmul:MatMulDevice"
     timing_groups = ("cube",)
-    least_gain = 5  # on a device, tilings closer than this are a tie
-    gain_contexts = ("isolated", "back to back")
-    # No change of L2 tile or order has moved a device's time by 5%, so fewer misses alone make no winner.
-    gain_timings = MappingProxyType({"an L2 that holds everything": _NO_MISSES})
+    deployment = _ThroughBank()
+    # On a device, tilings within 5% are a tie, and no change of L2 tile or order has moved a time by that much.
+    gain_policy = GainPolicy(5, {"an L2 that holds everything": _NO_MISSES})
     near_misses = dict.fromkeys(("MatMulV2", "MatMul"), _OLDER_KERNEL)
-    header_refusal = "MatMulV3 needs no rebuild: deploy it with --format bank"
     templates = (
-        Template("block", _BLOCK_KEYS, STRUCT, partial(_tile, space.block_choice), partial(_layouts, 0)),
-        Template("chunk", _CHUNK_KEYS, STRUCT, partial(_tile, space.chunk_choice), partial(_layouts, CHUNK)),
+        _template("block", _BLOCK_KEYS, space.block_choice, 0),
+        _template("chunk", _CHUNK_KEYS, space.chunk_choice, CHUNK),
     )
 
     def canonical(self, problem: Problem) -> Product:
         return product_of(problem)
 
     def rule(self, form: Product, platform: Platform) -> tuple[str, Knobs]:
-        record, converters = _baseline(form, platform)
-        template, knobs = _spelled(form, platform, record)
-        return template, knobs | {"converters": converters} if any(form.conversions(cube_cores(platform))) else knobs
-
-    def whole_knobs(self, form: Product, platform: Platform, given: Knobs) -> tuple[str, Knobs] | None:
-        """What the host makes of a bank record. With `converters` they are the rule's own knobs, as printed."""
-        if "tilingEnable" not in given:
-            return None
-        record = parse_record(given)
-        if record.ignored:
-            return self.rule(replace(form, bank_record=None), platform)
-        if record.tilingEnable not in SIMULATED:
-            raise ProblemError(f"out of scope: {record.unsimulated()}")
-        template, knobs = _spelled(form, platform, record)
-        return template, knobs | {"converters": given["converters"]} if given.get("converters") else knobs
-
-    def complete_knobs(self, form: Product, platform: Platform, given: Knobs, rule: Knobs) -> Knobs:
-        """The rule's steps and tiles suit only its own block, so under another they are derived afresh."""
-        if strange := sorted(given.keys() - {"cores", "converters", *space.BLOCK_KNOBS, *space.CHUNK_KNOBS}):
-            raise ProblemError(f"{strange[0]} can be set only in a whole bank record, with all 23 fields")
-        if any(given.get(name, rule.get(name)) != rule.get(name) for name in ("baseM", "baseN", "baseK")):
-            rule = {name: rule[name] for name in ("baseM", "baseN") if name in rule}
-        return rule | {"cores": cube_cores(platform)} | given
+        return _rule(form, platform)
 
     def read_call(self, call: Call) -> Call:
         return read_product(call)
@@ -133,15 +164,6 @@ class MatMulV3(Operator[Product]):
         blocked = cdiv(form.x2.inner, FRACTAL), cdiv(form.x2.outer, FRACTAL), FRACTAL, FRACTAL
         shapes = form.x1, blocked if form.weight_nz else form.x2, *problem.shapes[2:]
         return [Argument(tensor.dtype, tuple(shape)) for tensor, shape in zip(form.tensors, shapes)]
-
-    def run_files(self, form: Product, platform: Platform, tiling: Tiling, rule: Tiling) -> dict[str, bytes]:
-        """A bank that makes the host launch this tiling. The rule's own tiling needs an empty one."""
-        by_rule = tiling == rule and (form.bank_record is None or form.bank_record.ignored)
-        line = "" if by_rule else bank_line(form, record_of(tiling.key, tiling.fields)) + "\n"
-        return {f"bank/{bank_file(platform)}": line.encode()}
-
-    def baseline_name(self, form: Product) -> str:
-        return "the bank's record" if form.bank_record else "the vendor's tiling"
 
     def cautions(self, problem: Problem) -> Iterator[str]:
         if problem.profile_us is None:
@@ -173,20 +195,9 @@ class MatMulV3(Operator[Product]):
         if block != usual and form.sizes[1] > 64:
             yield "on a device, another block than the vendor's has so far gained only where N is at most 64"
 
-    def describe_change(self, form: Product, tiling: Tiling, rule: Tiling) -> str | None:
-        old, new = _work_of(form, rule), _work_of(form, tiling)
-        if old != new:
-            return f"{old}; now {new}"
-        before, after = (record_of(each.key, each.fields)._asdict() for each in (rule, tiling))
-        return "; ".join(f"{name} {was}, now {after[name]}" for name, was in before.items() if was != after[name])
-
     def bit_change(self, form: Product, tiling: Tiling, rule: Tiling) -> str | None:
         def order_of_sum(each: Tiling) -> tuple[int, bytes]:
             return each.fields["singleCoreK"], each.data if each.key & SHIFT else b""
 
         same = order_of_sum(tiling) == order_of_sum(rule)
         return None if same else "the float32 sum runs in another order, which can change the last bit of y"
-
-    def launch_workspace_bytes(self, form: Product, tiling: Tiling) -> int:
-        used = tiling.fields["nd2nzA"], tiling.fields["nd2nzB"], split_of(tiling.key) > 0
-        return _SYSTEM_WORKSPACE_BYTES + sum(each.size_bytes for each, needed in zip(form.tensors[-3:], used) if needed)

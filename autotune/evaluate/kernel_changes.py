@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
-from ....kernels.lang.program import Program, unroll
-from ....kernels.sim.timing import Schedule
-from ....tiling.case import Case
-from ....tiling.operator import Tiling
-from .explanation import KernelChange
+from ...kernels.lang.program import Program, unroll
+from ...kernels.sim.timing import Schedule
+from ...tiling.case import Case
+from ...tiling.operator import Tiling
+from . import KernelChange
 
 
 def kernel_changes(case: Case, winner: Tiling, nearby: Iterable[Tiling]) -> Iterator[KernelChange]:

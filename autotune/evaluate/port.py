@@ -1,0 +1,63 @@
+"""The evaluator of an operator whose kernel is written in the kernel language: built in, declared or plugged in."""
+
+import random
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+import numpy as np
+
+from ...costmodel.library import model_for
+from ...costmodel.model import CostModel
+from ...db.record import Verified
+from ...kernels.check.verdict import violation
+from ...kernels.lang.entries import number_kinds
+from ...kernels.lang.isa import Fault
+from ...kernels.lang.program import refuse_oversized, unroll
+from ...kernels.sim.timing import Schedule, bound_us
+from ...tiling.case import Case, resolve_on
+from ...tiling.errors import ProblemError
+from ...tiling.operator import Tiling
+from . import MAX_REPLAY_BYTES, Evaluator, KernelChange
+from .kernel_changes import kernel_changes
+
+_warm: set[str] = set()
+
+
+class PortEvaluator(Evaluator):
+    def __init__(self, case: Case) -> None:
+        super().__init__(case)
+        self._program = lru_cache(maxsize=1)(lambda tiling: unroll(case, tiling))  # a check often follows a timing
+
+    def schedule(self, tiling: Tiling) -> Schedule:
+        refuse_oversized(self.case)
+        return Schedule(self._program(tiling))
+
+    def violation(self, tiling: Tiling, verify: Verified = "addresses") -> str | None:
+        if verify == "data" and self.case.form.replay_bytes > MAX_REPLAY_BYTES:
+            most = f"{MAX_REPLAY_BYTES >> 30} GiB"
+            raise ProblemError(f"replay on data takes up to the work of {most} of output; use --verify addresses")
+        try:
+            return violation(self._program(tiling), on_data=verify == "data")
+        except Fault as fault:
+            return str(fault)
+
+    def bound_us(self) -> float:
+        return bound_us(self.case)
+
+    @property
+    def model(self) -> CostModel:
+        return model_for(self.case.platform)
+
+    def warm_up(self) -> None:
+        operator = self.case.operator
+        if operator.kernel not in _warm:
+            tiny = resolve_on(operator, self.case.platform, operator.example(random.Random(0), 4096))
+            own = PortEvaluator(tiny)
+            own.time_us(tiny.rule)
+            own.violation(tiny.rule, "data")
+            self.model.explain(tiny, tiny.rule)
+            number_kinds(np.zeros(1, np.uint64))  # only long programs need it
+            _warm.add(operator.kernel)
+
+    def kernel_changes(self, winner: Tiling, nearby: Iterable[Tiling]) -> Iterator[KernelChange]:
+        return kernel_changes(self.case, winner, nearby)
