@@ -12,7 +12,7 @@ import numpy as np
 
 from ..kernels.lang.isa import Array
 from ..kernels.lang.program import unroll
-from ..kernels.sim.timing import Schedule
+from ..kernels.sim.programs import schedule_program
 from ..tiling.case import Case, resolve_on
 from ..tiling.ops import built_in
 from ..tiling.platform import Platform
@@ -77,7 +77,7 @@ def samples(platform: Platform, model: CostModel, seed: int, count: int, slack: 
             chosen, template = generator.permutation(points, axis=1)[:, : 12 // len(close[:3])], lattice.layout.template
             read = features(probe_knobs(case, template, lattice.knobs(chosen)))
             programs = (unroll(case, case.tiling(template, lattice.knobs(point))) for point in chosen.T)
-            simulated = [Schedule(program).run(platform).time_us for program in programs]
+            simulated = [schedule_program(program).run(platform).time_us for program in programs]
             found.append(Sample(number, platform, read, np.array(simulated)))
     return found
 

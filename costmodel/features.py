@@ -138,7 +138,7 @@ def _moved(probe: Probe, usages: list[dict[int, Usage]]) -> list[tuple[Bytes, By
     stored = totals[0][:, 1, [tensor.number for tensor in probe.outputs], 0].sum(axis=(0, 1)) - rewritten
     moved, missed = totals * (probe.form.output_bytes / np.maximum(stored, 1))
     for read in moved[:, 0]:
-        for tensor, sums in zip(probe.tensors, read):
+        for tensor, sums in zip(probe.form.tensors, read):
             sums[:-1] *= hbm_share(sums[0], tensor, platform.l2_bytes)
     moved[..., :-1, :] *= 1 - caches.kept(platform)
     moved[followed, :-1] = missed[followed, :-1]

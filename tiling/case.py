@@ -9,7 +9,7 @@ from typing import Any
 from .chips import chip_names, find_platform
 from .errors import ProblemError
 from .operator import Form, Launch, Operator, Template, Tiling
-from .platform import COLD_CODE, IN_MODEL, WARM_CODE, Platform
+from .platform import Platform, code_constant
 from .problem import Context, Problem, whole
 from .registry import find_operator
 from .space import Knobs, Layout
@@ -59,16 +59,14 @@ class Case:
     @property
     def calibration(self) -> str:
         """Identifies the timing constants that this problem's simulated times depend on."""
-        codes = [self._code_constant(template.code_name) for template in self.operator.templates]
+        names = (template.code_name or self.operator.code_name(self.form) for template in self.operator.templates)
+        codes = [code_constant(self.problem.context, name) for name in names]
         return self.platform.calibration_with((*self.operator.timing_groups, self.problem.context, *codes))
 
-    def code_constant(self, key: int | None) -> str:
-        """Holds how much of its code the kernel of this key fetches at a launch in this context."""
-        return self._code_constant(next((each.code_name for each in self.operator.templates if key in each.keys), None))
-
-    def _code_constant(self, own: str | None) -> str:
-        cache = COLD_CODE if self.problem.context == IN_MODEL else WARM_CODE
-        return f"{cache}_{own or self.operator.code_name(self.form)}"
+    def code_name(self, key: int | None) -> str:
+        """Under which the timing constants hold the size of the code that the kernel of this key runs."""
+        own = next((each.code_name for each in self.operator.templates if key in each.keys), None)
+        return own or self.operator.code_name(self.form)
 
     def launch(self, template: str, knobs: Knobs) -> Launch:
         """Derive every field. Numeric knobs may be arrays."""

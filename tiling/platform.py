@@ -17,6 +17,7 @@ IN_MODEL = "in model"  # a context, and the group of the constants that only it 
 # The code that a launch fetches with a cold instruction cache, and with a warm one. A kernel may have constants of its
 # own, such as `cold_code_SwiGlu`.
 COLD_CODE, WARM_CODE = CODE = "cold_code", "warm_code"
+PER_CALL_SITE = "per_call_site"  # the code name of every recorded kernel, whose size is counted
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,13 @@ class Core(NamedTuple):
     latencies: Mapping[str, str] = {}  # by pipe: the constant, in cycles, that its results take to reach another
 
 
-def _for_any_kernel(code_constant: str) -> str:
-    return COLD_CODE if code_constant.startswith(COLD_CODE) else WARM_CODE
+def code_constant(context: str, code_name: str) -> str:
+    """The constant that holds how much of a kernel's code a launch fetches in this context."""
+    return f"{COLD_CODE if context == IN_MODEL else WARM_CODE}_{code_name}"
+
+
+def _for_any_kernel(name: str) -> str:
+    return COLD_CODE if name.startswith(COLD_CODE) else WARM_CODE
 
 
 @dataclass(frozen=True)

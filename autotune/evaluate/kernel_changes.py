@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from ...kernels.lang.program import Program, unroll
-from ...kernels.sim.timing import Schedule
+from ...kernels.sim.programs import schedule_program
 from ...tiling.case import Case
 from ...tiling.operator import Tiling
 from . import KernelChange
@@ -12,7 +12,7 @@ from . import KernelChange
 def kernel_changes(case: Case, winner: Tiling, nearby: Iterable[Tiling]) -> Iterator[KernelChange]:
     """`nearby` are legal tilings to try too, since a second buffer may only fit beside a smaller tile."""
     program = unroll(case, winner)
-    schedule = Schedule(program)
+    schedule = schedule_program(program)
     now_us = schedule.run(case.platform).time_us
     if doubled := _doubled(program, unroll(case, winner, second_buffers=True)):
         timed = ((_with_second_buffers_us(case, tiling), tiling) for tiling in dict.fromkeys([winner, *nearby]))
@@ -41,4 +41,4 @@ def _with_second_buffers_us(case: Case, tiling: Tiling) -> float | None:
             used[after.memory] = used.get(after.memory, 0) + after.nbytes * (after.depth - before.depth)
         if any(size > case.platform.capacity_bytes(memory) for memory, size in used.items()):
             return None
-    return Schedule(changed).run(case.platform).time_us if _doubled(usual, changed) else None
+    return schedule_program(changed).run(case.platform).time_us if _doubled(usual, changed) else None

@@ -10,10 +10,13 @@ from ...costmodel.library import model_for
 from ...costmodel.model import CostModel
 from ...db.record import Verified
 from ...kernels.check.verdict import violation
+from ...kernels.lang.device import device_for
 from ...kernels.lang.entries import number_kinds
 from ...kernels.lang.isa import Fault
 from ...kernels.lang.program import refuse_oversized, unroll
-from ...kernels.sim.timing import Schedule, bound_us
+from ...kernels.sim.floor import floor_us
+from ...kernels.sim.programs import schedule_program
+from ...kernels.sim.timing import Schedule
 from ...tiling.case import Case, resolve_on
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
@@ -30,7 +33,7 @@ class PortEvaluator(Evaluator):
 
     def schedule(self, tiling: Tiling) -> Schedule:
         refuse_oversized(self.case)
-        return Schedule(self._program(tiling))
+        return schedule_program(self._program(tiling))
 
     def violation(self, tiling: Tiling, verify: Verified = "addresses") -> str | None:
         if verify == "data" and self.case.form.replay_bytes > MAX_REPLAY_BYTES:
@@ -42,7 +45,8 @@ class PortEvaluator(Evaluator):
             return str(fault)
 
     def bound_us(self) -> float:
-        return bound_us(self.case)
+        device = device_for(self.case)
+        return floor_us(self.case, device.least_read_bytes(), device.least_work())
 
     @property
     def model(self) -> CostModel:

@@ -59,6 +59,10 @@ class Device(ABC, Generic[F]):
         """The elements of each input that every tiling loads."""
         return self.form.input_elements
 
+    def least_read_bytes(self) -> int:
+        inputs = (tensor for tensor in self.form.tensors if tensor.role == "input")
+        return sum(tensor._replace(elements=count).size_bytes for tensor, count in zip(inputs, self.least_reads()))
+
     def least_work(self) -> Work:
         """Vector work that no tiling avoids. It sharpens `bound_us`."""
         return {}

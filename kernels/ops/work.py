@@ -4,13 +4,9 @@ from typing import Any
 
 from ...tiling.splits import Ints, cdiv
 from ..lang.isa import Work
+from ..sim.mechanisms import repeats as repeats
 
 FLOAT32_LANES = 64
-
-
-def repeats(kind: str, count: Ints, calls: Ints = 1) -> Work:
-    """`count` repeats in all, issued as `calls` instructions."""
-    return {"vector_call": calls, kind: count}
 
 
 def over(kind: str, elements: Ints, times: Ints = 1, lanes: int = FLOAT32_LANES) -> Work:

@@ -1,1 +1,1 @@
-"""The simulator. Start at `timing.Schedule`."""
+"""The simulator. Start at `timing`."""

@@ -14,7 +14,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ...tiling.case import Case
-from ...tiling.platform import IN_MODEL, Platform
+from ...tiling.platform import IN_MODEL, Platform, code_constant
 from ...tiling.problem import Context
 from ...tiling.splits import Ints, minimum
 
@@ -23,12 +23,17 @@ _NOTHING_KEPT = 1.3  # times L2: a stream this long evicts its own start before 
 
 class Caches(NamedTuple):
     context: Context
-    code: str  # the timing constant that holds how much of the kernel's code is fetched in this context
+    code_name: str  # under which the timing constants hold how much of the kernel's code is fetched
     touched_bytes: int
+    code_size: int = 1  # in the unit of those constants
 
     @classmethod
     def of(cls, case: Case, key: int | None = None) -> Self:
-        return cls(case.problem.context, case.code_constant(key), case.form.moved_bytes)
+        return cls(case.problem.context, case.code_name(key), case.form.moved_bytes)
+
+    @property
+    def code(self) -> str:
+        return code_constant(self.context, self.code_name)
 
     @property
     def constants(self) -> set[str]:
@@ -55,4 +60,4 @@ class Caches(NamedTuple):
         """All cores of the first wave fetch the kernel's code at once, and so hold each other up."""
         c = platform.timing
         fetching = minimum(blocks, platform.vector_cores)
-        return platform.constant(self.code) * (c["fetch_ns"] + c["fetch_block_ns"] * fetching)
+        return platform.constant(self.code) * self.code_size * (c["fetch_ns"] + c["fetch_block_ns"] * fetching)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...tiling.operator import Tensor
 from ...tiling.platform import BLOCK_BYTES
 from ...tiling.splits import Ints, cdiv, maximum, minimum, product, table_entry, up, where
 from ..lang.isa import Array, Copy, Instruction, KernelError, Operand, View, Work
@@ -19,7 +20,7 @@ SUB_BANKS, SUB_BANK_BYTES = 64, 8
 class Traffic(NamedTuple):
     """Bytes that cross to or from one tensor."""
 
-    tensor: int
+    tensor: Ints
     payload: Any
     lines: Any  # the payload as L2 serves it, with strided rows rounded up
     rows: Any = 0  # strided rows, at most one a line
@@ -51,23 +52,37 @@ def _number(view: View) -> int:
 
 def _burst(copy: Copy, size: int) -> Usage:
     storing = isinstance(copy.dst.space, Operand)
-    side, far = ("store", copy.dst) if storing else ("load", copy.src)
-    length = copy.shape[-1] * size
+    far = copy.dst if storing else copy.src
     if len(copy.shape) == 1 or far.strides is None:
         length = product(copy.shape) * size
-        work, traffic = {f"{side}_kib": length / 1024}, Traffic(_number(far), length, length)
-    else:
-        rows = product(copy.shape[:-1])
-        strided, payload, off_grid = rows > 1, rows * length, length
-        for extent, stride in zip(copy.shape[:-1], far.strides):
-            off_grid = off_grid | (extent > 1) * (stride * size)
-        lines, short = where(strided, rows * up(length, LINE_BYTES), payload), strided & (length < LINE_BYTES)
-        work = {f"{side}_kib": lines / 1024, f"{side}_row": rows - 1, "short_row": short * rows}
-        work["ragged_row"] = (strided & (length % BLOCK_BYTES != 0)) * rows
-        work |= {"short_row_store": short * 1} if storing else {}
-        gaps, misaligned = strided * minimum(rows, payload / LINE_BYTES), strided & (off_grid & (LINE_BYTES - 1) != 0)
-        traffic = Traffic(_number(far), payload, lines, gaps, misaligned * payload)
+        work = {"store_kib" if storing else "load_kib": length / 1024}
+        return _one_way(storing, work, Traffic(_number(far), length, length))
+    strides = 0
+    for extent, stride in zip(copy.shape[:-1], far.strides):
+        strides = strides | (extent > 1) * (stride * size)
+    return burst(storing, _number(far), product(copy.shape[:-1]), copy.shape[-1] * size, strides)
+
+
+def burst(storing: bool, tensor: Ints, rows: Ints, row_bytes: Ints, stride_bytes: Ints) -> Usage:
+    """A transfer between UB and a tensor. Only the low bits of the stride matter, so several may be ORed together."""
+    side, strided, payload = "store" if storing else "load", rows > 1, rows * row_bytes
+    lines, short = where(strided, rows * up(row_bytes, LINE_BYTES), payload), strided & (row_bytes < LINE_BYTES)
+    work = {f"{side}_kib": lines / 1024, f"{side}_row": rows - 1, "short_row": short * rows}
+    work["ragged_row"] = (strided & (row_bytes % BLOCK_BYTES != 0)) * rows
+    if storing:
+        work["short_row_store"] = short * 1
+    gaps = strided * minimum(rows, payload / LINE_BYTES)
+    misaligned = strided & ((row_bytes | stride_bytes) & (LINE_BYTES - 1) != 0)
+    return _one_way(storing, work, Traffic(tensor, payload, lines, gaps, misaligned * payload))
+
+
+def _one_way(storing: bool, work: Work, traffic: Traffic) -> Usage:
     return Usage(work, written=traffic) if storing else Usage(work, read=traffic)
+
+
+def repeats(kind: str, count: Ints, calls: Ints = 1) -> Work:
+    """The work of `count` vector repeats in all, issued as `calls` instructions."""
+    return {"vector_call": calls, kind: count}
 
 
 def _nddma(copy: Copy, size: int, issues: Ints) -> Usage:
@@ -152,9 +167,9 @@ def indexed_access(count: Ints, stride_bytes: Ints, lanes: Ints, register_lanes:
     return {"gather": count, "gather_conflict": count * (extra * (stride_bytes >= SUB_BANK_BYTES) / register_lanes)}
 
 
-def hbm_share(loaded_bytes: Any, tensor: Operand, l2_bytes: float) -> Any:
+def hbm_share(loaded_bytes: Any, tensor: Tensor, l2_bytes: float) -> Any:
     """The share of a tensor's loads that HBM serves: an input's first reading, and whatever L2 cannot hold."""
-    tensor_bytes = max(1, tensor.elements * tensor.element_bytes)
+    tensor_bytes = max(1, tensor.size_bytes)
     missed = max(0.0, 1 - l2_bytes / tensor_bytes)
     if tensor.role != "input":
         return missed

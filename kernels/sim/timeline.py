@@ -72,7 +72,7 @@ class Timeline:
             times["launch_us"] = times["launch_us"] or float(run.placed[block, engine.START]) / 1000
             times["waiting_us"] += _waiting_us([pipe for pipe in pipes if pipe.pipe != SCALAR])
             columns = [engine.HBM_READ, engine.HBM_WRITE, engine.NEW_READ_BYTES, engine.WRITE_BYTES]
-            moved += phase.runs @ run.prices[:, columns]
+            moved += phase.demands.runs @ run.prices[:, columns]
         read_ns, write_ns, new_bytes, written_bytes = moved.tolist()
         spilled = max(0.0, 1 - self.schedule.caches.clean_l2_bytes(self.platform) / max(1, new_bytes + written_bytes))
         by_block = self.schedule.main.steps_by_block

@@ -5,7 +5,6 @@ import pytest
 import tiletune
 from tiletune.autotune.device.calibration.timings import read_timings
 from tiletune.autotune.evaluate import evaluator
-from tiletune.kernels.sim.timing import bound_us
 from tiletune.tiling.case import resolve
 from tiletune.tiling.chips import find_platform
 
@@ -77,4 +76,4 @@ def test_a_constant_that_the_rows_push_past_its_range_is_reported(cli, jsonl, tm
 def test_no_published_time_beats_the_bound(root):
     rows, skipped = read_timings(root / "benchmarks/timings/vendor_kernels.jsonl", None)
     assert (len(rows), skipped) == (163, {})
-    assert [row.case.problem for row in rows if row.measured_us < bound_us(row.case)] == []
+    assert [row.case.problem for row in rows if row.measured_us < evaluator(row.case).bound_us()] == []

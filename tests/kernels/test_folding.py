@@ -15,7 +15,7 @@ from tiletune.kernels.lang import program
 from tiletune.kernels.lang.entries import Entries
 from tiletune.kernels.lang.linear import Linear, NotLinear, parts
 from tiletune.kernels.lang.program import unroll
-from tiletune.kernels.sim.timing import Schedule
+from tiletune.kernels.sim.programs import schedule_program
 from tiletune.tiling.case import resolve, resolve_on
 from tiletune.tiling.chips import chip_names, find_platform
 from tiletune.tiling.ops import built_in
@@ -61,7 +61,7 @@ def test_folding_changes_neither_a_time_nor_a_verdict(operator, monkeypatch):
         case = resolve_on(operator, chip, operator.example(rng, int(2 ** rng.uniform(18, 22))))
         for tiling in (case.rule, replace(case.rule, block_dim=max(1, case.rule.block_dim - 1))):
             short, long = unroll(case, tiling), unroll(case, tiling, fold=False)
-            times = [Schedule(each, most_items=10**9).run(chip).time_us for each in (short, long)]
+            times = [schedule_program(each, most_items=10**9).run(chip).time_us for each in (short, long)]
             assert times[0] == pytest.approx(times[1], rel=1e-9), case.problem
             assert evaluator(case).violation(tiling, "addresses", short) == evaluator(case).violation(
                 tiling, "addresses", long
@@ -88,7 +88,10 @@ LONG = [
 @pytest.mark.parametrize("problem", LONG, ids=lambda problem: problem["op"])
 def test_a_thinned_run_is_within_a_percent_of_the_whole(problem):
     case = resolve(tiletune.Problem.parse(problem))
-    thinned, whole = Schedule(unroll(case, case.rule)), Schedule(unroll(case, case.rule), most_items=10**9)
+    thinned, whole = (
+        schedule_program(unroll(case, case.rule)),
+        schedule_program(unroll(case, case.rule), most_items=10**9),
+    )
     assert thinned.size < whole.size / 1.5
     assert thinned.run(case.platform).time_us == pytest.approx(whole.run(case.platform).time_us, rel=0.01)
 
@@ -98,6 +101,6 @@ def test_forty_times_the_steps_take_no_more_work():
         case = resolve(tiletune.Problem.parse(problem))
         folded = unroll(case, case.rule)
         assert evaluator(case).violation(case.rule, "addresses", folded) is None
-        return Schedule(folded).size + sum(scope.steps.size for scope in folded.phases[0].scopes)
+        return schedule_program(folded).size + sum(scope.steps.size for scope in folded.phases[0].scopes)
 
     assert work(rope(8_000_000, 1, 1)) < 1.1 * work(rope(200_000, 1, 1))

@@ -11,7 +11,7 @@ from tiletune.kernels.check.replay import replay
 from tiletune.kernels.lang.device import device_for
 from tiletune.kernels.lang.program import unroll
 from tiletune.kernels.lang.values import to_bits
-from tiletune.kernels.sim.timing import Schedule
+from tiletune.kernels.sim.programs import schedule_program
 from tiletune.tiling.case import resolve
 
 VERDICTS = [json.loads(line) for line in (Path(__file__).parents[1] / "data/verdicts.jsonl").read_text().splitlines()]
@@ -123,7 +123,9 @@ def test_tiles_dealt_in_turn_fold_without_changing_the_time(columns, cores):
     case = case_of("SwiGlu", [4001, 416])
     tiling = case.parse_knobs({"tile_columns": columns, "tile_rows": 2, "cores": cores})
     programs = [unroll(case, tiling, fold=fold) for fold in (True, False)]
-    folded, spelled_out = (Schedule(program, most_items=10**6).run(case.platform).time_us for program in programs)
+    folded, spelled_out = (
+        schedule_program(program, most_items=10**6).run(case.platform).time_us for program in programs
+    )
     assert programs[0].folded
     assert folded == pytest.approx(spelled_out)
     assert tiletune.check(case.problem, tiling, verify="addresses").ok

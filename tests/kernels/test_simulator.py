@@ -8,7 +8,7 @@ import pytest
 import tiletune
 from tiletune.kernels.lang.isa import Copy
 from tiletune.kernels.lang.program import unroll
-from tiletune.kernels.sim.timing import Schedule
+from tiletune.kernels.sim.programs import schedule_program
 from tiletune.tiling.platform import Platform, architecture
 
 KIB = 1024
@@ -36,7 +36,7 @@ def nanoseconds(sketch):
         case, tiling = sketch(
             run, [("x", size, "uint8"), ("y", size, "uint8", "output")], blocks, chip, context=context
         )
-        return pytest.approx(Schedule(unroll(case, tiling)).run(chip, dirty_l2).time_us * 1000, rel=1e-4)
+        return pytest.approx(schedule_program(unroll(case, tiling)).run(chip, dirty_l2).time_us * 1000, rel=1e-4)
 
     return simulate
 

@@ -3,12 +3,12 @@
 import numpy as np
 
 from ....kernels.lang.isa import LOAD, STORE
-from ....kernels.sim.timing import Run, Schedule
+from ....kernels.sim.timing import Schedule, Simulation
 
 PIPES = {"vector": "aiv_vec_time", LOAD: "aiv_mte2_time", STORE: "aiv_mte3_time"}  # ours, and the profiler's counters
 
 
-def counters_us(schedule: Schedule, run: Run) -> dict[str, float]:
+def counters_us(schedule: Schedule, run: Simulation) -> dict[str, float]:
     """For how long each pipe has an instruction in flight, on the mean core. The run must have recorded its starts."""
     phase = schedule.main
     ops, timed, pipes = phase.ops, run.phases[schedule.phases.index(phase)], list(phase.core.pipes)

@@ -14,6 +14,7 @@ from ....db.interchange import read_records
 from ....db.location import locate
 from ....kernels.lang.isa import Fault
 from ....kernels.lang.program import Program, unroll
+from ....kernels.sim.programs import schedule_program
 from ....kernels.sim.timing import Schedule
 from ....tiling.case import Case, resolve
 from ....tiling.errors import InputError, ProblemError
@@ -41,7 +42,7 @@ class Timing:
 
     @cached_property
     def schedule(self) -> Schedule:
-        return Schedule(self.program)
+        return schedule_program(self.program)
 
     @property
     def shape(self) -> tuple[object, ...]:
@@ -111,7 +112,9 @@ def _timing(row: Mapping[str, Any], case: Case) -> Timing:
     counters = row["counters"] if same_blocks and isinstance(row.get("counters"), Mapping) else {}
     by_pipe = {pipe: counters[name] for pipe, name in PIPES.items() if _is_positive(counters.get(name))}
     program, group = unroll(case, tiling), str(row["group"])
-    return Timing(case, program, Schedule(program, _SKETCHED_ITEMS), row["time_us"], group, by_pipe, row.get("mhz"))
+    return Timing(
+        case, program, schedule_program(program, _SKETCHED_ITEMS), row["time_us"], group, by_pipe, row.get("mhz")
+    )
 
 
 def _holds_records(source: str | PathLike[str]) -> bool:

@@ -15,7 +15,6 @@ import numpy as np
 
 from ..autotune.evaluate import evaluator
 from ..costmodel.library import model_for
-from ..kernels.sim.timing import bound_us
 from ..tiling.case import Case, resolve_on
 from ..tiling.chips import chip_names, find_platform
 from ..tiling.errors import ProblemError
@@ -146,7 +145,7 @@ class OperatorContract:
     def test_the_cost_model_follows_the_machine_and_nothing_beats_the_bound(self) -> None:
         errors = []
         for case, tiling, predicted, simulated in _times(self.operator, self.problems, self._keys()):
-            assert simulated >= bound_us(case), f"{case.problem} {tiling}"
+            assert simulated >= evaluator(case).bound_us(), f"{case.problem} {tiling}"
             errors.append(abs(predicted / simulated - 1))
         advice = "mark what makes steps differ with the masks of a step"
         assert np.median(errors) < 0.05, advice
