@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeVar, get_args
 
 from ..db.record import Verified, tiling_digest
 from ..tiling.case import Case, resolve
@@ -28,12 +28,32 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 SamplerName = Literal["screen", "tpe", "random", "exhaustive"]
 DEFAULT_MIN_GAIN = 3.0
+SAME_BITS_HELP = "Only tilings whose output cannot differ from the baseline's by a bit."
+OTHER_BITS = "can change the output's bits, which only --no-same-bits allows"
 NEIGHBOURS = 3  # the stored shapes that a search or a lookup takes hints from
 
 # The largest outputs that are replayed on data unless `verify` says otherwise.
 REPLAY_BYTES = 64 * 2**20  # of a winner
 CHECK_REPLAY_BYTES = 256 * 2**20  # of a tiling given to `check`
 LOOKUP_REPLAY_BYTES = 2**20  # of a tiling that a lookup adapts
+
+
+class Search(NamedTuple):
+    """How hard a search looks."""
+
+    sampler: str
+    trials: int
+
+    @classmethod
+    def usual(cls, sampler: str) -> "Search":
+        return cls(sampler, {"screen": 60, "exhaustive": 20_000}.get(sampler, 300))
+
+    def covers(self, asked: "Search") -> bool:
+        """Whether its result spares the other search. Only the two samplers that screen the space cover others."""
+        if self.sampler == asked.sampler:
+            return self.trials >= asked.trials
+        whole = self.sampler in ("screen", "exhaustive") and self.trials >= Search.usual(self.sampler).trials
+        return whole and asked.sampler != "exhaustive" and asked.trials <= Search.usual(asked.sampler).trials
 
 
 def _option(default: T, group: str, text: str) -> T:
@@ -57,7 +77,7 @@ class Options:
         DEFAULT_MIN_GAIN, "Search", "The percent that a gain must pass. 0 gives the simulated best, with no margin."
     )
     force: bool = _option(False, "Job", "Tune stored problems again.")
-    same_bits: bool = _option(False, "Steering", "Only tilings whose output cannot differ from the vendor's by a bit.")
+    same_bits: bool = _option(True, "Steering", SAME_BITS_HELP)
     max_cores: int | None = _option(None, "Steering", "Only tilings that launch at most this many blocks.")
     pins: Mapping[str, int] = _option({}, "Steering", "Only tilings whose knobs have these values.")
     offers: Sequence[Tiling | Mapping[str, Any]] = _option((), "Steering", "Tilings of your own, to try as candidates.")
@@ -108,9 +128,18 @@ class Options:
         return bool(self.callbacks) or not (isinstance(self.sampler, str) and isinstance(self.storage, str | None))
 
     @property
-    def judges_each_tiling(self) -> bool:
+    def search(self) -> Search:
+        name = (
+            self.sampler
+            if isinstance(self.sampler, str)
+            else getattr(self.sampler, "name", type(self.sampler).__name__)
+        )
+        trials = int(self.trials or Search.usual(name).trials)
+        return Search(f"{name} with callbacks" if self.callbacks else name, trials)  # they can stop it at any trial
+
+    def judges_each_tiling(self, case: Case) -> bool:
         """Whether `admits` can refuse a tiling for more than its key, its knobs and its block dim."""
-        return self.same_bits or bool(self.withdrawn)
+        return (self.same_bits and case.operator.can_change_bits) or bool(self.withdrawn)
 
     def offered(self, case: Case) -> list[Tiling]:
         """The offers that are meant for this problem: those that name it, and those that name none."""
@@ -123,6 +152,10 @@ class Options:
 
     def objection(self, case: Case, tiling: Tiling) -> str | None:
         """Why a tiling may not win."""
+        return self.broken_limit(case, tiling) or (OTHER_BITS if self.same_bits and case.bit_change(tiling) else None)
+
+    def broken_limit(self, case: Case, tiling: Tiling) -> str | None:
+        """Any objection but that to other bits."""
         if self.same_key and tiling.key != case.rule.key:
             return "has another key (--same-key)"
         if self.max_cores is not None and tiling.block_dim > self.max_cores:
@@ -130,8 +163,6 @@ class Options:
         for name, value in self.pins.items():
             if tiling.knobs.get(name) != value:
                 return f"does not have {name}={value} (--pin)"
-        if self.same_bits and tiling != case.rule and case.operator.bit_change(case.form, tiling, case.rule):
-            return "can change the output's bits (--same-bits)"
         if self.withdrawn and tiling_digest(tiling.key, tiling.block_dim, case.storable(tiling)) in self.withdrawn:
             return "has failed on a device"
         return None

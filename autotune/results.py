@@ -11,6 +11,7 @@ from ..tiling.errors import InputError
 from ..tiling.operator import Tiling
 from ..tiling.problem import Problem
 from .records import tiling_of
+from .records.gate import record_bit_change
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -80,6 +81,8 @@ class Result:
     timed_out: bool
     bit_change: str | None = None  # why the output of `best` can differ from the rule's, and by how much
     baseline: str = "the vendor's tiling"  # what to call `rule`: the baseline of a user's own kernel is theirs
+    other_bits_speedup: float | None = None  # simulated: what `--no-same-bits` would reach, if that is more
+    output_compared: bool | None = None  # for a measured result: whether the timing command checked its output
     offers: tuple[str, ...] = ()  # what became of each tiling that was offered for this problem
 
     @property
@@ -126,6 +129,8 @@ class Result:
             "simulations": self.simulations,
             "timed_out": self.timed_out,
             "bit_change": self.bit_change,
+            "other_bits_speedup": self.other_bits_speedup,
+            "output_compared": self.output_compared,
             "baseline": self.baseline,
             **({"offers": list(self.offers)} if self.offers else {}),
         }
@@ -150,7 +155,9 @@ def result_of(case: Case, record: Record, simulations: int | None = None) -> Res
         cached=simulations is None,
         simulations=simulations or 0,
         timed_out=details.get("timed_out", False),
-        bit_change=None if best == case.rule else case.operator.bit_change(case.form, best, case.rule),
+        bit_change=record_bit_change(case, record, best),
+        other_bits_speedup=details.get("other_bits_speedup"),
+        output_compared=details.get("output_compared", False) if record.stamp.evidence == "measured" else None,
         baseline=case.baseline_name,
     )
 

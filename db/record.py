@@ -37,6 +37,11 @@ class Policy(NamedTuple):
     pins: tuple[tuple[str, int], ...] = ()  # sorted by knob
     avoided: str = ""  # a digest of the withdrawn tilings that the search had to leave out
 
+    @property
+    def is_limited(self) -> bool:
+        """Whether the search was held to limits that the baseline may break, so that its winner may be slower."""
+        return self.max_cores is not None or bool(self.pins)
+
 
 class Stamp(NamedTuple):
     """What scored a record. Times under different stamps are never compared."""
@@ -67,9 +72,13 @@ class Details(TypedDict):
     reason: str
     unconfirmed: Sequence[str]
     bit_change: NotRequired[str | None]  # why the output can differ from the vendor's
+    other_bits_speedup: NotRequired[float]  # what a tiling with other bits would reach, if that is more
+    context_speedups: NotRequired[dict[Context, float]]  # simulated, even for a measured record
+    searches: NotRequired[Sequence[Sequence[Any]]]  # the sampler and the trials of each that ran to its end
     simulations: NotRequired[int]
     timed_out: NotRequired[bool]  # no search for this record has run to its end
     measurements: NotRequired[list[Timed]]
+    output_compared: NotRequired[bool]  # whether the timing command compared the winner's output with a reference
     cann: NotRequired[str]  # the release that it was measured under
 
 

@@ -7,7 +7,7 @@ import json
 from dataclasses import replace
 from typing import Any, TypeVar, get_args
 
-from .record import Admission, DeviceRun, Entry, Record
+from .record import Admission, Details, DeviceRun, Entry, Record
 
 E = TypeVar("E", bound=Entry)
 
@@ -17,14 +17,18 @@ def standing(first: E, second: E) -> E:
     winner = max(first, second, key=_rank)
     if isinstance(first, Record) and isinstance(second, Record) and first.stamp.evidence == "simulated":
         assert isinstance(winner, Record)
-        finished = not all(record.details.get("timed_out") for record in (first, second))
-        if finished and winner.details.get("timed_out"):  # a hurried search was lucky: a whole one found no better
-            return replace(winner, details={**winner.details, "timed_out": False})
+        both = first.details, second.details
+        searches = sorted({tuple(search) for details in both for search in details.get("searches", ())})
+        # Whichever search found the winner, none of these found a better one.
+        effort: Details = {**winner.details, "timed_out": all(details.get("timed_out") for details in both)}
+        if searches:
+            effort["searches"] = [list(search) for search in searches]
+        return replace(winner, details=effort)
     return winner
 
 
 def _rank(entry: Entry) -> tuple[Any, ...]:
-    """The higher wins. Every field takes part but a simulated record's `timed_out`, which `standing` settles."""
+    """The higher wins. Every field takes part but those of a simulated record that `standing` merges."""
     if isinstance(entry, DeviceRun):
         return entry.created, entry.failure, _text(entry)  # at the same instant, a failure wins
     if not isinstance(entry, Record):
@@ -32,7 +36,7 @@ def _rank(entry: Entry) -> tuple[Any, ...]:
     trust = -get_args(Admission).index(entry.admission)
     if entry.stamp.evidence == "measured":
         return entry.created, trust, _text(entry)
-    untimed = replace(entry, details={**entry.details, "timed_out": False})
+    untimed = replace(entry, details={**entry.details, "timed_out": False, "searches": ()})
     return -entry.time_us, [-byte for byte in entry.data], trust, entry.created, _text(untimed)
 
 

@@ -79,6 +79,12 @@ class Case:
         struct = self.template(template).struct
         return Tiling(key, int(block_dim), struct.pack(fields), template, knobs, struct)
 
+    def bit_change(self, tiling: Tiling) -> str | None:
+        """Why the tiling's output can differ from the baseline's, or None if no bit can."""
+        if not self.operator.can_change_bits or tiling == self.rule:
+            return None
+        return self.operator.bit_change(self.form, tiling, self.rule)
+
     def restore(self, template: str, key: int, block_dim: int, data: bytes, knobs: Mapping[str, int]) -> Tiling:
         """A stored tiling, with this call's values in its per-call fields."""
         struct = self.template(template).struct

@@ -11,6 +11,7 @@ from typing import Any, Generic, Literal, NamedTuple, Self, TypeVar
 from .call import Call
 from .deployment import Deployment
 from .dtypes import ELEMENT_BYTES
+from .errors import ProblemError
 from .host import Argument, HostFunction
 from .platform import Platform
 from .problem import Problem
@@ -53,7 +54,9 @@ class Form:
     @classmethod
     def of(cls, kind: str, sizes: tuple[int, ...], tensors: Sequence[Tensor], *own_fields: Any) -> Self:
         """The plain fields describe the first output. `own_fields` are those that a subclass adds."""
-        first = next(tensor for tensor in tensors if tensor.role == "output")
+        first = next((tensor for tensor in tensors if tensor.role == "output"), None)
+        if first is None:
+            raise ProblemError('the operator describes no output: one Tensor needs role="output"')
         inputs = tuple(tensor.elements for tensor in tensors if tensor.role == "input")
         plain: tuple[Any, ...] = kind, sizes, ELEMENT_BYTES[first.dtype], inputs, first.elements
         return cls(*plain, *own_fields, typed_tensors=tuple(tensors))
@@ -218,6 +221,10 @@ class Operator(ABC, Generic[F]):
     def bit_change(self, form: F, tiling: Tiling, rule: Tiling) -> str | None:
         """Why the output of `tiling` can differ from the rule's, and by how much. None if no bit can."""
         return None
+
+    @property
+    def can_change_bits(self) -> bool:
+        return type(self).bit_change is not Operator.bit_change
 
     def code_name(self, form: F) -> str:
         """The device code that runs this form. A platform may hold its size, as the constant `code_<name>`."""

@@ -87,7 +87,7 @@ def export(
     out: File,
     same_key: bool = False,
     variants: Mapping[str, str] | None = None,
-    same_bits: bool = False,
+    same_bits: bool = True,
     max_cores: int | None = None,
     bank: File | Sequence[File] | None = None,
 ) -> "Sequence[Exported | ExportedRule | Failure]":

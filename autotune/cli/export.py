@@ -21,7 +21,7 @@ def export(
     out: Annotated[str, typer.Option(help="A file for cpp, json and csv; else a folder.")],
     db: Db = None,
     same_key: SameKey = False,
-    same_bits: SameBits = False,
+    same_bits: SameBits = True,
     max_cores: MaxCores = None,
     variant: Annotated[
         list[str] | None, typer.Option(help="NAME=VALUE: for cpp, the value of an attribute that the host cannot see.")

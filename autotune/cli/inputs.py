@@ -12,6 +12,7 @@ import typer
 from ...tiling import registry
 from ...tiling.case import Case
 from ...tiling.errors import InputError, ProblemError
+from ..options import SAME_BITS_HELP
 from ..results import Failure
 from ..workload import Entry, Summary, from_flags, read
 from ..workload.items import failure_of, item_of
@@ -32,9 +33,7 @@ Db = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines, and nothing else.")]
 SameKey = Annotated[bool, typer.Option("--same-key", help="Only tilings with the key that the vendor would choose.")]
-SameBits = Annotated[
-    bool, typer.Option("--same-bits", help="Only tilings whose output cannot differ from the vendor's by a bit.")
-]
+SameBits = Annotated[bool, typer.Option("--same-bits/--no-same-bits", help=SAME_BITS_HELP)]
 MaxCores = Annotated[int | None, typer.Option(help="Only tilings that launch at most this many blocks.")]
 Kernels = Annotated[list[str] | None, _flag("A TOML file that declares an elementwise kernel. Repeatable.")]
 

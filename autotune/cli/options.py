@@ -55,6 +55,7 @@ class _Spelling(NamedTuple):
 
 
 _SPELLINGS = {
+    "same_bits": _Spelling("--same-bits/--no-same-bits", bool),
     "sampler": _Spelling("--sampler", SamplerName, "What proposes the trials."),
     "storage": _Spelling("--storage", str | None),
     "pins": _Spelling(

@@ -16,7 +16,7 @@ def lookup(
     given: Given,
     db: Db = None,
     same_key: SameKey = False,
-    same_bits: SameBits = False,
+    same_bits: SameBits = True,
     max_cores: MaxCores = None,
     nearest: Annotated[bool, typer.Option(help="On a miss, adapt the tilings of the nearest stored shapes.")] = True,
     json: Json = False,

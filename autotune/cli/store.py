@@ -197,7 +197,7 @@ def _row(listed: Listed) -> tuple[str, ...]:
         f"{policy.min_gain:g}%",
         policy.verified,
         policy.same_key and "same key",
-        policy.same_bits and "same bits",
+        not policy.same_bits and "any bits",
     ]
     terms += [policy.max_cores and f"at most {policy.max_cores} cores", *(f"{k}={value}" for k, value in policy.pins)]
     terms_text = ", ".join(map(str, filter(None, terms)))

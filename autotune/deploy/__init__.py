@@ -32,7 +32,7 @@ def export(
     *,
     same_key: bool = False,
     variants: Mapping[str, str] = {},
-    same_bits: bool = False,
+    same_bits: bool = True,
     max_cores: int | None = None,
     bank: InstalledBank | None = None,
 ) -> Sequence[Exported | ExportedRule | Failure]:

@@ -14,8 +14,8 @@ from ...tiling.problem import Context
 from ..evaluate import evaluator
 from ..families.select import holds_any
 from ..options import Options
-from ..records import answers, bit_change, case_of, key_of, make_record, options_of, policy_of
-from ..records.select import ANY, Refused, Usable, held_for, judged, notes
+from ..records import answers, case_of, key_of, make_record, options_of, policy_of
+from ..records.select import USUAL, Refused, Usable, held_for, judged, notes
 from ..results import Failure
 from .outcome import Exported
 
@@ -87,7 +87,7 @@ def picks(stored: Iterable[Stored], wanted: Options) -> Iterator[Pick | Failure]
         if isinstance(item, Failure):
             yield item
         else:
-            yield first_safe(item, held, judged(item, held, wanted, context, recheck=True), wanted)
+            yield first_safe(item, held, judged(item, held, wanted, context, deploying=True), wanted)
 
 
 def first_safe(case: Case, held: Held, verdicts: Iterable[Usable | Refused], wanted: Options) -> Pick | Failure:
@@ -103,7 +103,7 @@ def first_safe(case: Case, held: Held, verdicts: Iterable[Usable | Refused], wan
     elif held.damaged:
         error = f"its record is damaged ({held.damaged[0].why}); run `tiletune tune` on it again"
     else:
-        limits = {"--same-key": wanted.same_key, "--same-bits": wanted.same_bits}
+        limits = {"--same-key": wanted.same_key}
         limits[f"--max-cores {wanted.max_cores}"] = wanted.max_cores is not None
         flags = "".join(f" {flag}" for flag, given in limits.items() if given)
         error = f"not tuned{' within these limits' if flags else ''} yet; run `tiletune tune{flags}` on it first"
@@ -115,10 +115,10 @@ def vendor_pick(case: Case, withdrawn: Record | None = None, remark: str | None 
     """As if the vendor's tiling had won, so that a header also keeps its distilled rules away from this shape."""
     time_us = withdrawn.rule_time_us if withdrawn else evaluator(case).time_us(case.rule)
     details: Details = {"rule_harm": None, "speedup_range": [1, 1], "bound_us": 0, "reason": "", "unconfirmed": []}
-    record = make_record(case, policy_of(ANY, "data"), "simulated", case.rule, (time_us, time_us), details)
+    record = make_record(case, policy_of(USUAL, "data"), "simulated", case.rule, (time_us, time_us), details)
     if withdrawn:
         record = replace(record, stamp=withdrawn.stamp, policy=withdrawn.policy)
-    return _pick(case, Usable(record, case.rule, None, "addresses"), ANY, remark)
+    return _pick(case, Usable(record, case.rule, None, "addresses"), USUAL, remark)
 
 
 def _pick(case: Case, usable: Usable, wanted: Options, remark: str | None) -> Pick:
@@ -142,7 +142,7 @@ def _pick(case: Case, usable: Usable, wanted: Options, remark: str | None) -> Pi
         *notes(case, record, wanted),
         stale and f"stale: its times come from {stale}; tune it again",
         rule_harm and f"{case.baseline_name} is unsafe: {rule_harm}",
-        (change := bit_change(case, best)) and f"changes bits: {change}",
+        (change := case.bit_change(best)) and f"changes bits: {change}",
         None if case.operator.author == "vendor" else "the tiling data is tiletune's own layout: take the knobs",
         remark,
     ):

@@ -15,6 +15,7 @@ from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
 from ..evaluate import evaluator
 from ..options import Options
+from ..records.gate import loss_elsewhere
 from ..search.candidates import Candidates, Effort
 from ..search.choose import choose
 from ..search.finalists import Finalists
@@ -47,6 +48,7 @@ def shortlist(
         tiling
         for tiling in chain(favourite, (ranked[entry] for entry in order))
         if tiling != case.rule and tiling not in incumbents and options.admits(case, tiling)
+        if tiling in favourite or not loss_elsewhere(finalists.context_speedups(tiling), case.problem.context)
     )
     verify = options.verification(case.form)
     safe = (tiling for tiling in wanted if not evaluator(case).violation(tiling, verify))

@@ -107,7 +107,7 @@ def conclude(
     objection = outcome.times_us[case.rule] < outcome.times_us[winner] and options.objection(case, case.rule)
     objections = {case.rule: f"it {objection}"} if objection else {}
     choice = Choice(winner, outcome.speedup_range, verified, lineup.rule_harm, outcome.passed_over, objections)
-    details = describe(finalists, choice)
+    details = describe(finalists, options, choice)
     details["measurements"] = [
         {"tiling_key": tiling.key, "block_dim": tiling.block_dim, "bytes": tiling.data.hex(), "time_us": time_us}
         for tiling, time_us in outcome.times_us.items()

@@ -51,10 +51,11 @@ def _gains(spread: Spread, rng: random.Random, tree: Tree, learner: Learner) -> 
     usual = [trial.vendor_us / trial.time_us if trial else 1 for trial in trials]
     by_chip = [
         geometric_mean(speedups.get(chip, same) for speedups, same in zip(retimed, usual))
-        for chip in {chip for speedups in retimed for chip in speedups}
+        for chip in {chip for speedups in retimed for chip in speedups if chip[0] == "perturbed"}
     ]
     return {
         "timed_out": any(winner.timed_out for winner in learner.tuned.values()),
+        "search": tuple(spread.setting.options.search),
         "held_out": len(held_out),
         "speedup": speedup,
         "tuned_speedup": tuned,
@@ -76,6 +77,7 @@ def _checks(spread: Spread, checker: Checker) -> dict[str, Any]:
         "shapes_checked": len(trials),
         "handed_back": checker.handed_back,
         "vendor_unfit": sum(not (trial.applied or trial.vendor_may_stay) for trial in trials.values()),
+        "forced": any(trial.forced for trial in applied),
         "unconfirmed": tuple(dict.fromkeys(choice for trial in applied for choice in trial.unconfirmed)),
         "bit_change": next((trial.bit_change for trial in applied if trial.bit_change), None),
     }

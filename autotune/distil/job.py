@@ -12,7 +12,7 @@ from ...tiling.errors import ProblemError
 from ..families.family import Family
 from ..families.stored import entry_of, rule_of
 from ..jobs.workers import Workers, open_workers, usable_cores
-from ..options import JobOptions
+from ..options import JobOptions, Search
 from ..records import policy_of, stamp_of
 from ..results import Failure
 from .result import Distilled
@@ -59,7 +59,8 @@ def _stored(store: Store, family: Family, options: JobOptions) -> Distilled | No
                 rule = rule_of(entry, case)
                 found = Distilled.of(replace(rule, family=replace(rule.family, case=case)), cached=True)
                 hurried = found.findings.timed_out and options.timeout is None
-                if not hurried and (found.findings.all_replayed or options.verify != "data"):
+                whole = Search(*found.findings.search).covers(options.search)
+                if whole and not hurried and (found.findings.all_replayed or options.verify != "data"):
                     return found
     return None
 

@@ -43,7 +43,7 @@ class Learner:
         self._breeder = Breeder(self._family, rng, spread.setting.options.max_cores)
         self.table = Table(spread)
         self.tuned: dict[Point, Winner] = {}
-        self._retimed: dict[Order, dict[str, float]] = {}  # on every chip
+        self._retimed: dict[Order, dict[tuple[str, str], float]] = {}  # on every chip
         self._judged: set[Order] = set()  # on the chips that their leaf lost on
 
     def learn(self) -> Tree:
@@ -218,7 +218,7 @@ def _best(losses: Array) -> list[int]:
     return list(dict.fromkeys([*order, *most_useful(losses, losses[:, order[0]], 2)]))
 
 
-def _losing_chips(speedups: Sequence[Mapping[str, float]]) -> set[str]:
+def _losing_chips(speedups: Sequence[Mapping[tuple[str, str], float]]) -> set[str]:
     """Those on which the geometric mean over the shapes is a loss."""
     chips = {chip for by_chip in speedups for chip in by_chip}
-    return {chip for chip in chips if math.prod(by_chip.get(chip, 1) for by_chip in speedups) < 1}
+    return {chip[1] for chip in chips if math.prod(by_chip.get(chip, 1) for by_chip in speedups) < 1}

@@ -10,14 +10,14 @@ from ..families.text import lines
 
 @dataclass(frozen=True)
 class Findings:
-    """How a rule did on the machine. A rule keeps them as its `evidence`."""
+    """How a rule did on the simulator. A rule keeps them as its `evidence`."""
 
     held_out: int  # tuned shapes that it was not learnt from; 0 if the family has none, and the figures are for all
     speedup: float  # over the vendor's tiling, as a geometric mean over those shapes
     tuned_speedup: float  # the same, for tuning each of them
     gain_kept: float | None  # the ratio of the two logarithms; None if tuning gains nothing
     speedup_range: tuple[float, float]  # of `speedup`, over perturbed chips
-    worst: float  # the greatest time over the vendor's on any checked shape, less 1
+    worst: float  # the greatest time over the vendor's on any checked shape in any context, less 1
     worst_at: dict[str, int]
     checked: str  # which shapes were checked, and how
     every_shape: bool
@@ -28,6 +28,8 @@ class Findings:
     unconfirmed: tuple[str, ...]
     bit_change: str | None
     timed_out: bool  # whether `timeout` cut short the search of some sampled shape
+    search: tuple[str, int]  # the sampler and the trials of those searches
+    forced: bool  # whether it loses on some shape to a vendor's tiling that only `max_cores` or `pins` rule out
 
 
 @dataclass(frozen=True)

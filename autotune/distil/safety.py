@@ -1,4 +1,4 @@
-"""Check a tree on the machine before it is stored, and hand back to the vendor the shapes on which it fails."""
+"""Check a tree on the simulator before it is stored, and hand back to the vendor the shapes on which it fails."""
 
 import itertools
 import math
@@ -20,7 +20,6 @@ from .tree import features, fit
 from .trials import Order, Trial, case_at, run_trial
 
 SMALL_FAMILY = 10_000  # shapes; every one of so few is checked
-SLOWER = 0.03  # a shape that is slower than the vendor's by more than this share is handed back
 RANDOM_SHAPES = 2000
 _EDGE_SEEDS, _PER_LEAF = 3, 20
 _MOST_DRAWS = 20  # to find that many different ones, since small shapes come up again and again
@@ -81,7 +80,8 @@ class Checker:
             if trial:
                 self.trials[order.point] = trial
                 self.replayed |= {order.point} if order.verify == "data" and trial.applied else set()
-                failed += [order.point] * _fails(trial)
+                if trial.fails:
+                    failed.append(order.point)
         return failed
 
     def _verification(self, point: Point) -> Verified:
@@ -115,8 +115,8 @@ class Checker:
         weights = np.array([shapes.log_weight(point) if self.exhaustive else 1 for point in points])
         gains = weights * np.nan_to_num([math.log(trial.vendor_us / trial.time_us) for trial in trials])
         gains += weights * [trial.applied and not trial.vendor_may_stay for trial in trials]
-        failing, harmful = (
-            np.array([_fails(trial) for trial in trials]),
+        failing, unsafe = (
+            np.array([trial.fails for trial in trials]),
             np.array([bool(trial.violation) for trial in trials]),
         )
         losses = np.column_stack([np.zeros(len(points)), np.where(failing, 2 * abs(gains).sum() + 1, -gains)])
@@ -129,8 +129,8 @@ class Checker:
             own = shapes.on_path(self._family, path, points)
             if tree is None or not failing[own].any():
                 return tree
-            # Harm that the kernel's limits let through may lie anywhere among the shapes that nobody has checked.
-            if whole_leaves or (harmful[own].any() and not self.exhaustive):
+            # A violation that the kernel's limits let through may lie anywhere among the unchecked shapes.
+            if whole_leaves or (unsafe[own].any() and not self.exhaustive):
                 return None
             return fit(losses, tests, price, np.flatnonzero(own)).tree([None, tree])
 
@@ -141,10 +141,6 @@ class Checker:
                     trial.vendor_key, trial.vendor_us, trial.vendor_us, False, trial.vendor_may_stay
                 )
                 self.replayed.discard(point)
-
-
-def _fails(trial: Trial) -> bool:
-    return trial.applied and bool(trial.violation or trial.objection or trial.slowdown > SLOWER)
 
 
 def fault(stored: StoredRule) -> str | None:

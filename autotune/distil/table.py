@@ -33,7 +33,7 @@ class Shape:
     best_us: dict[Outline, float] = field(default_factory=dict)  # predicted
     corrections: dict[Outline, float] = field(default_factory=dict)  # simulated time over predicted time
     simulated: set[float] = field(default_factory=set)  # the tilings that have been, known by their predicted times
-    hazards: dict[tuple[str, str], Hazard] = field(default_factory=dict)  # by template and chip
+    hazards: dict[tuple[str, str], Hazard] = field(default_factory=dict)  # by template and condition
 
     def promising(self, outline: Outline) -> bool:
         return self.best_us.get(outline, 0) <= _HOPELESS * min(self.best_us.values(), default=0)
@@ -76,7 +76,7 @@ class Table:
     def add_hazards(self, hazards: Mapping[int, Hazard]) -> None:
         """By row. An outline that was too slow to matter there may now be the best that is sturdy."""
         for row, hazard in hazards.items():
-            self.shapes[row].hazards[hazard.template, hazard.name] = hazard
+            self.shapes[row].hazards[hazard.template, hazard.condition.name] = hazard
             self.shapes[row].best_us.clear()
         rows = np.array(list(hazards), np.int64)
         (self._predicted[rows],) = self.predict([(self.plans, rows)])

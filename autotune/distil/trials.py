@@ -1,7 +1,7 @@
-"""What a worker does with one shape: tune it, predict many recipes on it, or run one recipe on the machine."""
+"""What a worker does with one shape: tune it, predict many recipes on it, or run one recipe on the simulator."""
 
 import math
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,14 +9,15 @@ import numpy as np
 
 from ...db.record import Verified
 from ...kernels.lang.isa import Array, Fault
-from ...kernels.sim.perturb import variants
+from ...kernels.sim.timing import Schedule
 from ...tiling.case import Case
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
-from ...tiling.platform import Platform
 from ...tiling.space import Knob, Layout
-from ..evaluate import evaluator
+from ..evaluate import Evaluator, evaluator
 from ..families.rule import CANNOT_RUN, Recipe, guarded_tiling
+from ..records.gate import TIE, context_speedups
+from ..search.gain import Condition, conditions
 from ..search.tune import tune_case
 from .shapes import Point, values_at
 from .spread import Setting
@@ -28,12 +29,11 @@ UNFIT = np.array((np.inf, False), PREDICTION)
 
 
 class Hazard(NamedTuple):
-    """A perturbed chip on which a template has lost at some shape."""
+    """A perturbed chip or another context in which a template has lost at some shape."""
 
     template: str
-    name: str
-    chip: Platform
-    most_us: float  # the time predicted on that chip at which it would tie with the vendor's tiling
+    condition: Condition
+    most_us: float  # the time predicted there at which it would tie with the vendor's tiling
 
 
 class Winner(NamedTuple):
@@ -52,7 +52,7 @@ class Order(NamedTuple):
 
 
 class Trial(NamedTuple):
-    """A recipe against the vendor's tiling, on the machine."""
+    """A recipe against the vendor's tiling, on the simulator."""
 
     vendor_key: int
     vendor_us: float  # NaN if it cannot be simulated, or if a check has nothing to compare it with
@@ -63,11 +63,17 @@ class Trial(NamedTuple):
     violation: str | None = None
     unconfirmed: tuple[str, ...] = ()
     bit_change: str | None = None
+    least_speedup: float = 1  # over all contexts
+    forced: bool = False  # it loses to a vendor's tiling that only the steering flags rule out
 
     @property
     def slowdown(self) -> float:
-        """As a share of the vendor's time. There is none against a tiling that had to go."""
-        return self.time_us / self.vendor_us - 1 if self.applied and self.vendor_may_stay else 0.0
+        """As a share of the vendor's time, in the worst context. There is none against a tiling that had to go."""
+        return 1 / self.least_speedup - 1 if self.applied and self.vendor_may_stay else 0.0
+
+    @property
+    def fails(self) -> bool:
+        return self.applied and bool(self.violation or self.objection or self.slowdown > 1 / TIE - 1)
 
 
 def case_at(setting: Setting, point: Point) -> Case | None:
@@ -82,7 +88,7 @@ def tune_shape(setting: Setting, point: Point) -> Winner | str:
     """The text says why there is no winner. A winner is only learnt from, so its addresses are all that is checked."""
     try:
         case = setting.family.case_at(values_at(setting.family, point))
-        record = tune_case(case, replace(setting.options, verify="addresses"), (), setting.model)
+        record = tune_case(case, replace(setting.options, verify="addresses"), (), setting.model, other_bits=False)
     except ProblemError as error:
         return str(error)
     return Winner(
@@ -126,7 +132,7 @@ def _predict(setting: Setting, case: Case, layout: Layout, points: Array, hazard
     except CANNOT_RUN:
         return UNFIT
     times = np.where(scores.blocks <= (options.max_cores or math.inf), scores.time_us, np.inf)
-    if options.same_bits:
+    if options.judges_each_tiling(case):
         for point, place in places.items():
             if times[place] < np.inf:
                 tiling = case.tiling(layout.template, layout.fixed | dict(zip(names, point)))
@@ -134,7 +140,7 @@ def _predict(setting: Setting, case: Case, layout: Layout, points: Array, hazard
     predicted = np.zeros(len(times), PREDICTION)
     predicted["us"] = times
     for hazard in hazards:
-        there = setting.model.score(replace(case, platform=hazard.chip), layout.template, knobs)
+        there = setting.model.score(hazard.condition.moved(case), layout.template, knobs)
         predicted["fragile"] |= there.time_us > hazard.most_us
     return predicted[back]
 
@@ -151,72 +157,80 @@ def _tiling(setting: Setting, case: Case, order: Order) -> Tiling | None:
 
 def run_trial(setting: Setting, order: Order) -> Trial | None:
     """None for a shape that the operator refuses, which a rule never answers."""
-    case, options = case_at(setting, order.point), setting.options
+    case = case_at(setting, order.point)
     if case is None:
         return None
-    tiling = _tiling(setting, case, order)
-    own = evaluator(case)
+    own, tiling = evaluator(case), _tiling(setting, case, order)
     try:
-        vendor_us = own.time_us(case.rule) if tiling or not order.verify else math.nan
+        vendors = own.schedule(case.rule)
     except (Fault, ProblemError) as error:
         return Trial(case.rule.key, math.nan, math.nan, bool(tiling), objection=str(error) if tiling else None)
-    trial = Trial(case.rule.key, vendor_us, vendor_us, bool(tiling))
+    vendor_us = vendors.run(case.platform).time_us if tiling or not order.verify else math.nan
+    trial = Trial(case.rule.key, vendor_us, vendor_us, applied=False)
     if tiling:
-        time, objection, fault = _run(setting, case, tiling, order.verify)
-        unconfirmed = tuple(case.operator.unconfirmed(case.form, tiling, case.rule))
-        bit_change = case.operator.bit_change(case.form, tiling, case.rule)
-        trial = Trial(case.rule.key, vendor_us, time, True, True, objection, fault, unconfirmed, bit_change)
-    if not tiling or trial.time_us >= vendor_us:
-        trial = trial._replace(vendor_may_stay=options.admits(case, case.rule) and not own.violation(case.rule))
+        trial = _applied(setting, own, trial, vendors, tiling, order.verify)
+    if not tiling or trial.least_speedup < 1:
+        allowed = setting.options.admits(case, case.rule)
+        forced = not allowed and trial.least_speedup < TIE
+        trial = trial._replace(vendor_may_stay=allowed and not own.violation(case.rule), forced=forced)
     return trial
 
 
-def simulate(setting: Setting, order: Order) -> float | None:
-    """The recipe's time alone: infinite if it may not be served, and None if the vendor's tiling stands."""
-    case = case_at(setting, order.point)
-    if not case or not (tiling := _tiling(setting, case, order)):
-        return None
-    time, objection, fault = _run(setting, case, tiling, None)
-    return math.inf if objection or fault else time
-
-
-def _run(setting: Setting, case: Case, tiling: Tiling, verify: Verified | None) -> tuple[float, str | None, str | None]:
-    """The time, an objection and the violation."""
-    objection = setting.options.objection(case, tiling)
-    if not any(holds_knobs(layout, tiling.knobs) for layout in layouts_of(case, tiling.template)):
-        objection = "lies outside the template's space"
+def _applied(
+    setting: Setting, own: Evaluator, trial: Trial, vendors: Schedule, tiling: Tiling, verify: Verified | None
+) -> Trial:
+    case = own.case
+    inside = any(holds_knobs(layout, tiling.knobs) for layout in layouts_of(case, tiling.template))
+    trial = trial._replace(
+        applied=True,
+        objection=setting.options.objection(case, tiling) if inside else "lies outside the template's space",
+        unconfirmed=tuple(case.operator.unconfirmed(case.form, tiling, case.rule)),
+        bit_change=case.bit_change(tiling),
+    )
     try:
-        schedule = (own := evaluator(case)).schedule(tiling)
-        verify = verify or ("addresses" if schedule.overruns else None)  # the kernel's limits do not cover overruns
-        return schedule.run(case.platform).time_us, objection, own.violation(tiling, verify) if verify else None
+        schedule = own.schedule(tiling)
     except Fault as error:
-        return math.nan, objection, str(error)
+        return trial._replace(time_us=math.nan, violation=str(error))
+    verify = verify or ("addresses" if schedule.overruns else None)  # the kernel's limits do not cover overruns
+    speedups = context_speedups(case, vendors, schedule)
+    return trial._replace(
+        time_us=trial.vendor_us / speedups[case.problem.context],
+        least_speedup=min(speedups.values()),
+        violation=own.violation(tiling, verify) if verify else None,
+    )
 
 
-def retime(setting: Setting, order: Order) -> dict[str, float]:
-    """The speed-up on each perturbed chip, and in each other context in which the operator's gains must hold."""
-    return {name: speedup for name, _, speedup in _speedups(setting, order, lambda _: True)}
+def simulate(setting: Setting, order: Order) -> float | None:
+    """The recipe's time: infinite if it may not be served, and None if the vendor's tiling stands."""
+    trial = run_trial(setting, order)
+    if not trial or not trial.applied:
+        return None
+    return math.inf if trial.fails else trial.time_us
+
+
+def retime(setting: Setting, order: Order) -> dict[tuple[str, str], float]:
+    """By the kind and the name of each condition, the speed-up there over the one that it asks for."""
+    return {(each.kind, each.name): speedup for each, speedup in _speedups(setting, order, None)}
 
 
 def find_hazard(setting: Setting, asked: tuple[Order, Collection[str]]) -> Hazard | None:
-    """Of the named chips and contexts, the one on which the recipe loses most. None if it loses on none."""
+    """Of the named conditions, the one under which the recipe loses most. None if it loses under none."""
     order, names = asked
-    worst = min(_speedups(setting, order, names.__contains__), key=lambda each: each[2], default=None)
-    if worst is None or worst[2] >= 1:
+    worst = min(_speedups(setting, order, names), key=lambda each: each[1], default=None)
+    if worst is None or worst[1] >= 1:
         return None
-    (name, chip, speedup), case = worst, case_at(setting, order.point)
+    (condition, speedup), case = worst, case_at(setting, order.point)
     assert case and order.recipe
     template, knobs = order.recipe.template, order.recipe.knobs(values_at(setting.family, order.point))
-    predicted_us = setting.model.score(replace(case, platform=chip), template, knobs).time_us.item()
-    return Hazard(template, name, chip, predicted_us * speedup)
+    predicted_us = setting.model.score(condition.moved(case), template, knobs).time_us.item()
+    return Hazard(template, condition, predicted_us * speedup)
 
 
-def _speedups(setting: Setting, order: Order, wanted: Callable[[str], bool]) -> Iterator[tuple[str, Platform, float]]:
+def _speedups(setting: Setting, order: Order, names: Collection[str] | None) -> Iterator[tuple[Condition, float]]:
     case = case_at(setting, order.point)
     if not case or not (tiling := _tiling(setting, case, order)):
         return
-    pair = [evaluator(case).schedule(each) for each in (case.rule, tiling)]
-    for chip in variants(case.platform, pair[0].work_done() | pair[1].work_done()):
-        if wanted(chip.name):
-            vendors, ours = (schedule.run(chip.platform, chip.dirty_l2).time_us for schedule in pair)
-            yield chip.name, chip.platform, vendors / ours
+    vendors, ours = map(evaluator(case).schedule, (case.rule, tiling))
+    for each in conditions(case, setting.options, vendors, ours):
+        if names is None or each.name in names:
+            yield each, each.time_us(vendors) / each.time_us(ours) / each.least_speedup

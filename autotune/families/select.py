@@ -1,5 +1,6 @@
 """Which stored rules may answer, and in what order. A lookup and a header ask here, so that they agree."""
 
+import math
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -7,8 +8,7 @@ from typing import NamedTuple
 from ...db.record import StoredRule
 from ...tiling.case import Case
 from ...tiling.errors import ProblemError
-from ...tiling.operator import Operator
-from ..options import Options
+from ..options import OTHER_BITS, Options
 from ..records import staleness
 from ..records.select import notes, ranked
 from .family import Family
@@ -42,7 +42,7 @@ def in_precedence(rules: Iterable[tuple[StoredRule, Family]], wanted: Options) -
     """One rule for each family, preferring one from inside a model. Where families overlap, the smaller goes first."""
     rivals: dict[object, tuple[Family, list[StoredRule]]] = {}
     for stored, family in rules:
-        if _is_within_limits(stored, family.case, wanted):
+        if not objection(stored, family.case, wanted):
             rivals.setdefault((stored.key, stored.stamp.revision), (family, []))[1].append(stored)
     offered = []
     for family, entries in rivals.values():
@@ -51,11 +51,17 @@ def in_precedence(rules: Iterable[tuple[StoredRule, Family]], wanted: Options) -
     return sorted(offered, key=lambda each: (each.family.count, each.stored.key))
 
 
-def _is_within_limits(stored: StoredRule, case: Case, wanted: Options) -> bool:
-    """A rule gives too many tilings to judge each, so its search must have had the limits."""
-    policy, never_changes_bits = stored.policy, type(case.operator).bit_change is Operator.bit_change
-    return (
-        (policy.same_key or not wanted.same_key)
-        and (policy.same_bits or never_changes_bits or not wanted.same_bits)
-        and (wanted.max_cores is None or (policy.max_cores is not None and policy.max_cores <= wanted.max_cores))
-    )
+def objection(stored: StoredRule, case: Case, wanted: Options) -> str | None:
+    """Why a rule may not go out. It has too many tilings to judge here, so `distil` must have judged them."""
+    policy, evidence = stored.policy, stored.body.get("evidence") or {}
+    if "forced" not in evidence:
+        return "was not checked against the baseline in every context: distil it again"
+    if wanted.same_bits and not policy.same_bits and case.operator.can_change_bits:
+        return OTHER_BITS
+    if wanted.same_key and not policy.same_key:
+        return "was distilled without --same-key"
+    if wanted.max_cores is not None and (policy.max_cores or math.inf) > wanted.max_cores:
+        return f"was distilled without --max-cores {wanted.max_cores}"
+    if evidence["forced"] and (policy.max_cores, dict(policy.pins)) != (wanted.max_cores, wanted.pins):
+        return "was distilled under --max-cores or --pin, and is slower than the baseline on some shapes"
+    return None

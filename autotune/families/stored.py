@@ -5,7 +5,6 @@ from typing import Any
 from ...db.record import Policy, StoredRule
 from ...tiling.case import Case
 from ...tiling.errors import ProblemError
-from ...tiling.operator import Tiling
 from ..records import case_of, make_rule, stored_problem
 from .family import Family
 from .rule import Rule
@@ -26,8 +25,3 @@ def rule_of(stored: StoredRule, like: Case | None = None) -> Rule:
     if family.key != stored.key.kind or stored.body.get("family") != stored.family:
         raise ProblemError("the distilled rule is damaged: it was made for another family")
     return Rule.parse(stored.body, family)
-
-
-def answer(stored: StoredRule, case: Case) -> Tiling | None:
-    """What a host with this rule launches, which may be the vendor's tiling. None outside the rule's family."""
-    return rule_of(stored, case).tiling(case)

@@ -6,9 +6,9 @@ from ...db.fields import WrongField
 from ...db.reader import Held
 from ...db.record import Record
 from ...tiling.case import Case
-from ..records import key_of
+from ..records import key_of, options_of
 from ..records.measured import Measurement, next_date, store_measurement
-from ..records.select import Refused, judge
+from ..records.select import Refused, judged
 from .task import Answer
 
 if TYPE_CHECKING:
@@ -28,10 +28,11 @@ def commit(store: "Store", case: Case, answer: Answer | Measurement) -> Answer:
 
 def _put(store: "Store", case: Case, record: Record) -> Answer:
     held = store.held(record.key)
-    # An unsafe record that claims a lower time would otherwise keep its place for good.
+    # A record that claims a lower time but may not be served would otherwise keep its place for good.
     rivals = (old for old in held.records if (old.policy, old.stamp) == (record.policy, record.stamp))
     suspects = (old for old in rivals if old.tiling != record.tiling)
-    unsafe = [old for old in suspects if isinstance(judge(case, old, Held(), recheck=True), Refused)]
+    verdicts = judged(case, Held(list(suspects)), options_of(record.policy), deploying=True)
+    unsafe = [verdict.record for verdict in verdicts if isinstance(verdict, Refused)]
     standing = store.put(record, replacing=unsafe)
     if failure := held.withdrawal(standing):
         return f"the winner has failed on a device ({failure}); tune it again"

@@ -12,7 +12,8 @@ from ...tiling.case import Case, resolve
 from ...tiling.errors import ProblemError
 from ...tiling.problem import Problem
 from ..options import NEIGHBOURS, Options
-from ..records import bit_change, key_of
+from ..records import key_of
+from ..records.gate import record_bit_change
 from ..records.select import Usable, held_for, judged, notes, request
 from ..results import Found
 
@@ -43,7 +44,7 @@ def lookup(
     *,
     same_key: bool = False,
     nearest: bool = True,
-    same_bits: bool = False,
+    same_bits: bool = True,
     max_cores: int | None = None,
 ) -> Found:
     """The stored tiling; else a distilled rule's; else one adapted from the nearest stored shapes; else the vendor's.
@@ -116,12 +117,5 @@ def _tuned(case: Case, usable: Usable, wanted: Options, passed_over: list[str]) 
         stale=bool(stale),
         unconfirmed=tuple(record.details["unconfirmed"]),
         notes=(*notes(case, record, wanted), *stale, *dict.fromkeys(passed_over)),
-        bit_change=_bit_change(case, usable),
+        bit_change=record_bit_change(case, record, usable.tiling),
     )
-
-
-def _bit_change(case: Case, usable: Usable) -> str | None:
-    """From the record where it can be, which spares an exact hit the vendor's rule."""
-    if usable.record.admission == "checked" and "bit_change" in usable.record.details:
-        return usable.record.details["bit_change"]
-    return bit_change(case, usable.tiling)

@@ -6,7 +6,6 @@ from typing import Literal
 from ...db.record import Evidence
 from ...tiling.case import Case
 from ...tiling.operator import Tiling
-from ..records import bit_change
 from ..results import Found
 
 
@@ -28,5 +27,5 @@ def found_for(
         stale=stale,
         unconfirmed=tuple(case.operator.unconfirmed(case.form, tiling, case.rule)),
         notes=tuple(notes),
-        bit_change=bit_change(case, tiling),
+        bit_change=case.bit_change(tiling),
     )

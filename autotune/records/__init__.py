@@ -1,7 +1,7 @@
 """Between cases and stored entries: keys, policies, stamps and staleness. Loads no simulator.
 
-`select` says which record may answer, `origin` finds a record's case, `admit` checks what comes from another store,
-`measured` stores what a device found, and `listing` states each entry's condition.
+`gate` says whether a tiling may go out, and `select` which record answers. `origin` finds a record's case, `admit`
+checks what comes from another store, `measured` stores what a device found, and `listing` states each one's condition.
 """
 
 from collections.abc import Iterable, Mapping
@@ -90,7 +90,7 @@ def make_record(
         best.template,
         dict(best.knobs),
         stored_problem(case),
-        cast(Details, {**details, "bit_change": bit_change(case, best)}),
+        cast(Details, {**details, "bit_change": case.bit_change(best)}),
         datetime.now(UTC).isoformat(),
         files_of(case),
     )
@@ -107,10 +107,6 @@ def stored_problem(case: Case) -> dict[str, Any]:
     return replace(case.problem, name=None, calls=None, profile_us=None, notes=()).to_json()
 
 
-def bit_change(case: Case, tiling: Tiling) -> str | None:
-    return None if tiling == case.rule else case.operator.bit_change(case.form, tiling, case.rule)
-
-
 def answers(case: Case, record: Record) -> bool:
     """Whether a record is one of this case's: under its key, or under the one that an earlier release gave it."""
     keys = key_of(case), key_of(case)._replace(kind=case.form.former_kind or case.form.kind)
@@ -125,20 +121,15 @@ def tiling_of(case: Case, record: Record) -> Tiling:
     return case.restore(record.template, record.tiling_key, record.block_dim, record.data, record.knobs)
 
 
-def is_limited(policy: Policy) -> bool:
-    """Whether the search was held to limits that the vendor's tiling may break, so that its winner may be slower."""
-    return policy.max_cores is not None or bool(policy.pins)
-
-
 def hints(case: Case, neighbours: Iterable[Record]) -> list[Hint]:
-    """One for each stored shape, nearest first. A shape lends a free winner of the case's context if it has one."""
+    """One for each stored shape, nearest first. A shape gives a free winner of the case's context if it has one."""
     by_shape: dict[tuple[int, ...], list[Record]] = {}
     for record in neighbours:
         if record.stamp.revision == case.operator.revision:
             by_shape.setdefault(record.key.sizes, []).append(record)
     found = []
     for sizes, records in by_shape.items():
-        record = min(records, key=lambda each: (is_limited(each.policy), each.stamp.context != case.problem.context))
+        record = min(records, key=lambda each: (each.policy.is_limited, each.stamp.context != case.problem.context))
         try:
             form = case.operator.canonical(Problem.parse(record.problem))
             layouts = case.template(record.template).layouts(form, case.platform)

@@ -30,7 +30,7 @@ class Measurement(NamedTuple):
 
 def incumbents(case: Case, held: Held, options: Options) -> list[Tiling]:
     """The stored winners that a new measurement must include. Withdrawn ones come too, so that they can be cleared."""
-    verdicts = judged(case, Held(held.records), options, recheck=True)
+    verdicts = judged(case, Held(held.records), options, deploying=True)
     tilings = dict.fromkeys(verdict.tiling for verdict in verdicts if isinstance(verdict, Usable))
     others = [tiling for tiling in tilings if tiling != case.rule]
     return sorted(others, key=lambda tiling: digest_of(case, tiling) in held.withdrawn)[:_MOST_INCUMBENTS]

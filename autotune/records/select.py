@@ -14,14 +14,15 @@ from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
 from ...tiling.problem import Context
 from ..evaluate import evaluator
-from ..options import DEFAULT_MIN_GAIN, Options, default_verification
-from . import is_limited, key_of, policy_of, staleness, stamp_of, tiling_of
+from ..options import DEFAULT_MIN_GAIN, Options, Search, default_verification
+from . import key_of, policy_of, staleness, stamp_of, tiling_of
+from .gate import record_objection
 from .origin import is_namesakes
 
 S = TypeVar("S", Record, StoredRule)
 
-ANY = Options()
-_USUAL_POLICY = policy_of(ANY, "data")
+USUAL = Options()
+_USUAL_POLICY = policy_of(USUAL, "data")
 _STAND_INS: tuple[Context, ...] = ("in model", "isolated", "back to back")  # for a context that has no record
 
 
@@ -35,12 +36,13 @@ class Usable(NamedTuple):
 class Refused(NamedTuple):
     record: Record
     why: str
+    sound: bool = False  # nothing is wrong with it, but it is not for this request
 
 
-def request(same_key: bool = False, same_bits: bool = False, max_cores: int | None = None) -> Options:
-    if same_key or same_bits or max_cores is not None:
+def request(same_key: bool = False, same_bits: bool = True, max_cores: int | None = None) -> Options:
+    if same_key or not same_bits or max_cores is not None:
         return Options(same_key=same_key, same_bits=same_bits, max_cores=max_cores)
-    return ANY
+    return USUAL
 
 
 def held_for(reader: Reader, case: Case) -> Held:
@@ -55,13 +57,24 @@ def held_for(reader: Reader, case: Case) -> Held:
 
 
 def judged(
-    case: Case, held: Held, wanted: Options = ANY, context: Context | None = None, recheck: bool = False
+    case: Case, held: Held, wanted: Options = USUAL, context: Context | None = None, deploying: bool = False
 ) -> Iterator[Usable | Refused]:
-    """Each record that fits the request, the preferred one first. `context` is preferred to the case's own."""
-    for record in ranked(case, _own(case, held.records), wanted, context):
-        verdict = judge(case, record, held, recheck)
-        if wanted is ANY or isinstance(verdict, Refused) or wanted.admits(case, verdict.tiling):
-            yield verdict
+    """Each record, the preferred one first, held to the gate. `context` is preferred to the case's own.
+
+    A record that is being deployed has its addresses checked again.
+    """
+    for record in preferred(case, held, wanted, context):
+        verdict = judge(case, record, held, recheck=deploying)
+        yield gated(case, verdict, wanted, deploying) if isinstance(verdict, Usable) else verdict
+
+
+def preferred(case: Case, held: Held, wanted: Options, context: Context | None = None) -> list[Record]:
+    return ranked(case, _own(case, held.records), wanted, context)
+
+
+def gated(case: Case, usable: Usable, wanted: Options, deploying: bool) -> Usable | Refused:
+    why = record_objection(case, usable.record, usable.tiling, wanted, usable.stale is not None, deploying)
+    return Refused(usable.record, why, sound=True) if why else usable
 
 
 def judge(case: Case, record: Record, held: Held, recheck: bool = False) -> Usable | Refused:
@@ -121,7 +134,7 @@ def _limits(policy: Policy) -> tuple[object, ...]:
     return policy.same_key, policy.same_bits, policy.max_cores, policy.pins
 
 
-def ranked(case: Case, entries: Iterable[S], wanted: Options = ANY, context: Context | None = None) -> list[S]:
+def ranked(case: Case, entries: Iterable[S], wanted: Options = USUAL, context: Context | None = None) -> list[S]:
     """The preferred entry first."""
     entries = list(entries)
     if len(entries) < 2:
@@ -132,7 +145,7 @@ def ranked(case: Case, entries: Iterable[S], wanted: Options = ANY, context: Con
     def rank(entry: S) -> tuple[object, ...]:
         policy, stamp = entry.policy, entry.stamp
         return (
-            is_limited(policy) and (policy.max_cores, policy.pins) != (asked.max_cores, asked.pins),
+            policy.is_limited and (policy.max_cores, policy.pins) != (asked.max_cores, asked.pins),
             staleness(case, entry) is not None,
             stamp.baseline != baseline,
             stamp.evidence != "measured",
@@ -151,12 +164,19 @@ def reusable(case: Case, held: Held, options: Options, measured: bool = False) -
     asked = policy_of(options, options.verification(case.form))
 
     def satisfies(record: Record) -> bool:
-        hurried = record.details.get("timed_out", False)
+        hurried, searches = record.details.get("timed_out", False), record.details.get("searches")
+        # A measured record from before searches were noted still holds a device's word.
+        whole = any(Search(*each).covers(options.search) for each in searches or ()) or (
+            searches is None and record.stamp.evidence == "measured" and not hurried
+        )
+        # A search among all tilings answers for one among those with the same bits, if its winner is one of them.
+        kept_bits = record.details.get("bit_change", "unknown") is None and asked.same_bits
+        policy = record.policy._replace(same_bits=True) if kept_bits else record.policy
         thorough = record.policy.verified == "data" or asked.verified == "addresses"
         return (
-            (record.policy.min_gain, _limits(record.policy)) == (asked.min_gain, _limits(asked))
+            (policy.min_gain, _limits(policy)) == (asked.min_gain, _limits(asked))
             and record.stamp == stamp_of(case, "measured" if measured else record.stamp.evidence)
-            and (not hurried or options.timeout is not None)
+            and (whole or (hurried and options.timeout is not None))
             and (thorough or (hurried and options.verify is None))
         )
 
@@ -164,15 +184,15 @@ def reusable(case: Case, held: Held, options: Options, measured: bool = False) -
     return next((record for record in fitting if isinstance(judge(case, record, held), Usable)), None)
 
 
-def notes(case: Case, entry: Record | StoredRule, wanted: Options = ANY) -> list[str]:
+def notes(case: Case, entry: Record | StoredRule, wanted: Options = USUAL) -> list[str]:
     """Where an entry answers another question than the one that was asked."""
     policy, stamp, found = entry.policy, entry.stamp, []
     flags = (
         []
-        if wanted is ANY and policy == _USUAL_POLICY
+        if wanted is USUAL and policy == _USUAL_POLICY
         else [
             policy.same_key != wanted.same_key and ("--same-key" if policy.same_key else "any key"),
-            policy.same_bits and not wanted.same_bits and "--same-bits",
+            policy.same_bits and not wanted.same_bits and case.operator.can_change_bits and "--same-bits",
             policy.max_cores not in (None, wanted.max_cores) and f"--max-cores {policy.max_cores}",
             *(f"--pin {name}={value}" for name, value in policy.pins if wanted.pins.get(name) != value),
             policy.min_gain != DEFAULT_MIN_GAIN and f"--min-gain {policy.min_gain:g}",

@@ -10,6 +10,7 @@ from ...costmodel.model import CostModel, Scores
 from ...kernels.lang.isa import Array
 from ...tiling.operator import Tiling
 from ...tiling.sampling import Points
+from ..options import OTHER_BITS
 from ..records import Hint
 from .space import Point, Space
 
@@ -52,6 +53,8 @@ class Candidates:
         self.shares: Array = np.zeros((0, 0))  # of each cost term in the prediction
         self.blocks: Array = np.zeros(0)
         self.steps: Array = np.zeros(0)  # of all blocks
+        self.other_bits_us = np.inf  # the best prediction among those left out for changing the output's bits
+        self._judges_each = space.options.judges_each_tiling(space.case)
         self._entries: dict[Point, int] = {}
         self._tilings: dict[int, Tiling] = {}
         self._scored: dict[int, set[int]] = {}  # by layout, the hashes of its points
@@ -83,7 +86,7 @@ class Candidates:
         if point not in self._entries:
             points = np.array(point.values)[:, None]
             scores, times = self.score(point.layout, points)
-            if times[0] == np.inf or not self._admitted(point.layout, points[:, 0]):
+            if times[0] == np.inf or not self._admitted(point.layout, points[:, 0], times[0]):
                 return None
             self._keep(point.layout, points, scores, np.zeros(1, np.int64))
         return self._entries[point]
@@ -145,7 +148,7 @@ class Candidates:
             times[layouts == layout] = self.score(layout, batch)[1]
         return times
 
-    def as_lent(self, hint: Hint) -> list[tuple[Point, float]]:
+    def adapted(self, hint: Hint) -> list[tuple[Point, float]]:
         """The legal ways to bring another shape's knobs here unvaried, with their predicted times; the best first."""
         adapted = self.space.adapted([hint]).items()
         points = [*dict.fromkeys(Point(layout, tuple(each)) for layout, batch in adapted for each in batch.T.tolist())]
@@ -157,11 +160,11 @@ class Candidates:
         if not (points := self._unscored(layout, points)).size:
             return
         scores, times = self.score(layout, points)
-        times, chosen = np.unique(_ranking_us(times, scores.steps), return_index=True)
+        ranking, chosen = np.unique(_ranking_us(times, scores.steps), return_index=True)
         known = np.sort(np.append(_ranking_us(self.predicted_us, self.steps)[self.layout == layout], np.inf))
-        chosen = chosen[(times < below_us) & (known[known.searchsorted(times)] != times)]
-        if self.space.options.judges_each_tiling:
-            admitted = (at for at in chosen if self._admitted(layout, points[:, at]))
+        chosen = chosen[(ranking < below_us) & (known[known.searchsorted(ranking)] != ranking)]
+        if self._judges_each:
+            admitted = (at for at in chosen if self._admitted(layout, points[:, at], times[at]))
             chosen = np.fromiter(islice(admitted, keep), np.int64)
         if len(chosen) > keep:  # the best, and a thinning sample of the rest, in case the model is wrong about them
             rest = np.geomspace(keep // 2, len(chosen) - 1, keep // 2).astype(int)
@@ -176,11 +179,14 @@ class Candidates:
         scored.update(hashes.tolist())
         return points[:, sorted(new)]
 
-    def _admitted(self, layout: int, values: Points) -> bool:
+    def _admitted(self, layout: int, values: Points, predicted_us: float) -> bool:
         space = self.space
-        return not space.options.judges_each_tiling or space.options.admits(
-            space.case, space.tiling(Point(layout, tuple(values.tolist())))
-        )
+        if not self._judges_each:
+            return True
+        objection = space.options.objection(space.case, space.tiling(Point(layout, tuple(values.tolist()))))
+        if objection == OTHER_BITS:
+            self.other_bits_us = min(self.other_bits_us, predicted_us)
+        return objection is None
 
     def _keep(self, layout: int, points: Points, scores: Scores, chosen: Array) -> None:
         times = scores.time_us[chosen]

@@ -1,25 +1,24 @@
 """Choose among the finalists: the fastest that is safe, beats the margin, and wins even if our constants are off."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ...costmodel.model import CostModel
 from ...db.record import Verified
-from ...kernels.sim.perturb import Variant, variants
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
 from ..evaluate import evaluator
 from ..options import Options
 from .candidates import Candidates, Effort
 from .finalists import Finalists
+from .gain import Condition, conditions
 from .space import Point, Space, needs_measuring
 
 MOST_FINALISTS, LEAST_HEDGES, _MOST_HEDGES = 64, 4, 20
 _HEDGING = Effort(drawn=1200, varied=300, rounds=1)
-_MOST_ADVERSE_CHIPS, _HEDGE_POOL = 3, 200  # each chip's best predictions are scored on the others too
+_MOST_ADVERSE, _HEDGE_POOL = 3, 200  # the best predictions under each condition are scored under the others too
 _WORTH_HEDGING = 0.08  # a fragile gain of this size is worth a second look for a sturdier one
 _REPLAY_SECONDS_PER_BYTE = 2e-8  # generous; it only decides whether a replay fits a timeout
 
@@ -37,7 +36,7 @@ class _Doubt(NamedTuple):
     """Why a gain is not trusted."""
 
     text: str
-    lost_on: Variant | None = None
+    lost_under: Condition | None = None
 
 
 def choose(finalists: Finalists, options: Options) -> Choice:
@@ -75,15 +74,15 @@ def objection_to(tiling: Tiling, finalists: Finalists, options: Options) -> str 
 
 
 def hedges(finalists: Finalists, options: Options, model: CostModel) -> list[Point]:
-    """If large gains are lost on perturbed chips: the points of `Space(case, options)` that may hold on them all."""
-    case, chips = finalists.case, _adverse_chips(finalists, options)
-    if not chips:
+    """If large gains are lost under some conditions: the points of `Space(case, options)` that may hold under all."""
+    case, lost = finalists.case, _adverse_conditions(finalists, options)
+    if not lost:
         return []
-    adverse = [Candidates(Space(replace(case, platform=chip.platform), options), model) for chip in chips]
+    adverse = [Candidates(Space(condition.moved(case), options), model) for condition in lost]
     for each in adverse:
         each.explore(_HEDGING, np.random.default_rng(0), out_of_time=finalists.budget.out_of_time)
     points = list(dict.fromkeys(each.points[entry] for each in adverse for entry in each.ranked()[:_HEDGE_POOL]))
-    slowdowns = [each.predict(points) / finalists.time_on(case.rule, chip) for each, chip in zip(adverse, chips)]
+    slowdowns = [each.predict(points) / finalists.time_under(case.rule, at) for each, at in zip(adverse, lost)]
     room = 0 if finalists.budget.spent else MOST_FINALISTS - len(finalists.times_us)
     wanted, found = min(max(room, LEAST_HEDGES), _MOST_HEDGES), dict[Tiling, Point]()
     for at in np.max(slowdowns, axis=0).argsort(kind="stable"):
@@ -96,18 +95,18 @@ def hedges(finalists: Finalists, options: Options, model: CostModel) -> list[Poi
     return list(found.values())
 
 
-def _adverse_chips(finalists: Finalists, options: Options) -> list[Variant]:
-    """Those on which some kind of work costs so much that a finalist's large gain is lost."""
-    judge, chips = _Judge(finalists, options), dict[str, Variant]()
+def _adverse_conditions(finalists: Finalists, options: Options) -> list[Condition]:
+    """Other contexts, and chips on which some kind of work costs more, where a finalist's large gain is lost."""
+    judge, found = _Judge(finalists, options), dict[str, Condition]()
     for tiling in finalists.ranked():
         if judge.broken_limit(tiling):
             continue
         doubt = judge.doubt(tiling)
-        if doubt is None or judge.gain(tiling) <= _WORTH_HEDGING:
+        if doubt is None or finalists.speedup(tiling) <= 1 + _WORTH_HEDGING:
             break
-        if doubt.lost_on and doubt.lost_on.work:
-            chips[doubt.lost_on.name] = doubt.lost_on
-    return list(chips.values())[:_MOST_ADVERSE_CHIPS]
+        if (lost := doubt.lost_under) and (lost.chip.work or lost.kind == "context"):
+            found[lost.name] = lost
+    return list(found.values())[:_MOST_ADVERSE]
 
 
 class _Judge:
@@ -119,10 +118,7 @@ class _Judge:
         self._rule_allowed = any(
             tiling == self._case.rule and options.admits(self._case, tiling) for tiling in finalists.times_us
         )
-        self._last_loss: Variant | None = None
-
-    def gain(self, tiling: Tiling) -> float:
-        return self._finalists.rule_time_us / self._finalists.times_us[tiling] - 1
+        self._last_loss = ""
 
     def broken_limit(self, tiling: Tiling) -> str | None:
         if needs_measuring(self._case, tiling):
@@ -130,41 +126,37 @@ class _Judge:
         return self._options.objection(self._case, tiling)
 
     def doubt(self, tiling: Tiling) -> _Doubt | None:
-        """There is none where the rule's tiling cannot be kept: any safe tiling is then better than none."""
-        finalists, operator, rule = self._finalists, self._case.operator, self._case.rule
-        if tiling == rule or not self._options.min_gain or self.rule_harm or not self._rule_allowed:
+        """There is none where the baseline cannot be kept: any safe tiling is then better than none."""
+        finalists, margin = self._finalists, self._options.margin(self._case)
+        if tiling == self._case.rule or not margin or self.rule_harm or not self._rule_allowed:
             return None
-        gain, margin = self.gain(tiling), self._options.margin(self._case)
+        gain = finalists.speedup(tiling) - 1
         if gain * 100 < margin:
             return _Doubt(f"a gain of {gain:.1%} is under the {margin:g}% margin")
-        for name, changes in operator.gain_policy.timings.items():
-            chip = Variant(name, self._case.platform.with_timing(changes))
-            there = finalists.time_on(rule, chip) / finalists.time_on(tiling, chip) - 1
-            if there * 100 < margin:
-                return _Doubt(f"a gain of {gain:.0%} is {there:.1%} with {name}, under the {margin:g}% margin")
-        for chip in self._chips(tiling):
-            if not (finalists.is_timed_on(tiling, chip) or self._has_time()):
+        for condition in self._conditions(tiling):
+            if not self._can_time(tiling, condition):
                 return _Doubt(f"a gain of {gain:.0%} could not be retimed in time")
-            if finalists.time_on(tiling, chip) > finalists.time_on(rule, chip):
-                self._last_loss = chip
-                return _Doubt(f"a gain of {gain:.0%} turns into a loss with {chip.name}", chip)
+            if (there := finalists.speedup(tiling, condition)) < condition.least_speedup:
+                self._last_loss = condition.name
+                fate = "turns into a loss" if there < 1 else f"falls under the {margin:g}% margin"
+                return _Doubt(f"a gain of {gain:.0%} {fate} {condition.name}", condition)
         return None
 
     def speedup_range(self, tiling: Tiling) -> tuple[float, float]:
         """Over the perturbed chips, as far as a timeout allows."""
-        finalists, rule, speedups = self._finalists, self._case.rule, [self.gain(tiling) + 1]
-        for chip in self._chips(tiling) if tiling != rule else ():
-            if finalists.is_timed_on(tiling, chip) or self._has_time():
-                speedups.append(finalists.time_on(rule, chip) / finalists.time_on(tiling, chip))
+        chips = (each for each in self._conditions(tiling) if each.kind == "perturbed" and tiling != self._case.rule)
+        speedups = [self._finalists.speedup(tiling, each) for each in chips if self._can_time(tiling, each)]
+        speedups.append(self._finalists.speedup(tiling))
         return min(speedups), max(speedups)
 
-    def _chips(self, tiling: Tiling) -> list[Variant]:
-        """The one on which the last finalist lost comes first."""
-        work = self._finalists.schedule(self._case.rule).work_done() | self._finalists.schedule(tiling).work_done()
-        return sorted(variants(self._case.platform, work), key=lambda chip: chip is not self._last_loss)
+    def _conditions(self, tiling: Tiling) -> list[Condition]:
+        """The one under which the last finalist lost comes first."""
+        schedules = map(self._finalists.schedule, (self._case.rule, tiling))
+        return sorted(conditions(self._case, self._options, *schedules), key=lambda each: each.name != self._last_loss)
 
-    def _has_time(self) -> bool:
-        return self._finalists.budget.has_time_for(3 * self._finalists.budget.run_seconds)
+    def _can_time(self, tiling: Tiling, condition: Condition) -> bool:
+        budget = self._finalists.budget
+        return self._finalists.is_timed_under(tiling, condition) or budget.has_time_for(3 * budget.run_seconds)
 
 
 def _verification(finalists: Finalists, options: Options) -> Verified:

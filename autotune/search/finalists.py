@@ -1,9 +1,8 @@
-"""The tilings of one problem that have been timed on the machine."""
+"""The tilings of one problem that have been simulated."""
 
 import math
 
 from ...kernels.lang.isa import Fault
-from ...kernels.sim.perturb import Variant
 from ...kernels.sim.timing import Schedule
 from ...tiling.case import Case
 from ...tiling.errors import ProblemError
@@ -11,6 +10,7 @@ from ...tiling.operator import Tiling
 from ...tiling.problem import Context
 from ..evaluate import evaluator
 from .budget import Budget
+from .gain import Condition, other_contexts
 
 _KEPT_INSTRUCTIONS = 500_000  # past this, only the rule's, the fastest and the latest schedule are kept for retiming
 
@@ -40,26 +40,27 @@ class Finalists:
                 self.times_us[tiling], self._violations[tiling] = math.inf, str(fault)
         return self.times_us[tiling]
 
-    def time_on(self, tiling: Tiling, chip: Variant) -> float:
-        """A finalist's time on a perturbed chip."""
-        if chip.shift_us is not None:
-            return self.times_us[tiling] + chip.shift_us
-        if (tiling, chip.name) not in self._retimed_us:
-            self._retimed_us[tiling, chip.name] = self.schedule(tiling).run(chip.platform, chip.dirty_l2).time_us
-        return self._retimed_us[tiling, chip.name]
+    def time_under(self, tiling: Tiling, condition: Condition) -> float:
+        """A finalist's time on a perturbed chip, or in another context."""
+        if condition.chip.shift_us is not None:
+            return self.times_us[tiling] + condition.chip.shift_us
+        if (tiling, condition.name) not in self._retimed_us:
+            self._retimed_us[tiling, condition.name] = condition.time_us(self.schedule(tiling))
+        return self._retimed_us[tiling, condition.name]
 
-    def is_timed_on(self, tiling: Tiling, chip: Variant) -> bool:
-        return chip.shift_us is not None or (tiling, chip.name) in self._retimed_us
+    def is_timed_under(self, tiling: Tiling, condition: Condition) -> bool:
+        return condition.chip.shift_us is not None or (tiling, condition.name) in self._retimed_us
 
-    def time_in(self, tiling: Tiling, context: Context) -> float:
-        """A finalist's time in another context than the problem's."""
-        if context == self.case.problem.context:
-            return self.times_us[tiling]
-        if (tiling, context) not in self._retimed_us:
-            self._retimed_us[tiling, context] = (
-                self.schedule(tiling).in_context(context).run(self.case.platform).time_us
-            )
-        return self._retimed_us[tiling, context]
+    def speedup(self, tiling: Tiling, condition: Condition | None = None) -> float:
+        if condition is None:
+            return self.rule_time_us / self.times_us[tiling]
+        if tiling == self.case.rule:
+            return 1.0
+        return self.time_under(self.case.rule, condition) / self.time_under(tiling, condition)
+
+    def context_speedups(self, tiling: Tiling) -> dict[Context, float]:
+        others = {each.context: self.speedup(tiling, each) for each in other_contexts(self.case)}
+        return {self.case.problem.context: self.speedup(tiling), **others}
 
     def respell(self, tiling: Tiling) -> None:
         """List a finalist under these knobs, where other knobs gave the same bytes before."""

@@ -17,9 +17,7 @@ from ..options import Options
 from ..records import rule_hint
 from .candidates import Effort, Reach
 from .residual import LIKELY, LONG_SHOT, belief
-from .study import MOST_SIMULATIONS, PREDICTED, SIMULATED, Plan, TilingStudy
-
-_ORDINARY_TRIALS, _EXHAUSTIVE_TRIALS = 300, 20_000
+from .study import PREDICTED, SIMULATED, Plan, TilingStudy
 
 _SCREENING = Effort(drawn=3000, varied=600, rounds=6)
 _AFTER_TRIALS = Reach(0.03, 3)  # of refining, once trials have corrected the predictions
@@ -205,17 +203,17 @@ class ScreeningSampler(_CandidateSampler):
     The sampler stops the study once no tiling is likely to beat the best trial. Without a `seed` it takes `tune`'s.
     """
 
-    _kind = _Screening
+    name, _kind = "screen", _Screening
 
 
 class ExhaustiveSampler(_CandidateSampler):
     """Scores the whole space, and proposes it from the best prediction down."""
 
-    _kind = _Exhausting
+    name, _kind = "exhaustive", _Exhausting
 
 
 def plan_for(options: Options) -> Plan:
-    sampler = options.sampler
+    sampler, trials = options.sampler, options.search.trials
     if isinstance(sampler, str):
         kinds = {
             "screen": ScreeningSampler,
@@ -225,7 +223,7 @@ def plan_for(options: Options) -> Plan:
         }
         sampler = kinds[sampler](seed=int(options.seed))
     if isinstance(sampler, ScreeningSampler):
-        return Plan(sampler, options.trials or MOST_SIMULATIONS, True, keeps_to_budget=options.trials is None)
+        return Plan(sampler, trials, True, keeps_to_budget=options.trials is None)
     if isinstance(sampler, ExhaustiveSampler):
-        return Plan(sampler, options.trials or _EXHAUSTIVE_TRIALS, True)
-    return Plan(sampler, options.trials or _ORDINARY_TRIALS)
+        return Plan(sampler, trials, True)
+    return Plan(sampler, trials)

@@ -69,7 +69,7 @@ class TilingStudy(optuna.Study):
         if not self.candidates.space.lattices:
             return self._run(self._queued)
         trials = max(self._plan.trials, self._queued + 1)
-        self._enqueue(self._lent_points()[: trials - self._queued - 1], "neighbour")
+        self._enqueue(self._neighbours_points()[: trials - self._queued - 1], "neighbour")
         self._run(trials, sampling=True)
 
     def hedge(self, points: Sequence[Point]) -> None:
@@ -196,9 +196,9 @@ class TilingStudy(optuna.Study):
                 if self.options.pins:
                     self.finalists.respell(tiling)
 
-    def _lent_points(self) -> list[Point]:
+    def _neighbours_points(self) -> list[Point]:
         """For each nearby shape, the best that its winner becomes here; the best predicted of them first."""
-        found = {point: us for hint in self.hints for point, us in self.candidates.as_lent(hint)[:1]}
+        found = {point: us for hint in self.hints for point, us in self.candidates.adapted(hint)[:1]}
         return sorted(found, key=found.__getitem__)
 
     def _enqueue(self, points: Sequence[Point], origin: str) -> None:

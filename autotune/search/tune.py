@@ -1,6 +1,7 @@
 """Tune one problem: search, choose, and write the result up as a record. Touches no store."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ...costmodel.model import CostModel
 from ...db.record import Details, Record
@@ -10,9 +11,12 @@ from ..options import Options
 from ..records import Hint, make_record, policy_of
 from .choose import Choice, choose, hedges
 from .finalists import Finalists
+from .quick import EVERYWHERE, quick_search
 from .reasons import why_chosen
 from .sampler import plan_for
 from .study import TilingStudy
+
+_CLEARLY = 1.01
 
 
 def run_study(case: Case, options: Options, hints: Sequence[Hint] = (), model: CostModel | None = None) -> TilingStudy:
@@ -33,7 +37,7 @@ def find_finalists(
     return run_study(case, options, hints, model).finalists
 
 
-def describe(finalists: Finalists, choice: Choice) -> Details:
+def describe(finalists: Finalists, options: Options, choice: Choice) -> Details:
     case, best = finalists.case, choice.tiling
     return {
         "rule_harm": choice.rule_harm,
@@ -41,14 +45,33 @@ def describe(finalists: Finalists, choice: Choice) -> Details:
         "bound_us": finalists.evaluator.bound_us(),
         "reason": why_chosen(finalists, choice),
         "unconfirmed": list(case.operator.unconfirmed(case.form, best, case.rule)),
+        "context_speedups": finalists.context_speedups(best),
+        "searches": [] if finalists.budget.timed_out else [list(options.search)],
         "simulations": len(finalists.times_us),
         "timed_out": finalists.budget.timed_out,
     }
 
 
-def tune_case(case: Case, options: Options, hints: Sequence[Hint] = (), model: CostModel | None = None) -> Record:
-    finalists = find_finalists(case, options, hints, model)
+def tune_case(
+    case: Case, options: Options, hints: Sequence[Hint] = (), model: CostModel | None = None, other_bits: bool = True
+) -> Record:
+    """`other_bits` adds an estimate of what `--no-same-bits` would gain."""
+    study = run_study(case, options, hints, model)
+    finalists = study.finalists
     choice = choose(finalists, options)
-    policy = policy_of(options, choice.verified)
     times = finalists.times_us[choice.tiling], finalists.rule_time_us
-    return make_record(case, policy, "simulated", choice.tiling, times, describe(finalists, choice))
+    details = describe(finalists, options, choice)
+    if other_bits and (speedup := _other_bits_speedup(study, choice)):
+        details["other_bits_speedup"] = speedup
+    return make_record(case, policy_of(options, choice.verified), "simulated", choice.tiling, times, details)
+
+
+def _other_bits_speedup(study: TilingStudy, choice: Choice) -> float | None:
+    """None unless a tiling that changes the output's bits would pass every other test, and clearly beat the winner."""
+    finalists, free = study.finalists, replace(study.options, same_bits=False, verify="addresses")
+    to_beat_us = finalists.times_us[choice.tiling] / _CLEARLY
+    if study.candidates.other_bits_us > to_beat_us or finalists.budget.out_of_time():
+        return None
+    quick_search(finalists, free, study.candidates.model, EVERYWHERE)
+    best = choose(finalists, free).tiling
+    return finalists.speedup(best) if finalists.times_us[best] < to_beat_us and study.case.bit_change(best) else None

@@ -14,6 +14,7 @@ from tiletune.autotune.search.finalists import Finalists
 from tiletune.autotune.search.tune import tune_case
 from tiletune.kernels.sim.perturb import Variant
 from tiletune.tiling.case import resolve
+from tiletune.tiling.operator import GainPolicy
 
 POW = {"op": "Pow", "shapes": [[300000], []], "dtype": "float32", "platform": "Ascend950PR_9599"}
 
@@ -146,23 +147,8 @@ def test_the_range_covers_a_chip_whose_latencies_are_off():
 def test_an_operator_can_raise_the_margin(monkeypatch):
     case = case_of(POW)
     free = tune_case(case, Options())
-    monkeypatch.setattr(case.operator, "least_gain", 100 * (free.rule_time_us / free.time_us - 1) + 1)
+    monkeypatch.setattr(case.operator, "gain_policy", GainPolicy(100 * (free.speedup - 1) + 1))
     assert tune_case(case, Options()).data == case.rule.data != tune_case(case, Options(min_gain=0)).data
-
-
-def test_an_operator_can_ask_for_the_margin_in_other_contexts(monkeypatch):
-    case, warm = case_of(POW), case_of(POW | {"context": "back to back"})
-    best = tiletune.tune(POW).best
-    gains = [100 * (evaluator(each).time_us(case.rule) / evaluator(each).time_us(best) - 1) for each in (case, warm)]
-    start, other = (case, "back to back") if gains[0] > gains[1] else (warm, "isolated")
-    finalists = Finalists(start)
-    finalists.time(best)
-    options = Options(min_gain=sum(gains) / 2)
-    assert choice.choose(finalists, options).tiling == best
-    monkeypatch.setattr(case.operator, "gain_contexts", (other,))
-    kept = choice.choose(finalists, options)
-    assert kept.tiling == case.rule
-    assert f"when {other}" in kept.passed_over
 
 
 def test_a_layout_that_only_a_device_can_judge_never_wins():

@@ -15,7 +15,7 @@ from ....tiling.problem import Problem
 from ....tiling.struct import Struct
 from ....tiling.writing import claim, write_file
 from ...options import Options
-from ...records.select import Refused, Usable, judged
+from ...records.select import Refused, Usable, judge, preferred
 from ...results import Failure
 from ..outcome import NOTICE, Exported
 from ..selection import Stored, first_safe
@@ -36,7 +36,9 @@ def write(stored: Iterable[Stored], out: Path, wanted: Options, others: Iterable
 
 
 def _checked(case: Case, held: Held, wanted: Options) -> tuple[Exported | Failure, list[Record]]:
-    verdicts = list(judged(case, held, wanted, recheck=True))
+    """A copy of a store deploys nothing, so it keeps every safe record within the limits, whatever the gate says."""
+    every = (judge(case, record, held, recheck=True) for record in preferred(case, held, wanted))
+    verdicts = [each for each in every if isinstance(each, Refused) or not wanted.broken_limit(case, each.tiling)]
     best = first_safe(case, held, verdicts, wanted)
     if isinstance(best, Failure):
         return best, []

@@ -29,7 +29,7 @@ class Agreement:
 
 def family(row: Timing) -> str:
     operator, context = row.case.operator, row.case.problem.context
-    name = "elementwise" if getattr(operator, "typical", False) else operator.name
+    name = "elementwise" if operator.author == "typical" else operator.name
     return name if context == "isolated" else f"{name}, {context}"
 
 

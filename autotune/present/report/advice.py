@@ -80,7 +80,7 @@ def _worth(results: Sequence[Result]) -> str:
     )
     operators = listed(list(grouped(results, lambda result: result.problem.op)), 2 * MOST_EXAMPLES)
     changing = sum(bool(result.bit_change) for result in results)
-    bits = f" With {changing:,} of them the output's bits can differ, which --same-bits avoids." * (changing > 0)
+    bits = f" With {changing:,} of them the output's bits can differ, as --no-same-bits allows." * (changing > 0)
     return f"{counted(len(results), 'tiling')} of {operators}, saving {'; '.join(savings)}.{bits}"
 
 
