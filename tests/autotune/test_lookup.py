@@ -9,12 +9,14 @@ import pytest
 
 import tiletune
 from tiletune.autotune import lookup as lookup_module
+from tiletune.autotune.evaluate import evaluator
 from tiletune.autotune.records import case_of, tiling_of
 from tiletune.db.fields import to_json
 from tiletune.db.store import Store
+from tiletune.tiling.problem import CONTEXTS
 
-POW = {"op": "Pow", "shapes": [[300000], []], "dtype": "float32", "platform": "Ascend950PR_9599"}
-NEAR = POW | {"shapes": [[310007], []]}
+POW = {"op": "Pow", "shapes": [[40000], [40000]], "dtype": "float16", "platform": "Ascend950PR_9599"}
+NEAR = POW | {"shapes": [[41007], [41007]]}
 RANDOM = {"op": "SimThreadExponential", "shapes": [[256 * 2497]], "dtype": "float32", "platform": "Ascend910B2"}
 
 
@@ -65,8 +67,8 @@ def test_a_miss_borrows_from_the_nearest_shape_unless_told_not_to(tmp_path):
 def test_a_miss_borrows_a_sturdy_tiling_where_the_fastest_is_fragile(tmp_path):
     """Here the fastest tilings use every core, and lose on a perturbed chip."""
     row = POW | {"op": "Transpose", "dtype": "float16", "attrs": {"perm": [1, 0, 2]}}
-    lender, asked = (row | {"shapes": [[n, 32, 128]]} for n in (104, 96))
-    tiletune.tune(lender, verify="addresses")
+    neighbour, asked = (row | {"shapes": [[n, 32, 128]]} for n in (104, 96))
+    tiletune.tune(neighbour, verify="addresses")
     tuned = tiletune.tune(asked, tmp_path / "other.db", verify="addresses")
     assert tiletune.lookup(asked).speedup - 1 >= 0.8 * (tuned.speedup - 1) > 0
 
@@ -109,7 +111,7 @@ def first_format(root, tmp_path):
     )
 
 
-def test_a_store_of_the_first_format_opens_whole_and_serves_every_record(first_format):
+def test_a_store_of_the_first_format_opens_whole_and_serves_every_record_that_loses_nowhere(first_format):
     db, exported = first_format
     with Store(db) as store:
         records = list(store.records())
@@ -117,7 +119,12 @@ def test_a_store_of_the_first_format_opens_whole_and_serves_every_record(first_f
     assert len({record.key.op for record in records}) == 6
     for record in records:
         found = tiletune.lookup(record.problem, db, same_key=record.policy.same_key)
-        assert (found.source, found.tiling) == ("tuned", tiling_of(case_of(record), record))
+        case, tiling = case_of(record), tiling_of(case_of(record), record)
+        times_us = [[evaluator(case.in_context(at)).time_us(each) for each in (tiling, case.rule)] for at in CONTEXTS]
+        if any(ours > 1.001 * vendors for ours, vendors in times_us) and not record.details["rule_harm"]:
+            assert found.tiling != tiling and "longer than the baseline" in " ".join(found.notes)
+        else:
+            assert (found.source, found.tiling) == ("tuned", tiling)
 
 
 def test_a_store_of_the_first_format_takes_new_records(first_format):

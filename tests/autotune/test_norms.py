@@ -22,34 +22,36 @@ def in_place(rows):
 @pytest.fixture(scope="module")
 def store(tmp_path_factory):
     db = tmp_path_factory.mktemp("norms") / "store.db"
-    tiletune.tune(added(1024), db)
+    tiletune.tune(added(1024), db, same_bits=False)
     return db
 
 
 def test_bfloat16_gains_by_key_34_and_is_told_that_bits_change(store):
-    result = tiletune.tune(added(1024), store)
+    result = tiletune.tune(added(1024), store, same_bits=False)
     assert (result.rule.key, result.best.key) == (30, 34)
     assert result.speedup > 1.2
     assert "18%" in result.bit_change
 
 
-def test_same_bits_keeps_away_from_key_34():
-    result = tiletune.tune(added(1024), same_bits=True)
+def test_the_default_keeps_away_from_key_34_and_says_what_it_would_add(store):
+    result = tiletune.tune(added(1024))
+    assert result.other_bits_speedup == pytest.approx(tiletune.tune(added(1024), store, same_bits=False).speedup, 0.03)
     assert result.best.key == 30
     assert result.bit_change is None
 
 
 @pytest.mark.parametrize(("rows", "source"), [(1024, "tuned"), (1100, "nearest")])
-def test_a_lookup_gives_key_34_with_its_warning_but_never_in_place(store, rows, source):
-    found = tiletune.lookup(added(rows), store)
+def test_a_lookup_gives_key_34_only_on_request_and_never_in_place(store, rows, source):
+    assert tiletune.lookup(added(rows), store).tiling.key == 30
+    found = tiletune.lookup(added(rows), store, same_bits=False)
     assert (found.source, found.tiling.key) == (source, 34)
     assert "18%" in found.to_json()["bit_change"]
-    assert tiletune.lookup(in_place(rows), store).tiling.key == 30
+    assert tiletune.lookup(in_place(rows), store, same_bits=False).tiling.key == 30
 
 
 def test_in_place_neither_finds_nor_accepts_key_34(store):
-    assert tiletune.tune(in_place(1024), store).best.key != 34
-    winner = tiletune.lookup(added(1024), store).tiling
+    assert tiletune.tune(in_place(1024), store, same_bits=False).best.key != 34
+    winner = tiletune.lookup(added(1024), store, same_bits=False).tiling
     for tiling in (winner, winner.to_json()):
         verdict = tiletune.check(in_place(1024), tiling)
         assert not verdict.ok
@@ -57,7 +59,7 @@ def test_in_place_neither_finds_nor_accepts_key_34(store):
 
 
 def test_every_epsilon_shares_a_record_and_gets_its_own_bytes(store):
-    usual, other = (tiletune.tune(added(1024, epsilon=epsilon), store) for epsilon in (1e-6, 0.25))
+    usual, other = (tiletune.tune(added(1024, epsilon=epsilon), store, same_bits=False) for epsilon in (1e-6, 0.25))
     assert other.cached
     assert other.best.data == usual.best.data[:20] + struct.pack("<f", 0.25) + usual.best.data[24:]
     assert "epsilon" in tiletune.check(added(1024), other.best, verify="addresses").reason

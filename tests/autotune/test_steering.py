@@ -48,7 +48,7 @@ def test_a_pin_that_cannot_hold_says_what_could(pins, cause):
 
 
 def test_an_offer_wins_if_nothing_beats_it_and_is_stored():
-    result = tiletune.tune(POW, offers=[{"knobs": GOOD}], callbacks=[stop_after_the_offers])
+    result = tiletune.tune(POW, offers=[{"knobs": GOOD}], min_gain=0, callbacks=[stop_after_the_offers])
     assert (dict(result.best.knobs), result.offers) == (GOOD, ("it won",))
     assert tiletune.lookup(POW).tiling == result.best
 

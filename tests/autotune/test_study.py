@@ -47,12 +47,12 @@ def test_the_sampler_decides_the_result():
             return optuna.samplers.PartialFixedSampler({"cores": 60, "tile": 2560}, base)
 
     for base in (optuna.samplers.RandomSampler(0), tiletune.ScreeningSampler()):
-        record = run_study(case_of(POW), Options(sampler=pinned(base), trials=5))
+        record = run_study(case_of(POW), Options(sampler=pinned(base), trials=5, min_gain=0))
         assert [dict(tiling.knobs) for tiling in record.finalists.times_us][1:] == [{"tile": 2560, "cores": 60}]
 
 
 def test_the_screening_sampler_learns_from_the_trials_and_not_from_the_model_alone(monkeypatch):
-    """On a machine that is slow with many blocks, which the cost model knows nothing of, the trials lead to few."""
+    """On a simulator that is slow with many blocks, which the cost model knows nothing of, the trials lead to few."""
     options, simulate = Options(min_gain=0, trials=8), Finalists._simulate
     usual = run_study(case_of(POW), options)
     monkeypatch.setattr(Finalists, "_simulate", lambda self, t: simulate(self, t) * (1.3 if t.block_dim > 58 else 1))
@@ -92,9 +92,9 @@ def test_an_ordinary_sampler_is_scored_by_the_model_and_only_its_promising_trial
 
 def test_a_stored_study_goes_on_where_it_stopped(cli, jsonl, tmp_path):
     url, problems = f"sqlite:///{tmp_path}/studies.db", jsonl(POW)
-    (first,) = cli("tune", problems, "--storage", url, "--json").lines
-    count = len(only_study(url).trials)
-    (again,) = cli("tune", problems, "--storage", url, "--force", "--sampler", "random", "--trials", 2, "--json").lines
+    (first,) = cli("tune", problems, "--storage", url, "--min-gain", 0, "--json").lines
+    count, weak = len(only_study(url).trials), ("--sampler", "random", "--trials", 2)
+    (again,) = cli("tune", problems, "--storage", url, "--min-gain", 0, "--force", *weak, "--json").lines
     origins = [trial.user_attrs["origin"] for trial in only_study(url).trials]
     assert (len(origins), origins.count("baseline")) == (count + 2, 1)
     assert again["best"] == first["best"]

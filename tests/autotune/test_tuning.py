@@ -8,7 +8,7 @@ import tiletune
 from tiletune.autotune.evaluate import evaluator
 from tiletune.autotune.evaluate.port import PortEvaluator
 from tiletune.autotune.options import Options
-from tiletune.autotune.search import budget
+from tiletune.autotune.search import budget, gain
 from tiletune.autotune.search import choose as choice
 from tiletune.autotune.search.finalists import Finalists
 from tiletune.autotune.search.tune import tune_case
@@ -17,6 +17,7 @@ from tiletune.tiling.case import resolve
 from tiletune.tiling.operator import GainPolicy
 
 POW = {"op": "Pow", "shapes": [[300000], []], "dtype": "float32", "platform": "Ascend950PR_9599"}
+STURDY = POW | {"shapes": [[40000], [40000]], "dtype": "float16"}  # it gains in every context, as POW does not
 
 
 def rope(batch, heads, length, positions):
@@ -98,27 +99,27 @@ def test_every_sampler_gains_and_repeats_itself_for_a_seed(sampler):
 
 
 def test_a_gain_under_the_margin_keeps_the_vendors_tiling():
-    gain = tiletune.tune(POW, min_gain=0).speedup - 1
-    kept = tiletune.tune(POW, min_gain=100 * gain + 1)
-    assert gain > 0.1
+    speedup = tiletune.tune(POW, min_gain=0).speedup
+    kept = tiletune.tune(POW, min_gain=100 * speedup - 99)
+    assert speedup > 1.1
     assert (kept.best, kept.speedup) == (kept.rule, 1)
     assert "margin" in kept.reason
 
 
 def test_a_gain_that_a_perturbed_chip_reverses_is_passed_over(monkeypatch):
-    case = case_of(POW)  # the gain comes from launching more blocks
-    slow = Variant("slow dispatch", case.platform.with_timing({"dispatch_ns": 500}))
-    monkeypatch.setattr(choice, "variants", lambda *_: [slow])
+    case = case_of(rope(1, 128, 72, 72))  # the gain comes from launching more blocks
+    slow = Variant("slow dispatch", case.platform.with_timing({"dispatch_ns": 5000}))
+    monkeypatch.setattr(gain, "variants", lambda *_: [slow])
     bold, careful = (tune_case(case, Options(min_gain=margin)) for margin in (0, 3))
     assert bold.details["speedup_range"][0] < 1 <= careful.details["speedup_range"][0]
-    assert careful.block_dim <= case.rule.block_dim < bold.block_dim
+    assert careful.block_dim < bold.block_dim
 
 
 def test_a_fragile_winner_gives_way_to_a_sturdier_one_of_another_template(monkeypatch):
     transpose = {"op": "Transpose", "shapes": [[360, 32, 128]], "dtype": "float16", "attrs": {"perm": [1, 0, 2]}}
     case = case_of(POW | transpose)
     slow = Variant("slow rows", case.platform.with_timing({"store_row": 40}), work="store_row")
-    monkeypatch.setattr(choice, "variants", lambda *_: [slow])
+    monkeypatch.setattr(gain, "variants", lambda *_: [slow])
     bold, careful = (tune_case(case, Options(min_gain=margin)) for margin in (0, 3))
     assert (bold.template, careful.template) == ("n_last", "gather")
     assert careful.details["speedup_range"][0] >= 1
@@ -134,18 +135,18 @@ def test_a_gain_is_found_where_the_fastest_tilings_lose_on_different_chips():
 
 
 def test_the_range_covers_a_chip_whose_latencies_are_off():
-    result, usual = tiletune.tune(POW), case_of(POW).platform
+    result, usual = tiletune.tune(STURDY), case_of(STURDY).platform
     speedups = []
     for scale in (0.7, 1.3):
         chip = usual.with_timing({name: usual.timing[name] * scale for name in ("load_latency_ns", "store_latency_ns")})
-        moved = replace(case_of(POW), platform=chip)
+        moved = replace(case_of(STURDY), platform=chip)
         speedups.append(evaluator(moved).time_us(result.rule) / evaluator(moved).time_us(result.best))
     low, high = result.speedup_range
     assert low - 1e-9 <= min(speedups) < result.speedup < max(speedups) <= high + 1e-9
 
 
 def test_an_operator_can_raise_the_margin(monkeypatch):
-    case = case_of(POW)
+    case = case_of(STURDY)
     free = tune_case(case, Options())
     monkeypatch.setattr(case.operator, "gain_policy", GainPolicy(100 * (free.speedup - 1) + 1))
     assert tune_case(case, Options()).data == case.rule.data != tune_case(case, Options(min_gain=0)).data
@@ -165,13 +166,13 @@ def test_a_finalist_that_fails_the_check_never_wins(monkeypatch):
     good, bad = (case.tiling("scalar", {"tile": tile, "cores": 72}) for tile in (2112, 4224))
     assert finalists.time(bad) < finalists.time(good) < finalists.rule_time_us
     monkeypatch.setattr(PortEvaluator, "violation", lambda _, tiling, verify="": "wrong" if tiling == bad else None)
-    assert choice.choose(finalists, Options()).tiling == good
+    assert choice.choose(finalists, Options(min_gain=0)).tiling == good
 
 
 def test_a_timeout_returns_the_best_so_far_and_says_so(monkeypatch):
     ticks = count()
     monkeypatch.setattr(budget.time, "monotonic", lambda: next(ticks) / 100)
-    record = tune_case(case_of(POW), Options(timeout=0.5, sampler="random", trials=10**9))
+    record = tune_case(case_of(STURDY), Options(timeout=0.5, sampler="random", trials=10**9))
     assert record.details["timed_out"]
     assert record.time_us < record.rule_time_us
 

@@ -63,10 +63,11 @@ def test_simulate_takes_knobs_and_shows_where_the_time_goes(cli):
 
 
 def test_compare_ranks_by_time_saved_and_shows_names_as_text(cli, jsonl):
-    rare, common = POW | {"name": "[bold]rare\x1b[2J"}, POW | {"shapes": [[310000], []], "name": "common", "calls": 99}
+    rare = POW | {"shapes": [[70000], []], "name": "[bold]rare\x1b[2J"}
+    common = POW | {"shapes": [[71000], []], "name": "common", "calls": 99}
     out = cli("compare", jsonl(rare, common)).out
     assert out.index("common") < out.index("[bold]rare\\x1b[2J")
-    assert all(words in out for words in ("37 of 72 cores busy", "x bound", "Geometric mean", "has run on an NPU"))
+    assert all(words in out for words in ("69 blocks launched", "x bound", "Geometric mean", "has run on an NPU"))
 
 
 @pytest.mark.parametrize(
