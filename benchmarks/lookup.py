@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import tiletune
+from tiletune.db.interchange import read_records
 from tiletune.db.store import Store
 
 C220, C310 = "Ascend910B2", "Ascend950PR_9599"
@@ -39,7 +40,7 @@ def latency(folder: Path, records: int) -> None:
     db, sizes = str(folder / "large.db"), range(300_000, 300_000 + records)
     tiletune.tune(problem(sizes[0]), db)
     with Store(db) as store:  # copies of one real record, under other keys: only their number matters here
-        (record,) = store.records()
+        (record,) = read_records(store.location)
         store.merge(replace(record, key=record.key._replace(sizes=(size,))) for size in sizes)
     bare = sqlite3.connect(folder / "bare.db")
     bare.execute("CREATE TABLE t (key TEXT PRIMARY KEY, value BLOB) WITHOUT ROWID")

@@ -1,17 +1,17 @@
 """Tell a store from anything else, and its format, by reading alone and without importing Alembic."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from ..tiling.errors import StoreError
 from .location import Location
-from .rows import RECORDS
+from .rows import RECORDS, Row
 
-FORMATS = FIRST_FORMAT, FORMAT = "0001", "0002"  # the revisions in migrations/versions
+FORMATS = "0001", "0002"  # the revisions in migrations/versions
+FORMAT = FORMATS[-1]
 VERSION_TABLE = "alembic_version"
 
 
-def store_format(location: Location, execute: Callable[[str], Sequence[Sequence[Any]]]) -> str | None:
+def store_format(location: Location, execute: Callable[[str], Sequence[Row]]) -> str | None:
     """The format of a store, or None for a place where one may be created. Anything else is refused."""
     ours = {RECORDS.name, VERSION_TABLE}
     if location.path:

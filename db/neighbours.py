@@ -11,7 +11,7 @@ from itertools import zip_longest
 from typing import Any
 
 from .record import Key
-from .rows import RECORDS, key_columns, parse_sizes, volume
+from .rows import RECORDS, Row, key_columns, parse_sizes, volume
 
 Sizes = tuple[int, ...]
 
@@ -30,9 +30,7 @@ def distance(a: Sizes, b: Sizes) -> float:
     return round(sum(abs(math.log((x or 1) / (y or 1))) for x, y in zip_longest(a, b, fillvalue=1)), 9)
 
 
-def nearest_sizes(
-    query: Callable[[str, Mapping[str, Any]], Sequence[Sequence[Any]]], key: Key, count: int
-) -> list[Sizes]:
+def nearest_sizes(query: Callable[[str, Mapping[str, Any]], Sequence[Row]], key: Key, count: int) -> list[Sizes]:
     """Up to `count` other sizes of the key's operator, kind and platform: nearest first, then smallest first."""
     if count <= 0:
         return []
@@ -47,7 +45,7 @@ def nearest_sizes(
         window = min(4 * window, MAX_WINDOW)
 
 
-def _readable(rows: Sequence[Sequence[Any]]) -> Iterator[Sizes]:
+def _readable(rows: Sequence[Row]) -> Iterator[Sizes]:
     for _, text in rows:
         with suppress(AttributeError, TypeError, ValueError):  # a damaged row
             if min(sizes := parse_sizes(text), default=0) >= 0:

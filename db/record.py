@@ -1,4 +1,7 @@
-"""What a store keeps: records, distilled rules and device runs. Imports nothing heavy: lookups pass through here."""
+"""What a store keeps: records, distilled rules and device runs. Imports nothing heavy: lookups pass through here.
+
+These classes are the one definition. `rows` derives the columns from them, and `fields` the JSON.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,8 +12,8 @@ from ..tiling.problem import Context
 
 Evidence = Literal["simulated", "measured"]
 Verified = Literal["addresses", "data"]
-# Whether a tiling was checked as it entered the store. "pending": its operator was not at hand. "inherited": it is
-# from format 0001, whose jobs checked their winners but whose merges checked nothing.
+# Whether a tiling was checked as it entered the store. If not, it is checked whenever it is served: "inherited" is from
+# format 0001, and "pending" was merged without its operator at hand.
 Admission = Literal["checked", "inherited", "pending"]
 Files: TypeAlias = dict[str, dict[str, Any]]  # what the user's own files said, under "kernel" and "platform"
 
@@ -21,13 +24,13 @@ class Key(NamedTuple):
     """Which problem a record answers. Problems with one canonical form share a key."""
 
     op: str
-    kind: str  # the canonical problem apart from its sizes; shapes of one kind can lend each other knobs
+    kind: str  # the canonical problem apart from its sizes; only shapes of one kind are neighbours
     sizes: tuple[int, ...]
     platform: str  # the digest of the chip's name and geometry
 
 
 class Policy(NamedTuple):
-    """What the search was asked for. The fields with defaults share one column, so a new one needs no new column."""
+    """What the search was asked for. The defaults are part of the store's format."""
 
     same_key: bool
     min_gain: float
@@ -52,6 +55,9 @@ class Stamp(NamedTuple):
     calibration: str  # the digest of the timing constants; empty for measured records
     context: Context = "isolated"
     baseline: str = ""  # a digest of the bank record that gave the vendor's tiling, if one did
+
+
+GROUPS: dict[str, Any] = {"key": Key, "policy": Policy, "stamp": Stamp}  # an entry's fields that have fields
 
 
 class Timed(TypedDict):
@@ -98,9 +104,9 @@ class Record:
     knobs: dict[str, int]
     problem: dict[str, Any]  # the problem that was tuned, as `Problem.to_json` writes it
     details: Details
+    admission: Admission = field(default="checked", kw_only=True)
     created: str  # UTC, ISO 8601, so that dates sort as text
     files: Files = field(default_factory=dict)
-    admission: Admission = "checked"
 
     @property
     def tiling(self) -> str:

@@ -1,104 +1,54 @@
-"""The store's tables, and entries as their rows. Imports no SQLAlchemy: lookups pass through here."""
+"""Entries as the rows of tables, whose columns follow from the classes in `record`. Imports no SQLAlchemy."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+import math
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import fields
 from functools import lru_cache
 from operator import methodcaller
-from typing import Any, NamedTuple
+from typing import Any, get_origin, is_typeddict
 from zlib import crc32
 
 from ..tiling.errors import StoreError
-from .record import Damaged, DeviceRun, Entry, Key, Policy, Record, Stamp, StoredRule
+from .record import GROUPS, Damaged, DeviceRun, Entry, Key, Policy, Record, Stamp, StoredRule
 
 Row = Sequence[Any]
 
 # `volume` follows from `sizes`. It stands before them so that the primary key's index also finds shapes of like size.
-KEY: dict[str, type] = {"op": str, "platform": str, "kind": str, "volume": int, "sizes": str}
-# What tells the entries of one key apart: their policy and stamp.
-PROVENANCE: dict[str, type] = {
-    "same_key": int,
-    "min_gain": float,
-    "verified": str,
-    "limits": str,  # the rest of the policy as JSON, where it differs from the default
-    "evidence": str,
-    "revision": str,
-    "simulator": str,
-    "calibration": str,
-    "context": str,
-    "baseline": str,
-}
-_RESULT: dict[str, type] = {
-    "time_us": float,
-    "rule_time_us": float,
-    "tiling_key": int,
-    "block_dim": int,
-    "data": bytes,
-    "template": str,
-    "admission": str,
-}
-# `body` holds an entry's other fields as one JSON object. The checksum covers every other column.
-_CLOSING: dict[str, type] = {"created": str, "body": str, "checksum": int}
-_FORMAT_0001 = [
-    *KEY,
-    *("same_key", "min_gain", "verified", "evidence", "revision", "simulator", "calibration"),
-    *("time_us", "data", "created", "tiling_key", "block_dim", "template", "rule_time_us", "body"),
-]
+KEY = ("op", "platform", "kind", "volume", "sizes")
+AT_KEY = " AND ".join(f"{name} = :{name}" for name in KEY)
+# A policy's fields with defaults share the column `limits`, as JSON, so that a new one needs no new format.
+_POLICY = (*(name for name in Policy._fields if name not in Policy._field_defaults), "limits")
 _MOST_VOLUME = 2**63 - 1
 _parse_json = json.JSONDecoder().raw_decode
-# For SQLite: text that is no longer UTF-8 costs its own row its checksum, instead of failing the query.
+# For SQLite: text that is no longer UTF-8 fails its own row's checksum, instead of the whole query.
 decode_text = methodcaller("decode", "utf-8", "replace")
 
 
-class Table(NamedTuple):
-    name: str
-    primary: dict[str, type]
-    others: dict[str, type]
-    in_body: tuple[str, ...]
-    build: Callable[[Key, Row, dict[str, Any]], Entry]  # from the key, the columns that follow it, and the body
+class Table:
+    """The key, any policy and stamp, a column for each plain field, the mappings as JSON in `body`, and a checksum."""
 
-    @property
-    def columns(self) -> dict[str, type]:
-        return self.primary | self.others
-
-
-@lru_cache(maxsize=256)
-def _provenance(same_key: int, min_gain: float, verified: Any, limits: str, *stamp: Any) -> tuple[Policy, Stamp]:
-    narrowed = json.loads(limits or "{}")
-    narrowed["pins"] = tuple(map(tuple, narrowed.get("pins", ())))
-    return Policy(bool(same_key), min_gain, verified, **narrowed), Stamp(*stamp)
+    def __init__(self, name: str, kind: type[Entry], told_apart_by: tuple[str, ...] = ()) -> None:
+        """Without `told_apart_by`, the entries of one key differ in their policy and stamp."""
+        self.name, self.kind = name, kind
+        own = {field.name: field.type for field in fields(kind) if field.name not in GROUPS}
+        self.in_body = [name for name, hint in own.items() if get_origin(hint) is dict or is_typeddict(hint)]
+        self.plain = [name for name in own if name not in self.in_body]
+        self.provenance = () if told_apart_by else (*_POLICY, *Stamp._fields)
+        self.primary = [*KEY, *self.provenance, *told_apart_by]
+        self.columns = [*KEY, *self.provenance, *self.plain, "body", "checksum"]
 
 
-def _record(key: Key, row: Row, body: dict[str, Any]) -> Record:
-    time_us, rule_time_us, tiling_key, block_dim, data, template, admission, created, _, _ = row[len(PROVENANCE) :]
-    provenance, result = _provenance(*row[: len(PROVENANCE)]), (time_us, rule_time_us, tiling_key, block_dim, data)
-    return Record(key, *provenance, *result, template, **body, created=created, admission=admission)
-
-
-def _rule(key: Key, row: Row, body: dict[str, Any]) -> StoredRule:
-    *provenance, created, _, _ = row
-    return StoredRule(key, *_provenance(*provenance), **body, created=created)
-
-
-def _run(key: Key, row: Row, body: dict[str, Any]) -> DeviceRun:
-    tiling, failure, created, _, _ = row
-    return DeviceRun(key, tiling, failure, **body, created=created)
-
-
-RECORDS = Table(
-    "tiletune_records", KEY | PROVENANCE, _RESULT | _CLOSING, ("knobs", "problem", "details", "files"), _record
-)
-RULES = Table("tiletune_rules", KEY | PROVENANCE, _CLOSING, ("problem", "family", "body", "files"), _rule)
-RUNS = Table("tiletune_runs", KEY | {"tiling": str}, {"failure": str} | _CLOSING, ("problem", "files"), _run)
-TABLES: dict[type, Table] = {Record: RECORDS, StoredRule: RULES, DeviceRun: RUNS}
+RECORDS = Table("tiletune_records", Record)
+RULES = Table("tiletune_rules", StoredRule)
+RUNS = Table("tiletune_runs", DeviceRun, ("tiling",))
+TABLES: dict[type, Table] = {table.kind: table for table in (RECORDS, RULES, RUNS)}
 
 
 def volume(sizes: Sequence[int]) -> int:
     """The product of the sizes, with 0 taken as 1, capped to fit a column."""
-    product = 1
-    for size in sizes:
-        product *= int(size) or 1
-    return min(product, _MOST_VOLUME)
+    return min(math.prod([int(size) or 1 for size in sizes]), _MOST_VOLUME)
 
 
 def key_columns(key: Key) -> dict[str, Any]:
@@ -124,21 +74,22 @@ def to_row(entry: Entry) -> dict[str, Any]:
         values |= policy | entry.stamp._asdict()
         values |= {"same_key": int(entry.policy.same_key), "limits": _compact(limits) if limits else ""}
     values["body"] = _compact({name: values[name] for name in table.in_body})
-    row = {name: values[name] for name in table.columns if name != "checksum"}
+    row = {name: values[name] for name in table.columns[:-1]}
     return row | {"checksum": checksum(row.values())}
 
 
 def from_row(table: Table, row: Row, key: Key | None = None) -> Entry | Damaged:
-    """The entry in a whole row, of either format. `key` spares parsing it again."""
+    """The entry in a whole row. `key` spares parsing it again."""
+    if checksum(row[:-1]) != row[-1]:
+        return _damaged(table, row, "its checksum does not match")
     try:
-        if is_first_format(table, row):
-            row = upgraded(row)
-        if checksum(row[:-1]) != row[-1]:
-            raise StoreError("its checksum does not match")
         op, platform, kind, _, sizes = row[: len(KEY)]
-        key = key or Key(op, kind, parse_sizes(sizes), platform)
-        entry = table.build(key, row[len(KEY) :], _parse_json(row[-2])[0])
-        if isinstance(entry, Record) and entry.admission == "inherited":  # its checksum may be younger than its damage
+        end = len(KEY) + len(table.provenance)
+        values = dict(zip(table.plain, row[end:]), **_parse_json(row[-2])[0])
+        if table.provenance:
+            values["policy"], values["stamp"] = _policy_and_stamp(*row[len(KEY) : end])
+        entry = table.kind(key or Key(op, kind, parse_sizes(sizes), platform), **values)
+        if isinstance(entry, Record) and entry.admission != "checked":  # its checksum may be younger than its damage
             from .fields import checked
 
             return checked(entry)
@@ -149,15 +100,11 @@ def from_row(table: Table, row: Row, key: Key | None = None) -> Entry | Damaged:
     return entry
 
 
-def is_first_format(table: Table, row: Row) -> bool:
-    return table is RECORDS and len(row) == len(_FORMAT_0001)
-
-
-def upgraded(row: Row) -> Row:
-    """A row of format 0001 as the migration to 0002 writes it."""
-    values = dict(zip(_FORMAT_0001, row), limits="", context="isolated", baseline="", admission="inherited")
-    columns = [values[name] for name in RECORDS.columns if name != "checksum"]
-    return (*columns, checksum(columns))
+@lru_cache(maxsize=256)
+def _policy_and_stamp(same_key: int, min_gain: float, verified: Any, limits: str, *stamp: Any) -> tuple[Policy, Stamp]:
+    narrowed = json.loads(limits or "{}")
+    narrowed["pins"] = tuple(map(tuple, narrowed.get("pins", ())))
+    return Policy(bool(same_key), min_gain, verified, **narrowed), Stamp(*stamp)
 
 
 def _damaged(table: Table, row: Row, why: str) -> Damaged:

@@ -1,13 +1,15 @@
 """Read a PostgreSQL store. Each query is its own transaction, and takes no lock that a writer waits for."""
 
+import sqlite3
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import text
 
 from .engine import guarded, server_engine
-from .format import store_format
+from .format import FORMAT, store_format
 from .location import Location
+from .rows import Row
 
 
 class Server:
@@ -16,22 +18,28 @@ class Server:
     def __init__(self, location: Location) -> None:
         self._location = location
         self._engine = server_engine(location, "AUTOCOMMIT")
-        self._found = False
+        self._is_current = False
+        self._copy: sqlite3.Connection | None = None  # while the store has an earlier format
 
-    @property
-    def exists(self) -> bool:
-        self._found = self._found or bool(store_format(self._location, lambda sql: self._execute(sql, {})))
-        return self._found
-
-    def query(self, sql: str, parameters: Mapping[str, Any]) -> Sequence[Sequence[Any]]:
+    def query(self, sql: str, parameters: Mapping[str, Any]) -> Sequence[Row]:
         """The rows of a query; none while there is no store."""
-        return self._execute(sql, parameters) if self.exists else []
+        found = FORMAT if self._is_current else store_format(self._location, self._execute)
+        if found is None:
+            return []
+        if found != FORMAT:
+            from .migrations import upgraded_copy
+
+            self._copy = self._copy or upgraded_copy(found, self._execute)
+            return self._copy.execute(sql, parameters).fetchall()
+        self._is_current = True
+        return self._execute(sql, parameters)
 
     def close(self) -> None:
+        self._copy = None
         self._engine.dispose()
 
-    def _execute(self, sql: str, parameters: Mapping[str, Any]) -> Sequence[Sequence[Any]]:
-        def fetch() -> Sequence[Sequence[Any]]:
+    def _execute(self, sql: str, parameters: Mapping[str, Any] | None = None) -> Sequence[Row]:
+        def fetch() -> Sequence[Row]:
             with self._engine.connect() as connection:
                 return connection.execute(text(sql), parameters).all()
 

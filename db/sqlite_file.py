@@ -1,7 +1,7 @@
 """Read an SQLite store with bare `sqlite3`, leaving no trace.
 
-SQLite's own read-only mode creates `-wal` and `-shm` files beside a store that was closed in WAL mode, and fails where
-it cannot. Its `immutable` mode needs neither, but sees no later change and ignores a `-wal` file. So:
+No single mode of SQLite will do, as tests/db/test_reader.py shows. `mode=ro` fails in a read-only folder, and elsewhere
+leaves `-wal` and `-shm` files behind. `immutable` ignores the records in a `-wal` file, and sees no later commit. So:
 
 - with a log beside the store, we read under SQLite's locks;
 - with none, we read the file as a snapshot, and confirm after each query that no writer has come since we opened it.
@@ -19,9 +19,9 @@ from pathlib import Path
 from typing import Any
 
 from ..tiling.errors import StoreError
-from .format import store_format
+from .format import FORMAT, store_format
 from .location import Location
-from .rows import decode_text
+from .rows import Row, decode_text
 
 _SMALLEST_DATABASE_BYTES = 512
 _CACHE_KIB = 32 * 1024  # filled on demand; holds the inner index pages of millions of records
@@ -58,33 +58,28 @@ class SqliteFile:
     """Queries on a file that may be missing, replaced or written by others at any moment. Safe across threads."""
 
     def __init__(self, location: Location, timeout_s: float) -> None:
-        self._location = location
-        self._path = str(location.path)
-        self._timeout_s = timeout_s
+        self._location, self._path, self._timeout_s = location, str(location.path), timeout_s
         self._lock = threading.Lock()
         self._connection: sqlite3.Connection | None = None
         self._opened: os.stat_result | None = None
         self._writer_sign: str | None = None  # for a snapshot, the file that a writer would create
         self._reusable = False
+        self._copies: dict[object, sqlite3.Connection] = {}  # of a file of an earlier format, by its state
 
-    @property
-    def exists(self) -> bool:
-        return bool(self.query("SELECT 1", {}))
-
-    def query(self, sql: str, parameters: Mapping[str, Any]) -> Sequence[Sequence[Any]]:
+    def query(self, sql: str, parameters: Mapping[str, Any]) -> Sequence[Row]:
         """The rows of a query; none while there is no store."""
         with self._lock:
             for attempt in range(_ATTEMPTS):
                 try:
                     connection = self._connection or self._open(snapshot=attempt < _SNAPSHOT_ATTEMPTS)
-                    rows = _fetch(connection, sql, parameters) if connection else []
+                    rows = connection.execute(sql, parameters).fetchall() if connection else []
                     if self._undisturbed():
                         if not self._reusable:
                             self._disconnect()
                         return rows
                 except (sqlite3.Error, StoreError, OSError, UnicodeError) as error:
                     self._disconnect()
-                    if attempt == _ATTEMPTS - 1 or not self._may_pass(error):
+                    if attempt == _ATTEMPTS - 1 or not self._may_be_a_race(error):
                         raise self._refusal(error) from None
                     time.sleep(0.001 * attempt)
                 self._disconnect()
@@ -93,6 +88,7 @@ class SqliteFile:
     def close(self) -> None:
         with self._lock:
             self._disconnect()
+            self._copies.clear()
 
     def _disconnect(self) -> None:
         if self._connection:
@@ -101,7 +97,7 @@ class SqliteFile:
 
     def _open(self, snapshot: bool) -> sqlite3.Connection | None:
         self._opened, self._writer_sign, self._reusable = None, None, False
-        real = Path(self._path).resolve() if os.access(self._path, os.F_OK) else Path(self._path)
+        real = Path(os.path.realpath(self._path))
         wal, shm, journal = (os.access(f"{real}-{log}", os.F_OK) for log in ("wal", "shm", "journal"))
         try:
             status = real.stat()
@@ -126,10 +122,17 @@ class SqliteFile:
         self._connection = connection = sqlite3.connect(
             f"{real.as_uri()}?{options}", self._timeout_s, isolation_level=None, check_same_thread=False, uri=True
         )
+        connection.text_factory = decode_text
         if unindexed_log:
             connection.execute("PRAGMA locking_mode=EXCLUSIVE")
-        if not store_format(self._location, lambda sql: _fetch(connection, sql, {})):
+        if not (found := store_format(self._location, lambda sql: connection.execute(sql).fetchall())):
             return None
+        if found != FORMAT:
+            from .migrations import upgraded_copy
+
+            if (state := (status.st_ino, status.st_ctime_ns)) not in self._copies:
+                self._copies = {state: upgraded_copy(found, connection.execute)}
+            return self._copies[state]
         connection.execute(f"PRAGMA cache_size=-{_CACHE_KIB}")
         self._reusable = settled
         return connection
@@ -146,11 +149,11 @@ class SqliteFile:
             now = os.stat(self._path)  # noqa: PTH116
         except OSError:
             return False
-        if now.st_ino != then.st_ino or now.st_dev != then.st_dev:
+        if not os.path.samestat(now, then):
             return False
         return not self._writer_sign or (now.st_ctime_ns == then.st_ctime_ns and now.st_size == then.st_size)
 
-    def _may_pass(self, error: Exception) -> bool:
+    def _may_be_a_race(self, error: Exception) -> bool:
         """Whether an error may come from a writer that was just then opening, writing or closing the store."""
         if not self._writer_sign and error_code(error) in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY):
             return True
@@ -165,17 +168,6 @@ class SqliteFile:
 
     def _not_sqlite(self) -> NotSqlite:
         return NotSqlite(f"{self._location} is not a tiletune store: it is not an SQLite database")
-
-
-def _fetch(connection: sqlite3.Connection, sql: str, parameters: Mapping[str, Any]) -> list[Any]:
-    """Text is decoded by the driver, which is quicker, until the connection meets some that is damaged."""
-    try:
-        return connection.execute(sql, parameters).fetchall()
-    except sqlite3.OperationalError as error:
-        if error_code(error):  # SQLite's own
-            raise
-        connection.text_factory = decode_text
-        return connection.execute(sql, parameters).fetchall()
 
 
 def _settled(status: os.stat_result) -> bool:

@@ -14,11 +14,10 @@ from .engine import checkpoint, guarded, write_engine
 from .fields import checked
 from .format import FORMAT, store_format
 from .location import Db
-from .reader import AT_KEY, TIMEOUT_S, Reader
+from .reader import TIMEOUT_S, Reader
 from .record import Damaged, DeviceRun, Entry
 from .rivals import standing
-from .rows import KEY, TABLES, Table, from_row, key_columns, to_row
-from .schema import metadata
+from .rows import AT_KEY, KEY, TABLES, Table, from_row, key_columns, to_row
 
 T = TypeVar("T")
 E = TypeVar("E", bound=Entry)
@@ -27,6 +26,7 @@ _BATCH_ROWS = 500  # to a transaction: other writers wait for one batch at most
 _BY_NAME = {table.name: table for table in TABLES.values()}
 _SELECT = {name: text(f"SELECT * FROM {name} WHERE {AT_KEY}") for name in _BY_NAME}
 _DELETE = {name: text(f"DELETE FROM {name} WHERE {AT_KEY} AND checksum = :checksum") for name in _BY_NAME}
+_INSERT = {name: text(f"INSERT INTO {name} VALUES (:{', :'.join(table.columns)})") for name, table in _BY_NAME.items()}
 
 
 class MergeCounts(NamedTuple):
@@ -52,7 +52,9 @@ class Store(Reader):
             if not self.exists:
                 if not create:
                     raise StoreError(f"there is no store at {self.location}")
-                self._create()
+                from . import migrations  # noqa: F401 (slow, so it is loaded before the lock is taken)
+
+                self._write(lambda _: None, creating=True)
         except BaseException:
             self.close()
             raise
@@ -90,39 +92,24 @@ class Store(Reader):
         self._has_written = False
         self._engine.dispose()
 
-    def _create(self) -> None:
-        from .migrations import upgrade  # before taking the lock: Alembic is slow to import
+    def _write(self, work: Callable[[Connection], T], creating: bool = False) -> T:
+        """Run `work` in one transaction, on a store of today's format."""
 
-        def create(connection: Connection) -> None:
-            if not self._format(connection):  # another process may have won the race
-                upgrade(connection)
-
-        self._transaction("create", create)
-
-    def _write(self, work: Callable[[Connection], T]) -> T:
-        def write(connection: Connection) -> T:
-            found = self._format(connection)  # also refuses a store that a newer release has since migrated
-            if found is None:
-                raise StoreError(f"there is no longer a store at {self.location}")
-            if found != FORMAT:
-                from .migrations import upgrade
-
-                upgrade(connection)
-            return work(connection)
-
-        return self._transaction("write to", write)
-
-    def _transaction(self, action: str, work: Callable[[Connection], T]) -> T:
         def commit() -> T:
             with self._engine.begin() as connection:
+                # Under the lock: another process may have created or migrated the store, perhaps with a newer release.
+                found = store_format(self.location, lambda sql: connection.exec_driver_sql(sql).all())
+                if found is None and not creating:
+                    raise StoreError(f"there is no longer a store at {self.location}")
+                if found != FORMAT:
+                    from .migrations import upgrade
+
+                    upgrade(connection)
                 return work(connection)
 
-        result = guarded(self.location, action, commit)
+        result = guarded(self.location, "create" if creating else "write to", commit)
         self._has_written = True
         return result
-
-    def _format(self, connection: Connection) -> str | None:
-        return store_format(self.location, lambda sql: connection.exec_driver_sql(sql).all())
 
 
 def _offer(entry: E, connection: Connection) -> tuple[str, E]:
@@ -138,7 +125,7 @@ def _offer(entry: E, connection: Connection) -> tuple[str, E]:
                 return "kept", found
             fate = "improved"
         connection.execute(_DELETE[table.name], columns)
-    connection.execute(metadata.tables[table.name].insert(), row if stands is entry else to_row(stands))
+    connection.execute(_INSERT[table.name], row if stands is entry else to_row(stands))
     return fate, stands
 
 

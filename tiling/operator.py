@@ -76,11 +76,6 @@ class Form:
         return sum(tensor.size_bytes for tensor in self.typed_tensors if tensor.role == "output")
 
     @property
-    def former_kind(self) -> str | None:
-        """The kind under which an earlier release stored this form, if it was another. Such a record is stale."""
-        return None
-
-    @property
     def replay_bytes(self) -> int:
         """What a replay on data costs, as the output size of an elementwise problem that takes as long."""
         return self.output_bytes

@@ -61,8 +61,6 @@ def stamp_of(case: Case, evidence: Evidence = "simulated") -> Stamp:
 def staleness(case: Case, entry: Record | StoredRule) -> str | None:
     """What has changed since the entry was scored, or None if it is current."""
     then = entry.stamp
-    if isinstance(entry, Record) and entry.key.kind != case.form.kind:
-        return "another model of this dtype"
     now = stamp_of(case.in_context(then.context), then.evidence)
     if then == now:
         return None
@@ -108,9 +106,8 @@ def stored_problem(case: Case) -> dict[str, Any]:
 
 
 def answers(case: Case, record: Record) -> bool:
-    """Whether a record is one of this case's: under its key, or under the one that an earlier release gave it."""
-    keys = key_of(case), key_of(case)._replace(kind=case.form.former_kind or case.form.kind)
-    return record.key in keys and not is_namesakes(case.operator, record)
+    """Whether a record is one of this case's."""
+    return record.key == key_of(case) and not is_namesakes(case.operator, record)
 
 
 def digest_of(case: Case, tiling: Tiling) -> str:

@@ -39,9 +39,10 @@ def _checked(record: Record, store: Reader) -> Record:
         case = case_of(record, as_stored=True)
     except TiletuneError:
         return pending
-    if key_of(case) != record.key or is_namesakes(case.operator, record):
+    key = key_of(case)  # an earlier release may have given the problem another kind
+    if key._replace(kind=record.key.kind) != record.key or is_namesakes(case.operator, record):
         return pending
     if case.operator.revision != record.stamp.revision and case.operator.author != "vendor":
         return pending  # it was made for another declaration than the one at hand
     check(case, tiling_of(case, record), default_verification(case.form))
-    return replace(passed, files=record.files or files_of(case))
+    return replace(passed, key=key, files=record.files or files_of(case))

@@ -14,7 +14,7 @@ from ...tiling.problem import Context
 from ...tiling.registry import find_operator
 from . import answers, case_of, key_of, staleness
 from .origin import is_namesakes
-from .select import Refused, held_for, is_doubtful, judge
+from .select import Refused, judge
 
 State = Literal["current", "stale", "withdrawn", "damaged", "unknown"]
 
@@ -35,8 +35,9 @@ class Listed:
         if isinstance(entry, StoredRule):
             return entry.problem | entry.family | {"source": "distilled"} | origin
         tiling = {"tiling_key": entry.tiling_key, "block_dim": entry.block_dim, "template": entry.template}
-        times = {"time_us": entry.time_us, "rule_time_us": entry.rule_time_us, "cann": entry.details.get("cann")}
-        return entry.problem | {"source": "tuned"} | tiling | {"knobs": entry.knobs} | times | origin
+        times = {"time_us": entry.time_us, "rule_time_us": entry.rule_time_us}
+        device = {name: entry.details.get(name) for name in ("cann", "output_compared")}
+        return entry.problem | {"source": "tuned"} | tiling | {"knobs": entry.knobs} | times | device | origin
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ def listing_of(store: Reader, cases: Iterable[tuple[Case, bool]], only: Filter) 
     for key, asked in _by_key(cases).items():
         if op not in (None, key.op) or platform not in (None, key.platform):
             continue
-        held = held_for(store, asked[0][0])
+        held = store.held(key)
         found += [_stated(row, held) for row in held.damaged]
         for record in held.records:
             in_context = (case for case, stated in asked if not stated or case.problem.context == record.stamp.context)
@@ -118,8 +119,8 @@ def _stated(entry: Record | StoredRule | Damaged, held: Held) -> Listed:
         return Listed(entry, "unknown", str(error))
     if isinstance(entry, Record):
         if not answers(case, entry):
-            return Listed(entry, "unknown", "its operator or platform file now describes something else")
-        if is_doubtful(case, entry) and isinstance(verdict := judge(case, entry, held), Refused):
+            return Listed(entry, "unknown", "its operator or platform has changed since it was tuned; tune it again")
+        if entry.admission != "checked" and isinstance(verdict := judge(case, entry, held), Refused):
             return Listed(entry, "damaged", f"it {verdict.why}")
     why = staleness(case, entry)
     return Listed(entry, "stale" if why else "current", why and f"from {why}")

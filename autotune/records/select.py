@@ -46,14 +46,7 @@ def request(same_key: bool = False, same_bits: bool = True, max_cores: int | Non
 
 
 def held_for(reader: Reader, case: Case) -> Held:
-    """What the store holds under the case's key; failing that, the records that an earlier release filed elsewhere."""
-    key = key_of(case)
-    held = reader.held(key)
-    if held.records or not case.form.former_kind:
-        return held
-    former = reader.held(key._replace(kind=case.form.former_kind))
-    records = [record for record in former.records if record.admission != "checked"]
-    return Held(records, {**former.withdrawn, **held.withdrawn}, held.damaged) if records else held
+    return reader.held(key_of(case))
 
 
 def judged(
@@ -84,7 +77,7 @@ def judge(case: Case, record: Record, held: Held, recheck: bool = False) -> Usab
     stale, verified = staleness(case, record), record.policy.verified
     try:
         tiling = tiling_of(case, record)
-        if stale or is_doubtful(case, record):
+        if stale or record.admission != "checked":
             verified = default_verification(case.form)
             check(case, tiling, verified)
         elif recheck:
@@ -92,16 +85,6 @@ def judge(case: Case, record: Record, held: Held, recheck: bool = False) -> Usab
     except ProblemError as error:
         return Refused(record, f"fails the check: {error}")
     return Usable(record, tiling, stale, verified)
-
-
-def is_doubtful(case: Case, record: Record) -> bool:
-    """Whether a record may have entered the store unchecked."""
-    if record.admission != "inherited":
-        return record.admission == "pending"
-    try:
-        return not _is_derived(case, tiling_of(case, record))
-    except ProblemError:
-        return True
 
 
 def check(case: Case, tiling: Tiling, verify: Verified) -> None:

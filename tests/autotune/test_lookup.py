@@ -12,6 +12,7 @@ from tiletune.autotune import lookup as lookup_module
 from tiletune.autotune.evaluate import evaluator
 from tiletune.autotune.records import case_of, tiling_of
 from tiletune.db.fields import to_json
+from tiletune.db.interchange import read_records
 from tiletune.db.store import Store
 from tiletune.tiling.problem import CONTEXTS
 
@@ -22,7 +23,7 @@ RANDOM = {"op": "SimThreadExponential", "shapes": [[256 * 2497]], "dtype": "floa
 
 def make_stale(**changes):
     with Store() as store:
-        (record,) = store.records()
+        (record,) = read_records(store.location)
         store.remove([record])
         store.put(replace(record, stamp=record.stamp._replace(simulator="0"), **changes))
     lookup_module.forget()
@@ -61,7 +62,7 @@ def test_a_miss_borrows_from_the_nearest_shape_unless_told_not_to(tmp_path):
     assert tiletune.lookup(NEAR, nearest=False).source == "rule"
     assert tiletune.lookup(NEAR | {"dtype": "int32"}).source == "rule"
     with Store() as store:
-        assert store.count() == 1
+        assert len(list(read_records(store.location))) == 1
 
 
 def test_a_miss_borrows_a_sturdy_tiling_where_the_fastest_is_fragile(tmp_path):
@@ -114,7 +115,7 @@ def first_format(root, tmp_path):
 def test_a_store_of_the_first_format_opens_whole_and_serves_every_record_that_loses_nowhere(first_format):
     db, exported = first_format
     with Store(db) as store:
-        records = list(store.records())
+        records = list(read_records(store.location))
     assert all(old.items() <= to_json(record).items() for record, old in zip(records, exported, strict=True))
     assert len({record.key.op for record in records}) == 6
     for record in records:
@@ -131,4 +132,4 @@ def test_a_store_of_the_first_format_takes_new_records(first_format):
     db, exported = first_format
     tiletune.tune(POW | {"shapes": [[77777], []]}, db)
     with Store(db) as store:
-        assert store.count() == len(exported) + 1
+        assert len(list(read_records(store.location))) == len(exported) + 1

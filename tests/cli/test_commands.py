@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import tiletune
+from tiletune.db.interchange import read_records
 from tiletune.db.store import Store
 
 POW = {"op": "Pow", "shapes": [[300000], []], "dtype": "float32", "attrs": {}, "platform": "Ascend950PR_9599"}
@@ -106,7 +107,7 @@ def test_stores_merge_repeatably_and_list_by_filter(cli, tmp_path):
 def test_prune_says_what_it_would_remove_and_spares_what_it_cannot_judge(cli):
     tiletune.tune(POW)
     with Store() as store:
-        (record,) = store.records()
+        (record,) = read_records(store.location)
         old = replace(record, stamp=record.stamp._replace(calibration="old"))
         store.merge([old, replace(old, key=old.key._replace(op="Mine"), problem=POW | {"op": "gone.toml"})])
     shown = cli("db", "prune")

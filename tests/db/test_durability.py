@@ -13,6 +13,7 @@ from contextlib import closing, suppress
 import pytest
 
 from tiletune.db.engine import write_engine
+from tiletune.db.interchange import read_records
 from tiletune.db.location import locate
 from tiletune.db.reader import open_reader
 from tiletune.db.store import Store
@@ -34,7 +35,7 @@ def test_eight_processes_create_one_store(db, fork, make_record, run_sql):
         for process, _ in children:
             process.join()
         with open_reader(db) as reader:
-            assert list(reader.records()) == acknowledged
+            assert list(read_records(reader.location)) == acknowledged
         if path := locate(db).path:
             for file in path.parent.iterdir():
                 file.unlink()
@@ -75,7 +76,7 @@ def test_killed_writers_lose_nothing(db, fork, make_record):
         kill(*writer)
 
     with Store(db) as store:
-        stored = {record.key.sizes[0]: record for record in store.records()}
+        stored = {record.key.sizes[0]: record for record in read_records(store.location)}
         assert store.put(timed(1, 0.5)).time_us == 0.5
     assert len(acknowledged) >= 16
     assert all(stored[n].time_us <= standing <= offered for n, offered, standing in acknowledged)
@@ -127,7 +128,7 @@ def test_a_full_disk_keeps_what_was_acknowledged(path, in_child, make_record):
     assert failed > 1
     assert "disk is full" in message
     with Store(path) as store:
-        assert list(store.records()) == [make_record(n, data=bytes(5000)) for n in range(1, failed)]
+        assert list(read_records(store.location)) == [make_record(n, data=bytes(5000)) for n in range(1, failed)]
         assert store.put(make_record(failed)) == make_record(failed)
 
 
@@ -147,13 +148,13 @@ def test_a_lost_connection_is_replaced(postgres, run_sql, make_record):
             "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE application_name = 'tiletune_lost'",
         )
         store.put(make_record(2))
-        assert store.count() == 2
+        assert len(list(read_records(store.location))) == 2
 
 
 def test_a_read_only_server_is_read_but_not_written(postgres, make_record):
     with Store(postgres) as store:
         store.put(make_record(1))
     with Store(f"{postgres}%20-cdefault_transaction_read_only%3Don") as store:
-        assert store.count() == 1
+        assert len(list(read_records(store.location))) == 1
         with pytest.raises(StoreError, match="it is read-only"):
             store.put(make_record(2))

@@ -6,8 +6,6 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import inspect
 
@@ -17,7 +15,7 @@ from tiletune.db.format import FORMAT
 from tiletune.db.interchange import read_records
 from tiletune.db.location import locate
 from tiletune.db.reader import open_reader
-from tiletune.db.schema import metadata
+from tiletune.db.rows import TABLES
 from tiletune.db.store import Store
 from tiletune.tiling.errors import StoreError
 
@@ -28,12 +26,10 @@ def test_the_migrations_build_the_schema(db):
     Store(db).close()
     engine = write_engine(locate(db), timeout_s=5)
     with engine.connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
-        # Alembic compares neither the primary key nor the order of the columns.
         found = inspect(connection)
-        for table in metadata.tables.values():
-            assert found.get_pk_constraint(table.name)["constrained_columns"] == table.primary_key.columns.keys()
-            assert [column["name"] for column in found.get_columns(table.name)] == table.columns.keys()
+        for table in TABLES.values():
+            assert found.get_pk_constraint(table.name)["constrained_columns"] == table.primary
+            assert [column["name"] for column in found.get_columns(table.name)] == table.columns
     engine.dispose()
     assert ScriptDirectory(str(Path(migrations.__file__).parent)).get_heads() == [FORMAT]
 

@@ -41,7 +41,7 @@ print(Store({str(path)!r}).remove(reader.get(key)), loaded("alembic"))
 def test_a_missing_store_reads_as_empty_and_stays_missing(tmp_path, make_record):
     with open_reader(tmp_path / "folder" / "store.db") as reader:
         key = make_record(1).key
-        assert (reader.exists, reader.get(key), reader.neighbours(key, 3), reader.count()) == (False, [], [], 0)
+        assert (reader.exists, reader.get(key), reader.neighbours(key, 3), [*reader.entries()]) == (False, [], [], [])
     assert list(tmp_path.iterdir()) == []
 
 
@@ -77,7 +77,7 @@ def test_a_reader_follows_a_replaced_or_deleted_file(tmp_path, make_record):
                 store.put(make_record(n))
                 link.unlink(missing_ok=True)
                 link.symlink_to(f"{n}.db")
-                assert list(reader.records()) == [make_record(n)]
+                assert list(reader.entries()) == [make_record(n)]
         link.unlink()
         assert not reader.exists
 
@@ -105,7 +105,7 @@ def test_the_main_file_is_whole_once_the_writer_closes(path, make_record):
     with open_reader(path) as reader:
         with Store(path) as store:
             store.put(make_record(1))
-            assert reader.count() == 1
+            assert list(reader.entries()) == [make_record(1)]
         subprocess.run(["cp", path, path.with_name("copy.db")], check=True)
     assert list(read_records(path.with_name("copy.db"))) == [make_record(1)]
 
@@ -162,9 +162,9 @@ def test_a_damaged_row_is_named_but_not_served_and_can_be_removed(path, make_rec
         connection.execute(f"UPDATE tiletune_records SET {damage} WHERE volume = 1")
     with Store(path) as store:
         assert store.get(make_record(1).key) == []
-        assert store.neighbours(make_record(2).key, 2) == list(store.records()) == [make_record(3)]
+        assert store.neighbours(make_record(2).key, 2) == list(read_records(store.location)) == [make_record(3)]
         (damaged,) = (entry for entry in store.entries() if isinstance(entry, Damaged))
-        assert store.remove([damaged]) == store.count() == 1
+        assert store.remove([damaged]) == 1 and list(store.entries()) == [make_record(3)]
 
 
 def test_no_flipped_bit_of_a_record_is_served(path, make_record):
@@ -211,7 +211,7 @@ def test_queries_do_not_grow_with_the_store(path, make_record, monkeypatch):
         assert len(reader.get(key) + reader.neighbours(key, 2)) == 3
         assert 0 < len(steps) < 3000
         monkeypatch.setattr("tiletune.db.reader._PAGE_ROWS", 5)
-        for filters in ({}, {"op": key.op}, {"platform": key.platform}, {"evidence": "simulated"}):
+        for filters in ({}, {"op": key.op}, {"platform": key.platform}):
             steps.clear()
-            assert len(list(islice(reader.records(**filters), 10))) == 10
+            assert len(list(islice(reader.entries(**filters), 10))) == 10
             assert 0 < len(steps) < 3000

@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tiletune.db import reader
+from tiletune.db.interchange import read_records
 from tiletune.db.record import DeviceRun, Policy, Stamp
 from tiletune.db.store import MergeCounts, Store
 from tiletune.tiling.errors import StoreError
@@ -27,7 +28,7 @@ def test_a_record_comes_back_whole(db, make_record, sizes):
     with Store(db) as store:
         assert store.put(record) == record
     with Store(db, create=False) as store:
-        assert store.get(record.key) == list(store.records()) == [record]
+        assert store.get(record.key) == list(store.entries()) == [record]
         assert list(store.get(record.key)[0].knobs) == ["tile", "cores"]
         assert store.get(make_record(7).key) == []
 
@@ -36,7 +37,7 @@ def test_the_lower_time_wins_and_then_the_lower_bytes(store, make_record):
     first, faster = make_record(8), make_record(8, time_us=9.0, data=b"\x80", block_dim=3)
     tied = replace(faster, data=b"\x7f\xff")
     assert [store.put(r) for r in (first, faster, first, tied, faster)] == [first, faster, faster, tied, tied]
-    assert store.count() == 1
+    assert len(list(read_records(store.location))) == 1
 
 
 def test_policies_and_stamps_sit_side_by_side(store, make_record):
@@ -72,7 +73,7 @@ def test_a_value_that_would_not_survive_is_refused(path, make_record, field, val
     with Store(path) as store:
         with pytest.raises(StoreError, match=field):
             store.put(make_record(8, **{field: value}))
-        assert store.count() == 0
+        assert len(list(read_records(store.location))) == 0
 
 
 def test_merge_counts_and_can_be_repeated(store, make_record):
@@ -123,10 +124,10 @@ def test_the_order_of_a_merge_does_not_matter(store, make_record, data):
 
 def test_remove_spares_a_record_that_was_improved_meanwhile(store, make_record):
     store.merge(map(make_record, (1, 2, 3)))
-    listed = list(store.records())
+    listed = list(store.entries())
     improved = [store.put(make_record(1, time_us=1.0)), store.put(make_record(2, data=b"\0\0\0"))]
     assert store.remove(listed) == 1
-    assert list(store.records()) == improved
+    assert list(store.entries()) == improved
 
 
 @pytest.mark.parametrize("filters", [{}, {"op": "A"}, {"platform": "y"}, {"op": "b", "platform": "x"}, {"op": "none"}])
@@ -142,14 +143,13 @@ def test_records_are_filtered_and_ordered_across_pages(store, make_record, monke
     ]
     store.merge(random.Random(0).sample(ordered, len(ordered)))
     wanted = [r for r in ordered if filters.items() <= r.key._asdict().items()]
-    assert list(store.records(**filters)) == wanted
-    assert list(store.records(**filters, evidence="measured")) == wanted[::2]
+    assert list(store.entries(**filters)) == wanted
 
 
 def test_records_can_be_removed_while_they_stream(store, make_record):
     store.merge(map(make_record, range(1, 1202)))
-    assert store.remove(store.records()) == 1201
-    assert store.count() == 0
+    assert store.remove(store.entries()) == 1201
+    assert len(list(read_records(store.location))) == 0
 
 
 def test_neighbours_are_whole_shapes_of_the_same_kind(store, make_record):

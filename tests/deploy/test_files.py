@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tiletune.autotune.deploy import FORMATS, export
+from tiletune.db.interchange import read_records
 from tiletune.tiling.errors import InputError
 
 
@@ -29,7 +30,7 @@ def test_the_store_and_other_files_are_spared(shelf, cases, tmp_path, format):
     for name in ("store.db", "store.db-journal", "link", "notes", "notes/below"):
         with pytest.raises(InputError, match=name):
             export(cases, shelf.db, format, tmp_path / name)
-    assert (tmp_path / "notes").read_text() == "mine" and shelf.store.count() == 2
+    assert (tmp_path / "notes").read_text() == "mine" and len(list(read_records(shelf.store.location))) == 2
 
 
 @pytest.mark.parametrize("format", FORMATS)

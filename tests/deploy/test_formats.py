@@ -64,13 +64,13 @@ def test_json_merges_back_without_loss(shelf, tmp_path):
     shelf.put(case, policy=Policy(True, 0.0, "addresses"))
     shelf.put(case, evidence="measured")
     shelf.put(case, stale=True)
-    wanted = list(shelf.store.records())
+    wanted = list(read_records(shelf.store.location))
     shelf.put(other)
-    for items, records in (([case, case], wanted), (None, list(shelf.store.records()))):
+    for items, records in (([case, case], wanted), (None, list(read_records(shelf.store.location)))):
         export(items, shelf.db, "json", tmp_path / "t.json")
         with Store(tmp_path / f"{len(records)}.db") as copy:
             copy.merge(read_records(tmp_path / "t.json"))
-            assert list(copy.records()) == records
+            assert list(read_records(copy.location)) == records
     assert len(wanted) == 4
 
 

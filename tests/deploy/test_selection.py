@@ -6,6 +6,7 @@ import pytest
 
 from tiletune.autotune.deploy import FORMATS, export
 from tiletune.autotune.results import Failure
+from tiletune.db.interchange import read_records
 from tiletune.db.record import Policy
 from tiletune.tiling.errors import InputError, StoreError
 
@@ -20,7 +21,7 @@ def test_every_format_answers_in_order_and_leaves_out_what_fails(shelf, tmp_path
     shelf.put(good, unconfirmed=["a new key"])
     short = patched(shelf.tiling(broken), ubTail=1)
     shelf.put(broken, short)
-    unread, before, out = Failure({"op": "?"}, "unreadable"), list(shelf.store.records()), tmp_path / "out"
+    unread, before, out = Failure({"op": "?"}, "unreadable"), list(read_records(shelf.store.location)), tmp_path / "out"
 
     outcomes = export([untuned, good, unread, broken], shelf.db, format, out)
 
@@ -30,7 +31,7 @@ def test_every_format_answers_in_order_and_leaves_out_what_fails(shelf, tmp_path
     written = b"".join(path.read_bytes() for path in ([out] if out.is_file() else out.rglob("*")) if path.is_file())
     assert format == "kit" or (b"not run on an NPU" in written and b"a new key" in written)  # a kit claims no time
     assert short.data not in written and short.data.hex()[:96].encode() not in written
-    assert list(shelf.store.records()) == before
+    assert list(read_records(shelf.store.location)) == before
 
 
 def test_a_missing_store_is_refused_and_not_created(tmp_path):

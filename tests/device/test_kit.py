@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 import tiletune
 from tiletune.autotune.device.kit import cksum
+from tiletune.db.interchange import read_records
 from tiletune.db.store import Store
 
 LIGHT = {"op": "Pow", "shapes": [[300000], []], "dtype": "float32", "platform": "Ascend950PR_9599"}
@@ -82,7 +83,7 @@ def test_a_partly_run_kit_is_collected_and_resumed(kit, run, cli, tmp_path):
     assert (light.speedup, heavy.speedup, heavy.best.data) == (1.25, 2, heavy_tiling(kit, 3).read_bytes())
     assert (tiletune.lookup(HEAVY).evidence, tiletune.lookup(HEAVY).tiling) == ("measured", heavy.best)
     assert {line["cann"] for line in cli("db", "list", "--evidence", "measured", "--json").lines} == {"8.5.0"}
-    assert sum(map(len, [record.details.get("measurements", []) for record in Store().records()])) == 14
+    assert sum(map(len, [record.details.get("measurements", []) for record in read_records(None)])) == 14
     with pytest.raises(tiletune.InputError, match="holds measurements"):
         tiletune.export(format="kit", out=kit)
 
@@ -103,7 +104,7 @@ def test_a_hanging_and_a_failing_tiling_are_withdrawn(kit, run, tmp_path):
     assert "vendor's tiling could not be measured" in light.error
     assert (heavy.speedup, heavy.best.data) == (2, heavy_tiling(kit, 3).read_bytes())
     with Store() as store:
-        (record,) = store.records(evidence="measured")
+        (record,) = (each for each in read_records(store.location) if each.stamp.evidence == "measured")
         assert len(store.held(record.key).withdrawn) == 2
     assert heavy_tiling(kit, 1).read_bytes() == stored.data
 
@@ -115,7 +116,7 @@ def test_noise_is_judged_as_measure_judges_it_and_an_old_kit_yields_to_a_newer_m
     )
     assert tiletune.collect(kit)[1].speedup == 1
     with Store() as store:
-        (record,) = store.records(evidence="measured")
+        (record,) = (each for each in read_records(store.location) if each.stamp.evidence == "measured")
         store.put(replace(record, time_us=7.0, created="2999-01-01T00:00:00+00:00"))
     again = tiletune.collect(kit)[1]
     assert again.time_us == 7 and "a newer measurement" in again.reason

@@ -14,6 +14,7 @@ import pytest
 from tiletune.autotune.jobs import processes, run_job
 from tiletune.autotune.options import Options
 from tiletune.autotune.results import Result
+from tiletune.db.interchange import read_records
 from tiletune.db.reader import Reader
 from tiletune.tiling.errors import InputError
 
@@ -99,7 +100,7 @@ def test_a_stopped_script_leaves_its_results_and_no_workers(tmp_path, db, stop, 
     assert client.returncode == status and "Traceback" not in errors
     assert errors == "" or stop == signal.SIGKILL  # after a kill, loky says that it is freeing semaphores
     with Reader(db) as reader:
-        assert 3 + len(output.split()) <= reader.count() < 500
+        assert 3 + len(output.split()) <= len(list(read_records(reader.location))) < 500
 
 
 def test_a_cached_job_loads_no_search(search, sweep, tmp_path, db):

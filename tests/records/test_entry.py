@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 
 import tiletune
+from tiletune.db.interchange import export_document, read_entries, read_records
 from tiletune.db.store import Store
 
 
@@ -44,16 +45,16 @@ def test_a_damaged_record_is_named_not_served_and_replaced(cli, problem, tmp_pat
     assert tiletune.lookup(problem).tiling == best
 
 
-def test_the_first_format_is_read_in_place_and_migrated_whole(cli, data, problem):
+def test_the_first_format_is_read_untouched_and_migrated_whole(cli, data, problem):
     db = data / "first_format.db"
     before, listed = db.read_bytes(), cli("db", "list", "--db", db, "--json").lines
     assert {line["op"]: line["state"] for line in listed} == {"Add": "stale", "Pow": "damaged", "SwiGlu": "unknown"}
     assert tiletune.lookup(problem, db).source == "rule"
     assert db.read_bytes() == before
     with Store(db) as store:
-        records = list(store.records())
+        records = list(read_records(store.location))
         store.put(records[0])
-        assert list(store.records()) == records
+        assert list(read_records(store.location)) == records
     assert db.read_bytes() != before and cli("db", "list", "--db", db, "--json").lines == listed
     assert len(cli("db", "remove", "--state", "damaged", "--yes", "--db", db, "--json").lines) == 1
 
@@ -62,6 +63,14 @@ def test_a_record_under_a_former_key_is_still_served(data):
     row = {"op": "Add", "shapes": [[100000], [100000]], "dtype": "bfloat16", "platform": "Ascend910B2"}
     found = tiletune.lookup(row, data / "first_format.db")
     assert (found.source, found.stale) == ("tuned", True)
+
+
+def test_a_merge_files_a_record_under_todays_key(cli, data):
+    document = export_document(read_entries(data / "first_format.db"))
+    (add,) = (record | {"kind": "2 B x,x"} for record in document["records"] if record["op"] == "Add")
+    (data / "old.json").write_text(json.dumps(document | {"records": [add]}))
+    assert cli("db", "merge", data / "old.json").status == 0
+    assert [record.key.kind for record in read_records(None)] == ["bfloat16 x,x"]
 
 
 def test_remove_takes_problems_contexts_and_filters(cli, jsonl, problem):

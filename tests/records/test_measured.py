@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 import tiletune
+from tiletune.db.interchange import read_records
 from tiletune.db.store import Store
 
 
@@ -25,7 +26,7 @@ def test_a_new_measurement_replaces_a_faster_one(measure, problem, tmp_path, fla
 def test_a_new_measurement_replaces_one_from_a_clock_that_is_ahead(measure):
     measure(10, 0.8)
     with Store() as store:
-        store.put(replace(next(store.records()), created="2999-01-01T00:00:00+00:00"))
+        store.put(replace(next(read_records(store.location)), created="2999-01-01T00:00:00+00:00"))
     assert measure(10, 14, "--force").lines[0]["speedup"] == 1
 
 

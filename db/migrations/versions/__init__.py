@@ -1,1 +1,1 @@
-"""One file for each format of the store. A released revision never changes."""
+"""One file for each format of the store. The tables of a released revision never change."""

@@ -32,6 +32,8 @@ _RESULT = {
 }
 _CLOSING = {"created": _TEXT, "body": _TEXT, "checksum": _INTEGER}
 _ADDED = {"limits": "", "context": "isolated", "baseline": "", "admission": "inherited"}
+# In format 0001 these typical kernels filed bfloat16 with the other dtypes of 2 B, although the 910B must widen it.
+_WIDENED = ("Add", "Div", "Floor", "Maximum", "Mul", "Muls", "Sub")
 
 
 def upgrade() -> None:
@@ -42,6 +44,9 @@ def upgrade() -> None:
     untyped = sa.table(_NEW_RECORDS, *map(sa.column, names))  # so that a damaged value is carried over as it is
     for batch in connection.execute(sa.text(f"SELECT * FROM {_RECORDS}")).mappings().partitions(1000):
         rows = [{name: _ADDED.get(name, old.get(name)) for name in names[:-1]} for old in batch]
+        for row in rows:
+            if row["op"] in _WIDENED and '"dtype":"bfloat16"' in str(row["body"]):
+                row["kind"] = str(row["kind"]).replace("2 B", "bfloat16")
         connection.execute(untyped.insert(), [row | {"checksum": checksum(row.values())} for row in rows])
     op.drop_table(_RECORDS)
     op.rename_table(_NEW_RECORDS, _RECORDS)

@@ -36,10 +36,6 @@ class ElementwiseForm(DeclaredForm):
     axes: Broadcast
 
     @property
-    def former_kind(self) -> str | None:
-        return self.kind.replace("bfloat16", "2 B") if self.kind == f"bfloat16 {self.axes.pattern()}" else None
-
-    @property
     def tile_step_bytes(self) -> int:
         """`tile_bytes` counts the problem's dtype, and must give every operand whole blocks."""
         narrowest = min(ELEMENT_BYTES[tensor.dtype] for tensor in self.tensors)
