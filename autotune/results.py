@@ -2,7 +2,7 @@
 
 import statistics
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from ..db.record import Evidence, Record, Verified
@@ -60,10 +60,35 @@ class Simulation:
         return self.problem.to_json() | self.tiling.to_json() | times | verdict | why
 
 
-@dataclass(frozen=True)
-class Result:
+@dataclass(frozen=True, kw_only=True)
+class Backing:
+    """What a tuned or served tiling rests on, and what its user must know before trusting it."""
+
+    evidence: Evidence | None = None  # None for a baseline that nothing has timed
+    unconfirmed: tuple[str, ...] = ()  # choices in the tiling that no chip is known to have run
+    bit_change: str | None = None  # why its output can differ from the baseline's, and by how much
+    output_compared: bool | None = None  # for a measured tiling: whether the timing command checked its output
+
+    def to_json(self) -> dict[str, Any]:
+        line = {each.name: getattr(self, each.name) for each in fields(Backing)}
+        return line | {"unconfirmed": list(self.unconfirmed)}
+
+
+def backing_of(case: Case, record: Record, tiling: Tiling) -> Backing:
+    measured = record.stamp.evidence == "measured"
+    return Backing(
+        evidence=record.stamp.evidence,
+        unconfirmed=tuple(record.details["unconfirmed"]),
+        bit_change=record_bit_change(case, record, tiling),
+        output_compared=record.details.get("output_compared", False) if measured else None,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result(Backing):
     """A tuned problem. Both times are simulated or both are measured, as `evidence` says."""
 
+    evidence: Evidence = "simulated"
     problem: Problem
     rule: Tiling
     rule_time_us: float
@@ -72,18 +97,18 @@ class Result:
     time_us: float
     speedup_range: tuple[float, float]  # over perturbed chips, or over repeated measurements
     bound_us: float  # always simulated
-    evidence: Evidence
     verified: Verified
     reason: str
-    unconfirmed: tuple[str, ...]  # choices in `best` that no chip is known to have run
     cached: bool
     simulations: int  # tilings simulated by this call
     timed_out: bool
-    bit_change: str | None = None  # why the output of `best` can differ from the rule's, and by how much
     baseline: str = "the vendor's tiling"  # what to call `rule`: the baseline of a user's own kernel is theirs
     other_bits_speedup: float | None = None  # simulated: what `--no-same-bits` would reach, if that is more
-    output_compared: bool | None = None  # for a measured result: whether the timing command checked its output
     offers: tuple[str, ...] = ()  # what became of each tiling that was offered for this problem
+
+    @property
+    def calls(self) -> int:
+        return 1 if self.problem.calls is None else self.problem.calls
 
     @property
     def speedup(self) -> float:
@@ -92,7 +117,7 @@ class Result:
     @property
     def saved_us(self) -> float:
         """Over all of the problem's calls."""
-        return (self.rule_time_us - self.time_us) * (1 if self.problem.calls is None else self.problem.calls)
+        return (self.rule_time_us - self.time_us) * self.calls
 
     @property
     def profile_error(self) -> float | None:
@@ -103,14 +128,36 @@ class Result:
     def disagrees(self) -> bool:
         return abs(self.profile_error or 0) > MOST_PROFILE_ERROR
 
+    def saving_us_at(self, speedup: float) -> float:
+        """Over all calls, from the baseline's time or the profile's, whichever promises less.
+
+        Where the profile is slower, the extra time has a cause that the simulator lacks, and tuning may not remove it.
+        """
+        times_us = self.rule_time_us, self.problem.profile_us or self.rule_time_us
+        return self.calls * min(time_us - time_us / speedup for time_us in times_us)
+
+    @property
+    def saving_us(self) -> float:
+        """`projected_saved_us` for a profile's problem, and else `saved_us`."""
+        return self.saving_us_at(self.speedup)
+
+    @property
+    def saving_range_us(self) -> tuple[float, float]:
+        speedups = self.speedup, *self.speedup_range
+        return self.saving_us_at(min(speedups)), self.saving_us_at(max(speedups))
+
     @property
     def projected_saved_us(self) -> float | None:
-        """What all the calls in the profile would save, if they gained `speedup`. None without a profile's time."""
-        profile_us = self.problem.profile_us
-        return self.saved_us * profile_us / self.rule_time_us if profile_us else None
+        """What the calls in the profile would save. None without a profile's time."""
+        return self.saving_us if self.problem.profile_us else None
+
+    @property
+    def projected_saved_range_us(self) -> tuple[float, float] | None:
+        return self.saving_range_us if self.problem.profile_us else None
 
     def to_json(self) -> dict[str, Any]:
         rule = {"time_us": self.rule_time_us, "ok": self.rule_harm is None, "reason": self.rule_harm}
+        projected_range_us = self.projected_saved_range_us
         return self.problem.to_json() | {
             "rule": self.rule.to_json() | rule,
             "best": self.best.to_json() | {"time_us": self.time_us},
@@ -118,19 +165,17 @@ class Result:
             "speedup_range": list(self.speedup_range),
             "saved_us": self.saved_us,
             "projected_saved_us": self.projected_saved_us,
+            "projected_saved_range_us": projected_range_us and list(projected_range_us),
             "profile_error": self.profile_error,
             "disagrees": self.disagrees,
             "bound_us": self.bound_us,
-            "evidence": self.evidence,
+            **super().to_json(),
             "verified": self.verified,
             "reason": self.reason,
-            "unconfirmed": list(self.unconfirmed),
             "cached": self.cached,
             "simulations": self.simulations,
             "timed_out": self.timed_out,
-            "bit_change": self.bit_change,
             "other_bits_speedup": self.other_bits_speedup,
-            "output_compared": self.output_compared,
             "baseline": self.baseline,
             **({"offers": list(self.offers)} if self.offers else {}),
         }
@@ -148,17 +193,14 @@ def result_of(case: Case, record: Record, simulations: int | None = None) -> Res
         time_us=record.time_us,
         speedup_range=(details["speedup_range"][0], details["speedup_range"][1]),
         bound_us=details["bound_us"],
-        evidence=record.stamp.evidence,
         verified=record.policy.verified,
         reason=details["reason"],
-        unconfirmed=tuple(details["unconfirmed"]),
         cached=simulations is None,
         simulations=simulations or 0,
         timed_out=details.get("timed_out", False),
-        bit_change=record_bit_change(case, record, best),
         other_bits_speedup=details.get("other_bits_speedup"),
-        output_compared=details.get("output_compared", False) if record.stamp.evidence == "measured" else None,
         baseline=case.baseline_name,
+        **vars(backing_of(case, record, best)),
     )
 
 
@@ -171,7 +213,7 @@ class Comparison:
     def of(cls, outcomes: Sequence[Result | Failure]) -> "Comparison":
         results = [outcome for outcome in outcomes if isinstance(outcome, Result)]
         failures = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
-        return cls(sorted(results, key=lambda result: -result.saved_us), failures)
+        return cls(sorted(results, key=lambda result: -result.saving_us), failures)
 
     def to_dataframe(self) -> "DataFrame":
         """A row for each result, in rank order, and then one for each failure. Needs pandas."""
@@ -183,25 +225,21 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class Found:
+class Found(Backing):
     """The answer to a lookup."""
 
     problem: Problem
     source: Literal["tuned", "distilled", "nearest", "rule"]
     tiling: Tiling
     ok: bool = True  # False only for an unsafe vendor tiling that nothing could replace
-    evidence: Evidence | None = None
     speedup: float | None = None
     stale: bool = False
-    unconfirmed: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
-    bit_change: str | None = None  # why the output can differ from the vendor's, and by how much
 
     def to_json(self) -> dict[str, Any]:
         line = self.problem.to_json() | {"source": self.source} | self.tiling.to_json()
-        line |= {"ok": self.ok, "evidence": self.evidence, "speedup": self.speedup, "stale": self.stale}
-        line |= {"bit_change": self.bit_change}
-        return line | {"unconfirmed": list(self.unconfirmed), "notes": [*self.problem.notes, *self.notes]}
+        line |= {"ok": self.ok, "speedup": self.speedup, "stale": self.stale}
+        return line | super().to_json() | {"notes": [*self.problem.notes, *self.notes]}
 
 
 class Outcome(Protocol):
@@ -212,7 +250,8 @@ def to_dataframe(outcomes: Outcome | Comparison | Iterable[Outcome]) -> "DataFra
     """A pandas table of whatever a function here returned, with a row for each outcome.
 
     The columns are the keys of `to_json()`. Nested ones are joined, as in `best_time_us` and `best_knobs_cores`,
-    except for `attrs` and the tiling data, which stay dictionaries.
+    except for `attrs` and the tiling data, which stay dictionaries. Lists become tuples, so that
+    `groupby("shapes")` works.
     """
     try:
         import pandas
@@ -228,5 +267,9 @@ def _flat(line: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in line.items():
         nested = isinstance(value, Mapping) and key not in ("attrs", "tiling_data")
-        flat |= _flat(value, f"{prefix}{key}_") if nested else {prefix + key: value}
+        flat |= _flat(value, f"{prefix}{key}_") if nested else {prefix + key: _hashable(value)}
     return flat
+
+
+def _hashable(value: object) -> object:
+    return tuple(map(_hashable, value)) if isinstance(value, list) else value

@@ -1,6 +1,8 @@
 """How figures are written for people, the same in summaries, tables and pages. Every time is in microseconds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+
+from ..tiling.operator import Tiling
 
 
 def counted(count: int, noun: str) -> str:
@@ -16,5 +18,23 @@ def share(part: float, whole: float) -> str:
     return "<0.1%" if 0 < ratio < 0.001 else f"{ratio:.1%}"
 
 
+def spanned(ends: Iterable[str]) -> str:
+    """A range, or one figure if its ends read the same."""
+    return " to ".join(dict.fromkeys(ends))
+
+
 def listed(names: Sequence[str], most: int) -> str:
-    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+    first = ", ".join(names[:most])
+    return f"{first} and {len(names) - most:,} more" if len(names) > most else first
+
+
+def launch_text(tiling: Tiling) -> str:
+    return f"{tiling.template}, key {tiling.key}, {counted(tiling.block_dim, 'block')}"
+
+
+def knobs_text(knobs: Mapping[str, int], block_dim: int | None = None) -> str:
+    """The knob `cores` is only a limit, which needs saying beside a launch of fewer blocks."""
+    text = " ".join(f"{name}={value}" for name, value in knobs.items())
+    if block_dim is not None and block_dim < knobs.get("cores", 0):
+        return f"{text} (cores is an upper limit)"
+    return text

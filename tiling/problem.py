@@ -127,6 +127,7 @@ def _text(value: object, what: str) -> str:
 
 
 def _shapes(value: object) -> tuple[Shape, ...]:
+    value = _plain(_plain(value))  # twice, for an array of arrays of unequal lengths
     if not isinstance(value, list | tuple) or not all(isinstance(shape, list | tuple) for shape in value):
         raise ProblemError(
             f"shapes must be a list with one list per input, as in [[4096, 768], []], not {brief(value)}"

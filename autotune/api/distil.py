@@ -40,13 +40,18 @@ def distil(
 def distil(families: Problems, db: Db = None, *, context: str | None = None, **options: Any) -> list[Outcome]: ...
 @takes_options(*OPTIONS)
 def distil(
-    families: Mapping[str, Any] | Problems, db: Db = None, *, context: str | None = None, **options: Any
+    families: Mapping[str, Any] | Problems,
+    db: Db = None,
+    *,
+    context: str | None = None,
+    typical: bool = False,
+    **options: Any,
 ) -> "Distilled | list[Outcome]":
     """Learn, check and store a rule for each family: a problem with axes such as "n=1..8192".
 
     One family gives its `Distilled` or raises `ProblemError`. Several give a `Distilled` or a `Failure` each, in order.
     Problems without a range, such as those of a profile, are gathered into families. One that is like no other is
-    tuned, and gives a `Result`.
+    tuned, and gives a `Result`. A profile's typical kernels are left out, unless `typical`.
     """
     if strange := sorted(set(options) - set(OPTIONS)):
         raise TypeError(f"unexpected keyword argument {strange[0]!r}; the options are {', '.join(OPTIONS)}")
@@ -61,7 +66,7 @@ def distil(
         assert not isinstance(outcome, Result)
         return outcome
     items: list[Item] = []
-    for number, given in enumerate(families, 1):
+    for number, given in enumerate(tuning.worth_tuning(families, typical), 1):
         if isinstance(given, Mapping):
             items += map(family_of, reading.entries(given, f"problem {number}"))
         else:

@@ -27,7 +27,13 @@ _PAGE_OPENING = re.compile(r'<!doctype html>\n<html lang="en">\n<head>\n(<(meta|
 
 @takes_options(*OPTIONS)
 def explain(
-    problem: AnyProblem, db: Db = None, *, context: str | None = None, html: File | None = None, **options: Any
+    problem: AnyProblem,
+    db: Db = None,
+    *,
+    platform: File | None = None,
+    context: str | None = None,
+    html: File | None = None,
+    **options: Any,
 ) -> Explanation:
     """Tune a problem unless it is stored, and say what was tried, why the winner won, and what is left to gain.
 
@@ -35,7 +41,7 @@ def explain(
     """
     job = JobOptions.of(options, OPTIONS)
     claim_page(html, [locate(db).path])
-    explanation = explained(one_case(problem, context), db, job)
+    explanation = explained(one_case(problem, context, platform), db, job)
     write_page([explanation], html)
     return explanation
 

@@ -16,16 +16,27 @@ AnyProblem: TypeAlias = Problem | Mapping[str, Any]
 Problems: TypeAlias = Iterable[AnyProblem | Failure]
 
 
-def one_case(problem: AnyProblem, context: str | None = None) -> Case:
-    return resolve(Problem.of(_in_context(problem, context)))
+def one_case(problem: AnyProblem, context: str | None = None, platform: File | None = None) -> Case:
+    return resolve(Problem.of(_on_platform(_in_context(problem, context), platform)))
 
 
-def cases(problems: AnyProblem | Problems, context: str | None = None) -> list[Case | Failure]:
-    """One problem or several. A mapping whose shapes hold sweeps gives several cases."""
+def cases(
+    problems: AnyProblem | Problems, context: str | None = None, platform: File | None = None
+) -> list[Case | Failure]:
+    """One problem, several, or a DataFrame of them. A mapping whose shapes hold sweeps gives several cases."""
     if isinstance(problems, str | PathLike):
         raise InputError("give problems, not a file's name; `tiletune.problems` reads files")
     listed = [problems] if isinstance(problems, Problem | Mapping) else problems
-    return items_of([_in_context(problem, context) for problem in listed])
+    if hasattr(listed, "iterrows"):  # a DataFrame, whose empty cells are NaN
+        listed = [row.dropna().to_dict() for _, row in listed.iterrows()]
+    return items_of([_on_platform(_in_context(problem, context), platform) for problem in listed])
+
+
+def _on_platform(problem: Any, platform: File | None) -> Any:
+    """`platform` fills in for a mapping that names none."""
+    if platform is None or not isinstance(problem, Mapping):
+        return problem
+    return {**problem, "platform": problem.get("platform") or platform}
 
 
 def _in_context(problem: Any, context: str | None) -> Any:

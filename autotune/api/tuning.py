@@ -3,44 +3,54 @@
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from ...db.location import Db, locate
 from ...tiling.case import Case
 from ...tiling.errors import InputError, ProblemError
 from ...tiling.problem import Problem
+from ...tiling.registry import author_of
 from ..lookup import forget
 from ..options import JobOptions
 from ..present.report import claim_reports, write_csv, write_html
+from ..present.report.overview import launches
 from ..results import Comparison, Failure, Result
 from ..workload import Summary
 from ..workload.items import ReadProblems
+from ..workload.launches import NO_SHAPES
 from .given import AnyProblem, File, Problems, cases, one_case
 from .keywords import takes_options
 
 if TYPE_CHECKING:
     from ..jobs import Progress
 
+Given = TypeVar("Given", bound=AnyProblem | Problems)
+
 
 @overload
-def tune(problems: AnyProblem, db: Db = None, *, context: str | None = None, **options: Any) -> Result: ...
+def tune(problems: AnyProblem, db: Db = None, **options: Any) -> Result: ...
 @overload
-def tune(
-    problems: Problems, db: Db = None, *, context: str | None = None, **options: Any
-) -> list[Result | Failure]: ...
+def tune(problems: Problems, db: Db = None, **options: Any) -> list[Result | Failure]: ...
 @takes_options()
 def tune(
-    problems: AnyProblem | Problems, db: Db = None, *, context: str | None = None, **options: Any
+    problems: AnyProblem | Problems,
+    db: Db = None,
+    *,
+    platform: File | None = None,
+    context: str | None = None,
+    typical: bool = False,
+    **options: Any,
 ) -> Result | list[Result | Failure]:
     """Tune what the store lacks, and store it.
 
-    One problem gives its `Result` or raises `ProblemError`. Several give a `Result` or a `Failure` each, in order.
-    `context` fills in for problems that name none: "isolated", "in model" or "back to back".
+    One problem gives its `Result` or raises `ProblemError`. Several, or a DataFrame of them, give a `Result` or a
+    `Failure` each, in order. `platform` and `context` ("isolated", "in model" or "back to back") fill in for problems
+    that name none. The rows of a profile that are only modelled as typical kernels are left out, unless `typical`.
     """
     job = JobOptions.of(options)
     if not isinstance(problems, Problem | Mapping):
-        return list(stream(cases(problems, context), db, job))
-    (outcome,) = stream([one_case(problems, context)], db, job)
+        return list(stream(cases(worth_tuning(problems, typical), context, platform), db, job))
+    (outcome,) = stream([one_case(problems, context, platform)], db, job)
     if isinstance(outcome, Failure):
         raise ProblemError(outcome.error)
     return outcome
@@ -51,20 +61,41 @@ def compare(
     problems: AnyProblem | Problems,
     db: Db = None,
     *,
+    platform: File | None = None,
     context: str | None = None,
+    typical: bool = False,
     html: File | None = None,
     csv: File | None = None,
     **options: Any,
 ) -> Comparison:
-    """Tune what the store lacks, and rank the problems by the time that tuning saves.
+    """As `tune`, but rank the problems by the time that tuning saves.
 
     `html` is a self-contained page to write, and `csv` a table for a spreadsheet.
     """
     job = JobOptions.of(options)
     claim_reports(html, csv, [locate(db).path])
-    comparison = Comparison.of(list(stream(cases(problems, context), db, job)))
+    comparison = Comparison.of(list(stream(cases(worth_tuning(problems, typical), context, platform), db, job)))
     write_reports(comparison, html, csv, problems.summaries if isinstance(problems, ReadProblems) else ())
     return comparison
+
+
+def worth_tuning(problems: Given, typical: bool) -> Given | Problems:
+    if not isinstance(problems, ReadProblems):
+        return problems
+    wanted = profile_filter(problems.summaries, typical)
+    return [problem for problem in problems if wanted(problem)]
+
+
+def profile_filter(summaries: Sequence[Summary], typical: bool) -> Callable[[object], bool]:
+    """Passes all but a profile's typical kernels, whose tilings nobody can deploy. Refuses a profile without shapes."""
+    for summary in summaries:
+        unshaped = summary.skipped.get(NO_SHAPES)
+        rows = sum(skipped.count for skipped in summary.skipped.values())
+        if unshaped and not summary.used and (unshaped.names or 2 * unshaped.count > rows):
+            raise InputError(f"{summary.source}: nothing can be tuned: {NO_SHAPES}")
+    found = (problem for summary in summaries for problem in summary.found)
+    unwanted = {launches(problem) for problem in found if not typical and author_of(problem.op) == "typical"}
+    return lambda problem: not isinstance(problem, Problem) or launches(problem) not in unwanted
 
 
 def stream(

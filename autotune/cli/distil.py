@@ -15,6 +15,7 @@ from ..results import Result
 from .inputs import Db, Given, Json, takes_families
 from .options import takes_options
 from .output import emit, printable, say
+from .tuning import Typical, worth_tuning
 
 if TYPE_CHECKING:
     from ..distil.result import Distilled, Findings
@@ -24,9 +25,9 @@ _WIDTH = 80
 
 @takes_families
 @takes_options(*OPTIONS)
-def distil(given: Given, options: JobOptions, db: Db = None, json: Json = False) -> None:
+def distil(given: Given, options: JobOptions, db: Db = None, typical: Typical = False, json: Json = False) -> None:
     """Learn a checked rule for every shape of a family, such as --shape n=1..8192,1536, or of those in a profile."""
-    items = gather(map(family_of, given.required()))
+    items = gather(map(family_of, worth_tuning(given, typical).required()))
     try:
         with (
             _status(sys.stderr.isatty() and not (json and sys.stdout.isatty())) as report,

@@ -10,8 +10,9 @@ from ...db.location import locate
 from ..api.explain import OPTIONS, claim_page, explained, write_page
 from ..options import JobOptions
 from ..present.explain.explanation import Explanation, Sample, Trial
+from ..present.report.flags import flags_of
 from ..results import Failure
-from ..wording import counted, microseconds
+from ..wording import counted, knobs_text, microseconds, spanned
 from .inputs import Db, Given, Json, takes_problems
 from .options import takes_options
 from .output import emit, problem_cell, say, table, tiling_cell, wrapped
@@ -47,7 +48,8 @@ def explain(
 
 def _show(explanations: Sequence[Explanation]) -> None:
     for number, explanation in enumerate(explanations):
-        print("\n" * bool(number), end="")
+        if number:
+            print()
         for show in (_show_result, _show_time_spent, _show_trials, _show_slices, _show_kernel_changes):
             show(explanation)
 
@@ -58,16 +60,16 @@ def _heading(text: str) -> None:
 
 def _show_result(explanation: Explanation) -> None:
     result = explanation.result
-    print("\n".join(map(wrapped, problem_cell(result.problem).splitlines())), end="\n\n")
+    print("\n".join(map(wrapped, problem_cell(result.problem, notes=False).splitlines())), end="\n\n")
     rows = [(result.baseline, tiling_cell(result.rule), microseconds(result.rule_time_us))]
-    rows += [("the winner", tiling_cell(result.best), microseconds(result.time_us))] * (result.best != result.rule)
+    verdict = f"{result.reason}. No tiling can beat {microseconds(result.bound_us)} µs on the simulator."
+    if result.best != result.rule:
+        rows.append(("the winner", tiling_cell(result.best), microseconds(result.time_us)))
+        verdict = f"{result.speedup:.2f}x ({spanned(f'{end:.2f}' for end in result.speedup_range)}): {verdict}"
     table(["", "Tiling", f">{result.evidence.capitalize()} µs"], rows)
-    low, high = result.speedup_range
-    gain = f"{result.speedup:.2f}x ({low:.2f} to {high:.2f}): " * (result.best != result.rule)
     lines = [
-        f"{gain}{result.reason}. No tiling can beat {microseconds(result.bound_us)} µs on the simulator.",
-        *(f"Unconfirmed: {choice}" for choice in result.unconfirmed),
-        *[f"Changes bits: {result.bit_change}"] * bool(result.bit_change),
+        verdict,
+        *(f"{flag.label}: {text}" for flag in flags_of(result) for text in flag.texts),
         *(f"Your offer: {fate}" for fate in result.offers),
         *explanation.notes,
     ]
@@ -95,21 +97,23 @@ def _show_trials(explanation: Explanation) -> None:
         passed_over = [each for each in others if each.passed_over and each.template == template]
         shown |= {each.number: each for each in passed_over[:_MOST_PASSED_OVER]}
     shown |= {each.number: each for each in [each for each in others if not each.passed_over][:_MOST_SLOWER]}
-    rest = f" Here are {len(shown)}, the fastest first; --json and --html have all." * (len(shown) < len(trials))
+    rest = f" Here are {len(shown)}, the fastest first; --json and --html have all." if len(shown) < len(trials) else ""
     _heading(f"WHAT WAS TRIED: {counted(len(trials), 'trial')}, of which {len(timed):,} simulated.{rest}")
+    predicted = any(trial.predicted_us for trial in trials)
 
     def row(trial: Trial) -> tuple[str, ...]:
-        tiling = " ".join([trial.template, *(f"{name}={value}" for name, value in trial.knobs.items())])
-        marks = [trial.origin] * (trial.origin != "sampler") + ["WINNER"] * trial.won
-        lines = [
-            tiling + f" ({', '.join(marks)})" * bool(marks),
-            *[f"Passed over: {trial.passed_over}"] * bool(trial.passed_over),
-        ]
-        times = ("" if us is None else microseconds(us) for us in (trial.predicted_us, trial.simulated_us))
-        return str(trial.number), "\n".join(lines), *times
+        text = f"{trial.template} {knobs_text(trial.knobs)}"
+        if trial.origin != "sampler":
+            text += f" ({trial.origin})"
+        if trial.won:
+            text += " WINNER"
+        if trial.passed_over:
+            text += f"\n  Passed over: {trial.passed_over}"
+        times = (trial.predicted_us, trial.simulated_us) if predicted else (trial.simulated_us,)
+        return str(trial.number), text, *(microseconds(us) if us else "" for us in times)
 
     ordered = sorted(shown.values(), key=lambda each: (each.simulated_us is None, each.simulated_us))
-    table([">#", "Tiling", ">Predicted µs", ">Simulated µs"], map(row, ordered))
+    table([">#", "Tiling", *([">Predicted µs"] if predicted else []), ">Simulated µs"], map(row, ordered))
 
 
 def _show_slices(explanation: Explanation) -> None:
@@ -135,11 +139,8 @@ def _show_kernel_changes(explanation: Explanation) -> None:
         _heading("WITH A NEW KERNEL. No tiling can do this: the kernel's source would have to change.")
         best, rows = explanation.result.best, []
         for change in explanation.kernel_changes:
-            other = ", ".join(
-                f"{name}={value}" for name, value in change.knobs.items() if best.knobs.get(name) != value
-            )
-            text = change.change + f", with {other}" * bool(other)
-            rows.append(
-                (text, microseconds(change.simulated_us), f"{change.speedup:.2f}x" if change.speedup > 1 else "no gain")
-            )
+            other = knobs_text({name: value for name, value in change.knobs.items() if best.knobs.get(name) != value})
+            text = f"{change.change}, with {other}" if other else change.change
+            gain = f"{change.speedup:.2f}x" if change.speedup > 1 else "no gain"
+            rows.append((text, microseconds(change.simulated_us), gain))
         table(["Change", ">Simulated µs", ">Over the winner"], rows)

@@ -3,21 +3,35 @@
 import sys
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ...db.location import locate
-from ..api.tuning import stream, write_reports
+from ..api.tuning import profile_filter, stream, write_reports
 from ..options import JobOptions
 from ..present.report import claim_reports
 from ..results import Comparison, Failure, Result
+from ..wording import counted
 from .inputs import Db, Given, Json, takes_problems
 from .options import takes_options
 from .output import emit, say
 
 if TYPE_CHECKING:
     from ..jobs import Progress
+
+Typical = Annotated[
+    bool, typer.Option("--typical", help="Also tune a profile's rows as typical kernels, which cannot be deployed.")
+]
+
+
+def worth_tuning(given: Given, typical: bool) -> Given:
+    wanted = profile_filter(given.summaries, typical)
+    entries = [entry for entry in given.required() if wanted(entry.problem)]
+    if left_out := len(given.required()) - len(entries):
+        say(f"  left out {counted(left_out, 'problem')} of typical kernels, which only --typical tunes")
+    return replace(given, entries=entries)
 
 
 @takes_problems
@@ -27,6 +41,7 @@ def tune(
     given: Given,
     options: JobOptions,
     db: Db = None,
+    typical: Typical = False,
     html: Annotated[str | None, typer.Option(help="Write a self-contained page.", rich_help_panel="Report")] = None,
     csv: Annotated[str | None, typer.Option(help="Write a table for a spreadsheet.", rich_help_panel="Report")] = None,
     json: Json = False,
@@ -34,6 +49,7 @@ def tune(
     from .comparison import show_comparison, show_job
 
     show = show_comparison if invoked.info_name == "compare" else show_job
+    given = worth_tuning(given, typical)
     items = given.items()
     claim_reports(html, csv, [locate(db).path])
 

@@ -13,9 +13,8 @@ from ...tiling.errors import ProblemError
 from ...tiling.problem import Problem
 from ..options import NEIGHBOURS, Options
 from ..records import key_of
-from ..records.gate import record_bit_change
 from ..records.select import Usable, held_for, judged, notes, request
-from ..results import Found
+from ..results import Found, backing_of
 
 FRESH_SECONDS = 1.0  # an answer is repeated for this long before the store is asked again
 _MOST_ANSWERS = 20_000
@@ -112,10 +111,8 @@ def _tuned(case: Case, usable: Usable, wanted: Options, passed_over: list[str]) 
         case.problem,
         "tuned",
         usable.tiling,
-        evidence=record.stamp.evidence,
         speedup=record.speedup,
         stale=bool(stale),
-        unconfirmed=tuple(record.details["unconfirmed"]),
         notes=(*notes(case, record, wanted), *stale, *dict.fromkeys(passed_over)),
-        bit_change=record_bit_change(case, record, usable.tiling),
+        **vars(backing_of(case, record, usable.tiling)),
     )

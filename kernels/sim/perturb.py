@@ -10,6 +10,30 @@ from ...tiling.platform import CODE, Platform, architecture
 LATENCY_ERROR = 0.3
 CONTENTION_EXPONENTS = (2, 4)
 _LATENCIES = ("load_latency_ns", "l2_latency_ns", "store_latency_ns")
+# Messages name a variant after "with". These are the words for a constant at the low and the high end of its range.
+_ENDS = {
+    "l2_kept_share": ("none of the tensors already in L2", "all of the tensors already in L2"),
+    "l2_first_miss": ("an L2 that starts to miss early", "an L2 that starts to miss late"),
+    "contention_exponent": ("more contention between cores for memory", "less contention between cores for memory"),
+}
+# Any other is a cost, of this.
+_COSTS = {
+    "launch_ns": "kernel launches",
+    "load_kib": "loads",
+    "load_row": "loads of each row",
+    "store_row": "stores of each row",
+    "short_row": "transfers of short rows",
+    "short_load": "loads of short rows into L1",
+    "ragged_row": "transfers of unaligned rows",
+    "nddma_stride_kib": "strided loads",
+    "nddma_scatter": "loads that reorder",
+    "simt_call": "SIMT calls",
+    "gather_conflict": "bank conflicts in gathers",
+    "dependent_add": "chains of dependent additions",
+    "scalar_read": "scalar reads from UB",
+    "scalar_math": "scalar roots and divisions",
+    "queue_use": "queue operations",
+}
 
 
 class Variant(NamedTuple):
@@ -24,27 +48,43 @@ def variants(platform: Platform, work: Collection[str]) -> list[Variant]:
     """Each changes one thing. `work` is what `Schedule.work_done` names for the kernels in question."""
     fetched = [name for name in sorted(work) if name.startswith(CODE) and platform.constant(name)]
     own_code = [
-        Variant(f"{name} = {end:g}", platform.with_timing({name: end}), work=name)
+        Variant(words, platform.with_timing({name: end}), work=name)
         for name in fetched
-        for end in platform.unknown(name) or ()
+        for words, end in zip(_both_ends(name), platform.unknown(name) or ())
         if end != platform.constant(name)
     ]
     own_code += _cold_starts(platform) if fetched else []
     return [variant for variant in _every(platform) if variant.work is None or variant.work in work] + own_code
 
 
+def _both_ends(constant: str) -> tuple[str, str]:
+    what = _COSTS.get(constant, f"{constant} instructions")
+    if constant.startswith(CODE):
+        kernel = constant.partition("_code_")[2].replace("_", " ")
+        what = f"{constant.partition('_')[0]} code fetches ({kernel or 'any kernel'})"
+    return _ENDS.get(constant, (f"{what} at their fastest plausible speed", f"{what} at their slowest plausible speed"))
+
+
 @lru_cache(maxsize=16)
 def _every(platform: Platform) -> list[Variant]:
-    arch, found = architecture(platform.arch), [Variant("a dirty L2", platform, dirty_l2=True)]
+    arch, found = (
+        architecture(platform.arch),
+        [Variant("L2 full of data still to be written back", platform, dirty_l2=True)],
+    )
     for scale in (1 - LATENCY_ERROR, 1 + LATENCY_ERROR):
         latencies = {name: platform.timing[name] * scale for name in _LATENCIES}
-        found.append(Variant(f"latencies {scale - 1:+.0%}", platform.with_timing(latencies)))
+        found.append(
+            Variant(
+                f"memory latencies {LATENCY_ERROR:.0%} {'longer' if scale > 1 else 'shorter'}",
+                platform.with_timing(latencies),
+            )
+        )
     ranges = {name: platform.unknown(name) for name in arch.constants if not name.startswith(CODE)}
     for name, ends in {**ranges, "contention_exponent": CONTENTION_EXPONENTS}.items():
         work = name if name in arch.work or arch.constants[name].group else None
-        for end in ends or ():
+        for words, end in zip(_both_ends(name), ends or ()):
             shift_us = (end - platform.timing[name]) / 1000 if name == "launch_ns" else None
-            found.append(Variant(f"{name} = {end:g}", platform.with_timing({name: end}), False, work, shift_us))
+            found.append(Variant(words, platform.with_timing({name: end}), False, work, shift_us))
     slow_or_fast = [
         Variant(f"HBM at {end:g} GB/s", replace(platform, hbm_gbps=end)) for end in platform.hbm_unknown_gbps
     ]
@@ -59,7 +99,10 @@ def _cold_starts(platform: Platform) -> list[Variant]:
     """
     cores = platform.vector_cores
     whole = platform.timing["fetch_ns"] + platform.timing["fetch_block_ns"] * cores
-    starts = {"a fixed cold start": (whole, 0.0), "a cold start for each block": (0.0, whole / cores)}
+    starts = {
+        "code fetched at a fixed cost, however few cores run": (whole, 0.0),
+        "code fetched at a cost for each core": (0.0, whole / cores),
+    }
     return [
         Variant(name, platform.with_timing({"fetch_ns": fixed, "fetch_block_ns": each}), work="fetch_ns")
         for name, (fixed, each) in starts.items()

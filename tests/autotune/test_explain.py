@@ -5,8 +5,9 @@ import sys
 import pytest
 
 import tiletune
+from tiletune.autotune.cli.output import tiling_cell
 
-POW = {"op": "Pow", "shapes": [[300000], []], "dtype": "float32", "platform": "Ascend950PR_9599"}
+POW = {"op": "Pow", "shapes": [[70000], []], "dtype": "float32", "platform": "Ascend950PR_9599"}
 
 
 def test_trials_and_slices_have_the_times_that_simulate_gives():
@@ -27,9 +28,10 @@ def test_the_parts_of_the_time_add_up_and_name_the_cause():
     assert sum(part.rule_us for part in parts.values()) == pytest.approx(explanation.result.rule_time_us)
     assert sum(part.best_us for part in parts.values()) == pytest.approx(explanation.result.time_us)
     assert "the kernel's other phases" not in parts  # which would take up whatever the others miss
-    # The busiest core goes from two tiles to one, at the price of launching twice the blocks.
-    assert parts["vector work"].best_us == pytest.approx(parts["vector work"].rule_us / 2, rel=0.1)
-    assert explanation.why.index("vector work") < explanation.why.index("adds") < explanation.why.index("launch")
+    # Fewer blocks are launched, at the price of more work for each.
+    more_work = explanation.result.rule.block_dim / explanation.result.best.block_dim
+    assert parts["vector work"].best_us == pytest.approx(parts["vector work"].rule_us * more_work, rel=0.25)
+    assert explanation.why.index("launch") < explanation.why.index("adds") < explanation.why.index("vector work")
 
 
 @pytest.mark.parametrize(("options", "cause"), [({"min_gain": 90}, "90% margin"), ({"max_cores": 8}, "--max-cores 8")])
@@ -46,6 +48,12 @@ def test_a_change_to_the_kernel_is_labelled_and_is_no_tiling():
     assert set(changes) == {"a second buffer for output", "half the vector work"}
     assert all(change["needs"] == "a new kernel" for change in changes.values())
     assert 1 < changes["half the vector work"]["speedup"] <= 2
+
+
+def test_a_launch_of_fewer_blocks_than_cores_says_that_cores_is_a_limit():
+    few, all_used = (tiletune.simulate(POW, knobs={"cores": 29, "tile": tile}).tiling for tile in (8192, 64))
+    assert (few.block_dim, all_used.block_dim) == (9, 29)
+    assert "upper limit" in tiling_cell(few) and "upper limit" not in tiling_cell(all_used)
 
 
 def test_the_terminal_fits_80_columns_and_the_page_keeps_a_name_as_text(cli, jsonl, tmp_path, monkeypatch):

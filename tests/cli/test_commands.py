@@ -68,7 +68,7 @@ def test_compare_ranks_by_time_saved_and_shows_names_as_text(cli, jsonl):
     common = POW | {"shapes": [[71000], []], "name": "common", "calls": 99}
     out = cli("compare", jsonl(rare, common)).out
     assert out.index("common") < out.index("[bold]rare\\x1b[2J")
-    assert all(words in out for words in ("69 blocks launched", "x bound", "Geometric mean", "has run on an NPU"))
+    assert all(words in out for words in ("Measure", "Geometric mean", "has run on an NPU"))
 
 
 @pytest.mark.parametrize(

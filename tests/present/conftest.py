@@ -13,7 +13,7 @@ from tiletune.tiling.problem import Problem
 @pytest.fixture(scope="session")
 def tuned():
     """A real result in which the vendor's tiling loses."""
-    case = resolve(Problem("Pow", ((300000,), ()), "float32", "Ascend950PR_9599"))
+    case = resolve(Problem("Pow", ((70000,), ()), "float32", "Ascend950PR_9599"))
     return result_of(case, tune_case(case, Options(verify="addresses")))
 
 
@@ -51,7 +51,7 @@ def family(tuned):
 def profile_file(tmp_path):
     """1,000 µs, of which Pow has 120 in three calls."""
     rows = [
-        *["p,Pow,AI_VECTOR_CORE,40,300000;,FLOAT;FLOAT"] * 3,
+        *["p,Pow,AI_VECTOR_CORE,40,70000;,FLOAT;FLOAT"] * 3,
         "a,Abs,AI_VECTOR_CORE,150,300000,FLOAT",
         "c,hcom_allReduce_,HCCL,400,N/A,N/A",
         "f,FlashAttention,MIX_AIC,200,8,FLOAT",
@@ -67,7 +67,8 @@ def profile_file(tmp_path):
 def profiled(tuned, profile_file):
     """That profile's results and summaries, if tuning took each of its problems from 10 µs to 5."""
     workload = read([profile_file], tuned.problem.platform)
-    results = [replace(tuned, problem=entry.problem, rule_time_us=10.0, time_us=5.0) for entry in workload.entries]
+    times = {"rule_time_us": 10.0, "time_us": 5.0, "speedup_range": (1.25, 2.5)}
+    results = [replace(tuned, problem=entry.problem, **times) for entry in workload.entries]
     typical = resolve(results[1].problem)
     results[1] = replace(results[1], rule=typical.rule, best=typical.parse_knobs({"cores": 1}))
     return results, workload.summaries

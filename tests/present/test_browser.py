@@ -46,20 +46,23 @@ def names(page):
 
 
 def test_the_table_is_ranked_by_time_saved_and_sorts(show, result):
-    page = show([result("n10", 1000, 100), result("n9", 9, 8, calls=2000), result("n2", 10, 5, evidence="measured")])
+    page = show(
+        [result("n10", 1000, 100), result("n9", 9, 8, calls=2000, bound_us=3), result("n2", 10, 5, evidence="measured")]
+    )
     assert names(page) == ["n9", "n10", "n2"]
     cells = page.locator("tr.result").nth(1).locator("td").all_inner_texts()
-    assert cells[1:8] == ["simulated", "1", "1,000", "100.0", f"10.00{TIMES}\n1.25{DASH}2.50", "900.0", f"25.0{TIMES}"]
+    assert cells[1:6] == ["simulated", "1", "1,000", "100.0", f"10.00{TIMES}\n1.25{DASH}2.50"]
+    assert cells[6:8] == [f"900.0\n200.0{DASH}900.0", "4.00"]
     for column, order in [
         ("Speed-up", ["n10", "n2", "n9"]),
         ("Speed-up", ["n9", "n2", "n10"]),
         ("Problem", ["n2", "n9", "n10"]),
-        ("Over bound", ["n10", "n9", "n2"]),
-        ("Over bound", ["n9", "n10", "n2"]),  # a measured time has none, and stays last
+        ("Lower bound", ["n10", "n9", "n2"]),
+        ("Lower bound", ["n9", "n10", "n2"]),  # a measured time has none, and stays last
     ]:
         page.get_by_role("button", name=column).click()
         assert names(page) == order
-    assert page.locator("th[aria-sort=ascending]").inner_text() == "Over bound"
+    assert page.locator("th[aria-sort=ascending]").inner_text() == "Lower bound µs"
 
 
 def test_the_keyboard_is_enough(show, result):
@@ -74,8 +77,16 @@ def test_the_keyboard_is_enough(show, result):
 
 def test_simulated_and_measured_totals_stay_apart(show, result):
     page = show([result("a", 10, 5, calls=100), result("b", 16, 2), result("c", 30, 10, calls=3, evidence="measured")])
-    assert page.locator("[data-evidence=simulated] .figure").all_inner_texts() == ["514.0 µs", f"4.00{TIMES}", "2 of 2"]
-    assert page.locator("[data-evidence=measured] .figure").all_inner_texts() == ["60.00 µs", f"3.00{TIMES}", "1 of 1"]
+    assert page.locator("[data-evidence=simulated] .figure").all_inner_texts() == [
+        "203.2 to 614.0 µs",
+        f"4.00{TIMES}",
+        "2 of 2",
+    ]
+    assert page.locator("[data-evidence=measured] .figure").all_inner_texts() == [
+        "18.00 to 60.00 µs",
+        f"3.00{TIMES}",
+        "1 of 1",
+    ]
     assert "None of the simulated tilings has run on an NPU" in page.inner_text("#caveats")
 
 
@@ -160,8 +171,9 @@ def test_a_profile_opens_the_page_and_all_of_it_fits_500_pixels(show, profiled, 
     results, summaries = profiled
     page = show([*results, *family, Failure({"op": "x" * 300}, "y" * 300)], summaries, width=500)
     first = page.locator("main section").first
-    assert first.locator(".figure").all_inner_texts() == ["1,000 µs", "6.0%"]
-    assert first.locator("tbody td").all_inner_texts()[1::2] == ["40.0%", "30.0%", "3.0%", "15.0%", "12.0%"]
+    assert first.locator(".figure").all_inner_texts() == ["0.6% to 1.8%", "1.0% to 3.0%", "1,000 µs"]
+    assert first.locator("tbody td").all_inner_texts()[1::3] == ["40.0%", "30.0%", "3.0%", "15.0%", "12.0%"]
+    assert first.locator("tbody td").all_inner_texts()[2::3] == ["", "50.0%", "5.0%", "25.0%", "20.0%"]
     assert (
         page.locator("tr.result").first.locator("[data-title='Profile µs']").inner_text() == "40.00\nbaseline \u221275%"
     )
@@ -172,8 +184,43 @@ def test_a_profile_opens_the_page_and_all_of_it_fits_500_pixels(show, profiled, 
 def test_a_family_is_plotted_over_its_range(show, family):
     plot = show(family).locator("#families figure")
     vendor, tuned = (
-        [dot.bounding_box() for dot in plot.locator(f".{kind} circle").all()] for kind in ("baseline", "tuned")
+        [dot.bounding_box() for dot in plot.locator(f".plot .{kind} circle").all()] for kind in ("baseline", "tuned")
     )
     assert [dot["x"] for dot in vendor] == sorted({dot["x"] for dot in vendor}) and len(vendor) == len(family)
     assert all(slow["y"] < fast["y"] for slow, fast in zip(vendor, tuned, strict=True))
     assert "n = 800: 18.00 → 5.00 µs" in plot.inner_text()
+
+
+def test_a_family_s_plot_has_the_times_that_were_measured(show, family):
+    results = [replace(each, problem=replace(each.problem, profile_us=20.0)) for each in family]
+    plot = show([replace(results[0], evidence="measured"), *results[1:]]).locator("#families .plot")
+    counts = [plot.locator(marks).count() for marks in (".profiled rect", ".tuned.device rect", ".tuned circle")]
+    assert counts == [4, 1, 3]
+
+
+_CROWDED = """drawings => drawings.flatMap(drawing => {
+    const frame = drawing.getBoundingClientRect();
+    const boxes = [...drawing.querySelectorAll("text")].map(text => [text.textContent, text.getBoundingClientRect()]);
+    const touch = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+    const cutOff = box => box.left < frame.left - 1 || box.right > frame.right + 1;
+    const crowded = ([, box], n) => cutOff(box) || boxes.slice(0, n).some(([, other]) => touch(box, other));
+    return boxes.filter(crowded).map(([text]) => text);
+})"""
+
+
+@pytest.mark.parametrize("width", [500, 1280])
+def test_no_axis_label_overlaps_another_or_is_cut_off(show, tuned, width):
+    def sized(dtype, size, time_us):
+        problem = replace(tuned.problem, shapes=((size,), ()), dtype=dtype)
+        return replace(tuned, problem=problem, rule_time_us=time_us, time_us=time_us / 2, evidence="measured")
+
+    sweeps = {
+        "float32": [(10**n, 10.0 ** (n - 3)) for n in range(11)],
+        "float16": [(100_000 * n + 1, 150_000.0 * n) for n in range(1, 10)],
+        "bfloat16": [(100_000_000 + n, 3.0) for n in range(6)],
+        "int32": [(20_000 * 2**n, 9.0) for n in range(7)],
+    }
+    results = [sized(dtype, *point) for dtype, points in sweeps.items() for point in points]
+    page = show([replace(tuned, rule_time_us=1e9), *results], width=width)
+    assert page.locator("svg[role=img]").count() == 5
+    assert page.locator("svg[role=img]").evaluate_all(_CROWDED) == []

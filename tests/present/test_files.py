@@ -92,7 +92,8 @@ def test_the_csv_sets_the_profile_beside_the_simulation(profiled, tmp_path):
     with (tmp_path / "report.csv").open(encoding="utf-8-sig", newline="") as file:
         power, _ = csv.DictReader(file)
     columns = ("op", "context", "profile_us", "profile_error", "disagrees", "saved_us", "projected_saved_us")
-    assert [power[column] for column in columns] == ["Pow", "in model", "40.0", "-0.75", "true", "15.0", "60.0"]
+    assert [power[column] for column in columns] == ["Pow", "in model", "40.0", "-0.75", "true", "15.0", "15.0"]
+    assert (power["projected_saved_low_us"], power["projected_saved_high_us"]) == ("6.0", "18.0")
 
 
 @pytest.mark.parametrize("flag", ["--html", "--csv"])

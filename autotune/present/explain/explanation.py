@@ -30,7 +30,7 @@ class Sample(_Row):
     """The winner with one knob changed."""
 
     value: int
-    predicted_us: float
+    predicted_us: float | None  # None if the operator has no cost model
     simulated_us: float
     won: bool
     passed_over: str | None  # why it did not win, if it is faster

@@ -29,7 +29,7 @@ def explain_case(case: Case, result: Result, options: Options, hints: Sequence[H
         notes.append("The stored winner is not among these trials: it came from an earlier search.")
     if result.evidence == "measured":
         notes.append("A device chose the winner. The trials, slices and parts of the time are simulated.")
-    winner_us = finalists.time(winner)
+    winner_us, model = finalists.time(winner), finalists.evaluator.model
 
     def passed_over(tiling: Tiling) -> str | None:
         if tiling == winner or finalists.times_us[tiling] >= winner_us * (1 - _AS_FAST):
@@ -44,17 +44,21 @@ def explain_case(case: Case, result: Result, options: Options, hints: Sequence[H
 
     trials: list[Trial] = []
     for trial in study.get_trials(deepcopy=False):
-        if (attrs := trial.user_attrs).keys() >= {KNOBS, PREDICTED}:  # not one that a timeout left waiting
+        if trial.state.is_finished() and KNOBS in (attrs := trial.user_attrs):  # not one that a timeout left waiting
             tiling = study.tiling_of(trial) if SIMULATED in attrs else None
             known = tiling is not None and finalists.time(tiling) < math.inf
             reason = attrs.get(PRUNED_BECAUSE) or (passed_over(tiling) if tiling and known else None)
             won = tiling == winner and not reason and not any(each.won for each in trials)
             trials.append(_trial(study, trial, won, reason))
 
-    changed = slices(case, winner, study.candidates.model)
-    changed = {
-        knob: [each for each in along if finalists.time(each.tiling) < math.inf] for knob, along in changed.items()
-    }
+    def is_legal(tiling: Tiling) -> bool:
+        unscreened = model is None and tiling != winner and finalists.violation(tiling)
+        return not unscreened and finalists.time(tiling) < math.inf
+
+    changed = {}
+    for knob, along in slices(case, winner, model).items():
+        if len(legal := [each for each in along if is_legal(each.tiling)]) > 1:
+            changed[knob] = legal
     samples = {
         knob: [
             Sample(value, predicted_us, finalists.time(tiling), value == winner.knobs[knob], passed_over(tiling))
@@ -70,5 +74,5 @@ def explain_case(case: Case, result: Result, options: Options, hints: Sequence[H
 
 def _trial(study: TilingStudy, trial: FrozenTrial, won: bool, passed_over: str | None) -> Trial:
     attrs = trial.user_attrs
-    times = attrs[PREDICTED], attrs.get(SIMULATED)
+    times = attrs.get(PREDICTED), attrs.get(SIMULATED)
     return Trial(trial.number, attrs[ORIGIN], study.template_of(trial), attrs[KNOBS], *times, won, passed_over)

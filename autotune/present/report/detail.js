@@ -30,7 +30,7 @@ function tilingsOf(row) {
       pairRows(null, [times, ...row.launch]),
       pairRows("Knobs", row.knobs)),
     fieldsOf(row),
-    html("p", { class: "aside" }, `The tuned tiling was ${checked}. Simulated bound: ${micros(row.bound_us)} µs.`));
+    html("p", { class: "aside" }, `The tuned tiling was ${checked}. No tiling can beat ${micros(row.bound_us)} µs on the simulator.`));
 }
 
 function figureOf({ chart, evidence, baseline }) {

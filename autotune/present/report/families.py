@@ -1,73 +1,61 @@
-"""Find the families among results: problems that differ in one size, which may stand at several axes."""
+"""The results that belong to one family, as series along one size, and their plots."""
 
-import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
 
-from ....tiling.problem import Problem
+from ....tiling.case import resolve
+from ....tiling.errors import TiletuneError
+from ...families.family import Family, Sweep
+from ...families.finding import LEAST_SIZES, families_among
 from ...results import Result
-from .overview import Setting, grouped, saving_us
-
-LEAST_SIZES = 4
-Axes = tuple[int, ...]  # places among the axes of all of a problem's shapes, in order
+from ..pages import Curve, Mark, Plot
+from .overview import BASELINES, CAVEATS, author, grouped
 
 
 @dataclass(frozen=True)
 class Series:
-    axes: Axes
-    results: Sequence[Result]  # by ascending size
+    family: Family
+    variable: str
+    fixed: dict[str, int]  # the family's other variables
+    results: dict[int, Result]  # by ascending size
 
-    @property
-    def sizes(self) -> list[int]:
-        return [_sizes(result)[self.axes[0]] for result in self.results]
+    def describe(self) -> str:
+        sizes = Sweep((range(min(self.results), max(self.results) + 1),))
+        shapes = tuple(tuple(self.fixed.get(str(axis), axis) for axis in shape) for shape in self.family.shapes)
+        return replace(self.family, shapes=shapes, sweeps={self.variable: sizes}).describe()
 
-    @property
-    def problem(self) -> Problem:
-        """With a sweep over the whole range in place of the size."""
-        return swept(self.results[0].problem, self.axes, self.sizes[0], self.sizes[-1])
+    def plot(self) -> Plot:
+        """Simulated and measured times are never joined by one line."""
+        curves, baseline = [], BASELINES[author(self.results[min(self.results)])]
+        for evidence in reversed(list(CAVEATS)):
+            own = {size: result for size, result in self.results.items() if result.evidence == evidence}
+            style, joined = "device" if evidence == "measured" else "", 2 * len(own) >= len(self.results)
+            before = [Mark(size, result.rule_time_us) for size, result in own.items()]
+            after = [Mark(size, result.time_us, f"{result.speedup:.2f}x") for size, result in own.items()]
+            curves.append(Curve(f"baseline {style}", f"{baseline}, {evidence}", before, joined))
+            curves.append(Curve(f"tuned {style}", f"Tuned, {evidence}", after, joined))
+        profiled = [Mark(size, us) for size, result in self.results.items() if (us := result.problem.profile_us)]
+        curves.append(Curve("profiled device", "Profile, measured", profiled))
+        return Plot(self.variable, curves, from_zero=True)
 
 
-def swept(problem: Problem, axes: Axes, low: int, high: int) -> Problem:
-    """A problem to describe, not to resolve: its shapes hold text."""
-    written, places = dict.fromkeys(axes, "n") | {axes[0]: f"n={low}..{high}"}, itertools.count()
-    shapes: Any = tuple(tuple(written.get(next(places), size) for size in shape) for shape in problem.shapes)
-    return replace(problem, shapes=shapes)
-
-
-def families(results: Sequence[Result]) -> list[Series]:
-    """A result is in one family at most, the largest. They come in order of their savings."""
-
-    def all_but_sizes(result: Result) -> object:
-        problem = result.problem
-        ranks = tuple(map(len, problem.shapes))
-        return problem.op, problem.dtype, repr(problem.attrs), Setting.of(problem), result.evidence, ranks
-
+def series_among(results: Sequence[Result]) -> list[Series]:
+    """The largest savings first. A family of several variables runs along the one with most sizes."""
+    resolved = []
+    for result in results:
+        with suppress(TiletuneError):  # a user's kernel or platform file may have gone since
+            resolved.append((result, resolve(result.problem)))
+    homes = families_among([case for _, case in resolved], few_widths=LEAST_SIZES - 1)
+    housed = [(home, result) for home, (result, _) in zip(homes, resolved) if isinstance(home, Family)]
     found = []
-    for alike in grouped(results, all_but_sizes).values():
-        unused = {_sizes(result): result for result in alike}
-        for axes, members in sorted(_lines(sorted(unused)), key=lambda line: -len(line[1])):
-            if len(free := [sizes for sizes in members if sizes in unused]) >= LEAST_SIZES:
-                found.append(Series(axes, [unused.pop(sizes) for sizes in free]))
-    return sorted(found, key=lambda series: -sum(map(saving_us, series.results)))
-
-
-def _sizes(result: Result) -> tuple[int, ...]:
-    return tuple(itertools.chain(*result.problem.shapes))
-
-
-def _lines(ordered: list[tuple[int, ...]]) -> Iterator[tuple[Axes, list[tuple[int, ...]]]]:
-    """For each set of axes that may vary together, the shapes that agree everywhere else."""
-    # Axes vary together if they are equal in every shape, or are what two neighbouring shapes differ in.
-    tied = grouped(range(len(ordered[0])), lambda axis: tuple(sizes[axis] for sizes in ordered)).values()
-    changed = (
-        tuple(axis for axis, (one, other) in enumerate(zip(*pair)) if one != other)
-        for pair in itertools.pairwise(ordered)
-    )
-    for axes in sorted({*map(tuple, tied), *changed}):
-        lines: dict[tuple[int, ...], list[tuple[int, ...]]] = {}
-        for sizes in ordered:
-            if len({sizes[axis] for axis in axes}) == 1:
-                rest = tuple(size for axis, size in enumerate(sizes) if axis not in axes)
-                lines.setdefault(rest, []).append(sizes)
-        yield from ((axes, members) for members in lines.values() if len(members) >= LEAST_SIZES)
+    for members in grouped(housed, lambda pair: id(pair[0])).values():
+        family = members[0][0]
+        points = [(family.match(result.problem.shapes)[1], result) for _, result in members]
+        along = max(family.sweeps, key=lambda name: len({values[name] for values, _ in points}))
+        lines: dict[tuple[tuple[str, int], ...], dict[int, Result]] = {}
+        for values, result in sorted(points, key=lambda point: int(point[0][along])):
+            fixed = tuple((name, int(size)) for name, size in values.items() if name != along)
+            lines.setdefault(fixed, {})[int(values[along])] = result
+        found += [Series(family, along, dict(fixed), line) for fixed, line in lines.items() if len(line) >= LEAST_SIZES]
+    return sorted(found, key=lambda series: -sum(result.saving_us for result in series.results.values()))

@@ -7,6 +7,8 @@ from ...results import Result
 from ...wording import microseconds
 from .overview import author
 
+_UNCOMPARED = "the timing command did not compare the kernel's output with a reference"
+
 
 class Flag(NamedTuple):
     tone: Literal["bad", "warn"]
@@ -23,8 +25,9 @@ def flags_of(result: Result) -> list[Flag]:
         Flag("warn", "off the profile", [_disagreement(result)] if result.disagrees else []),
         Flag("warn", "unconfirmed", result.unconfirmed),
         Flag("warn", "note", result.problem.notes),
-        Flag("warn", "typical kernel", ["not the one that a model runs"] * (whose == "typical")),
-        Flag("warn", "timed out", ["the search was cut short"] * result.timed_out),
+        Flag("warn", "typical kernel", ["not the one that a model runs"] if whose == "typical" else []),
+        Flag("warn", "timed out", ["the search was cut short"] if result.timed_out else []),
+        Flag("warn", "output not compared", [_UNCOMPARED] if result.output_compared is False else []),
     )
     return [flag for flag in flags if flag.texts]
 

@@ -4,40 +4,41 @@ Nothing is added across chips or contexts, nor a simulated time to a measured on
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import geometric_mean
-from typing import Literal, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from ....db.record import Evidence
-from ....tiling.operator import Author
 from ....tiling.problem import Context, Problem
 from ....tiling.registry import author_of
 from ...results import MOST_PROFILE_ERROR, Result
-from ...wording import counted, listed, microseconds, share
+from ...wording import counted, listed, microseconds, share, spanned
 from ...workload.workload import COMMUNICATION, Summary
 
 T = TypeVar("T")
 K = TypeVar("K")
 MOST_OPERATORS = 5  # named for each part of a profile
-BASELINES: Mapping[Author, str] = {"vendor": "Vendor", "user": "Yours", "typical": "Typical"}
-WHOSE: Mapping[Author, str] = {"vendor": "the vendor's", "user": "your baselines'", "typical": "typical kernels'"}
-SUBJECTS: Mapping[Author, str] = {
+# By an operator's author: what to call its baseline, and its results together.
+BASELINES = {"vendor": "Vendor", "source": "Original", "user": "Yours", "typical": "Typical"}
+SUBJECTS = {
     "vendor": "The vendor's operators",
+    "source": "Operators compiled from source",
     "user": "Your own kernels",
-    "typical": "Typical kernels, not the vendor's",
+    "typical": "Typical kernels, not the real ones",
 }
 CAVEATS: Mapping[Evidence, str] = {
     "measured": "Measured times are medians of repeated runs on a device, interleaved with the baseline.",
     "simulated": "None of the simulated tilings has run on an NPU. Confirm a time on a device before you quote it.",
 }
-PartKind = Literal["communication", "lacking", "skipped", "typical", "user", "vendor"]
-PARTS: Mapping[PartKind, str] = {
+PARTS = {
     "communication": "Communication",
     "lacking": "Operators that tiletune lacks",
     "skipped": "Rows that cannot be tuned",
     "typical": "Only modelled as typical kernels",
     "user": "Your own kernels, tuned",
+    "source": "Operators compiled from source, tuned",
     "vendor": "Operators that tiletune tunes",
 }
 
@@ -49,31 +50,32 @@ def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     return dict(groups)
 
 
-def calls_of(result: Result) -> int:
-    return 1 if result.problem.calls is None else result.problem.calls
-
-
-def author(result: Result) -> Author:
+def author(result: Result) -> str:
     return author_of(result.problem.op)
-
-
-def saving_us(result: Result) -> float:
-    """Over all calls: projected from the profile's time where there is one."""
-    return result.saved_us if result.projected_saved_us is None else result.projected_saved_us
 
 
 def ranked(results: Iterable[Result]) -> list[Result]:
     """By saving, and then by time in the profile. There, typical kernels come last: their saving is not the model's."""
 
     def place(result: Result) -> tuple[bool, float, float]:
-        profile_us = (result.problem.profile_us or 0) * calls_of(result)
-        return profile_us > 0 and author(result) == "typical", -saving_us(result), -profile_us
+        profile_us = _profiled_us(result)
+        return profile_us > 0 and author(result) == "typical", -result.saving_us, -profile_us
 
     return sorted(results, key=place)
 
 
+def _profiled_us(result: Result) -> float:
+    return (result.problem.profile_us or 0) * result.calls
+
+
+def _saving_range_us(results: Sequence[Result]) -> tuple[float, float]:
+    """The ends add up, since one wrong constant moves every problem the same way."""
+    ranges = [result.saving_range_us for result in results]
+    return sum(low for low, _ in ranges), sum(high for _, high in ranges)
+
+
 class Part(NamedTuple):
-    kind: PartKind
+    kind: str  # a key of PARTS
     time_us: float
     operators: str  # the largest, each with its share of the whole profile
 
@@ -90,9 +92,13 @@ class Profile:
         return self.summary.profile_us
 
     @property
+    def compute_us(self) -> float:
+        return sum(part.time_us for part in self.parts if part.kind != "communication")
+
+    @cached_property
     def parts(self) -> list[Part]:
         """They add up to the whole."""
-        by_op: dict[PartKind, dict[str, float]] = {kind: defaultdict(float) for kind in PARTS}
+        by_op: dict[str, dict[str, float]] = {kind: defaultdict(float) for kind in PARTS}
         for whose, times in self.summary.tunable_us.items():
             by_op[whose] = times
         for reason, skipped in self.summary.skipped.items():
@@ -111,48 +117,57 @@ class Profile:
 
     @property
     def saved_us(self) -> float:
-        return sum(result.projected_saved_us or 0 for result in self.results)
+        return sum(result.saving_us for result in self.results)
 
     @property
-    def remarks(self) -> list[str]:
-        """What the projected saving rests on."""
-        kernels_us = self.total_us - sum(part.time_us for part in self.parts if part.kind == "communication")
-        evidence = " or ".join(sorted({result.evidence for result in self.results})) or "simulated"
-        remarks = [f"The saving is each problem's measured time, cut by its {evidence} speed-up."]
-        if any(self.summary.tunable_us["typical"].values()):
-            remarks.append("It leaves out typical kernels, which are not the ones that ran.")
-        if self.saved_us and kernels_us < self.total_us:
-            remarks.append(f"It is {share(self.saved_us, kernels_us)} of the time outside communication.")
+    def saved_range_us(self) -> tuple[float, float]:
+        return _saving_range_us(self.results)
+
+    def shares(self, *times_us: float) -> str:
+        """Of one time, or of the two ends of a range."""
+        whole, compute = (spanned(share(us, of) for us in times_us) for of in (self.total_us, self.compute_us))
+        if self.total_us - self.compute_us < 1e-6:
+            return f"{whole} of the profile's time"
+        return f"{whole} of the profile's time ({compute} of its compute time)"
+
+    @property
+    def headline(self) -> str:
+        saved = f"{self.shares(*self.saved_range_us)}, or {spanned(map(microseconds, self.saved_range_us))} µs"
+        return f"Projected saving on {self.summary.platform}: {saved if self.saved_us else 'none'}."
+
+    @property
+    def coverage(self) -> str:
+        """What was tuned, and how far the simulator agrees with the profile there."""
+        operators = listed(list(grouped(self.results, lambda result: result.problem.op)), 2 * MOST_OPERATORS)
+        tuned_us = sum(map(_profiled_us, self.results))
+        text = f"Tuned: {operators or 'no real kernel'}, with {self.shares(tuned_us)}."
         if doubtful := [result for result in self.results if result.disagrees]:
-            doubtful_us = sum(result.projected_saved_us or 0 for result in doubtful)
-            remarks.append(
-                f"On {len(doubtful):,} of {counted(len(self.results), 'problem')} the baseline's time is over "
+            text += (
+                f" On {len(doubtful):,} of {counted(len(self.results), 'problem')} the baseline's time is more than "
                 f"{MOST_PROFILE_ERROR:.0%} off the profile's."
-                + f" That is where {microseconds(doubtful_us)} µs of the saving come from."
-                * (doubtful_us > 0)
             )
-        return remarks
+        return text
 
 
 @dataclass(frozen=True)
 class Totals:
     """Results whose times may be added."""
 
-    author: Author
+    author: str
     evidence: Evidence
     results: Sequence[Result]
 
     @property
     def baseline_us(self) -> float:
-        return sum(result.rule_time_us * calls_of(result) for result in self.results)
+        return sum(result.rule_time_us * result.calls for result in self.results)
 
     @property
-    def saved_us(self) -> float:
-        return sum(result.saved_us for result in self.results)
+    def saved_range_us(self) -> tuple[float, float]:
+        return _saving_range_us(self.results)
 
     @property
     def calls(self) -> int:
-        return sum(map(calls_of, self.results))
+        return sum(result.calls for result in self.results)
 
     @property
     def speedups(self) -> list[float]:
@@ -184,9 +199,9 @@ class Setting(NamedTuple):
 class Overview:
     def __init__(self, results: Iterable[Result], summaries: Iterable[Summary] = ()) -> None:
         self.results = ranked(results)
-        real = {_launches(result.problem): result for result in self.results if author(result) != "typical"}
+        real = {launches(result.problem): result for result in self.results if author(result) != "typical"}
         self.profiles = [
-            Profile(summary, [real[key] for key in map(_launches, summary.found) if key in real])
+            Profile(summary, [real[key] for key in map(launches, summary.found) if key in real])
             for summary in summaries
             if summary.platform and summary.profile_us
         ]
@@ -198,7 +213,19 @@ class Overview:
         caveats = [text for evidence, text in CAVEATS.items() if any(r.evidence == evidence for r in self.results)]
         if len(self.profiles) > 1:
             caveats.append("The profile was measured on one chip. For any other, its times are only weights.")
-        return caveats
+        return [*caveats, *self._other_bits()]
+
+    def _other_bits(self) -> Iterator[str]:
+        """What `--no-same-bits` would add to the real kernels' saving."""
+        real = [result for result in self.results if author(result) != "typical"]
+        faster = [result for result in real if (result.other_bits_speedup or 0) > result.speedup]
+        for setting, results in grouped(faster, lambda result: Setting.of(result.problem)).items():
+            more_us = sum(each.saving_us_at(each.other_bits_speedup or 1) - each.saving_us for each in results)
+            where = f" on {setting}" if len(self.totals) > 1 else ""
+            yield (
+                f"--no-same-bits would save about {microseconds(more_us)} µs more in "
+                f"{counted(len(results), 'problem')}{where}, by tilings that change the output's last bits."
+            )
 
     @property
     def side_by_side(self) -> list[dict[Setting, Result]]:
@@ -208,7 +235,7 @@ class Overview:
         return [row for row in rows if len(row) > 1]
 
 
-def _launches(problem: Problem) -> object:
+def launches(problem: Problem) -> object:
     """Tells a profile's problems apart without their attributes, to which a bank may have added since."""
     return problem.op, problem.shapes, problem.dtype, problem.platform, problem.calls, problem.profile_us
 

@@ -5,9 +5,8 @@ from typing import Any
 
 from ....tiling.operator import Tiling
 from ...results import Result
-from .families import Series
 from .flags import flags_of
-from .overview import BASELINES, Setting, author, calls_of, saving_us
+from .overview import BASELINES, Setting, author
 
 _ABSENT = "\N{EN DASH}"
 
@@ -20,13 +19,14 @@ def row(result: Result, chart: Mapping[str, Any] | None, with_fields: bool) -> d
         "shape": problem.describe(),
         "chip": str(Setting.of(problem)),
         "baseline": BASELINES[author(result)],
-        "calls": calls_of(result),
+        "calls": result.calls,
         "evidence": result.evidence,
         "rule_us": _short(result.rule_time_us),
         "best_us": _short(result.time_us),
         "speedup": _short(result.speedup),
         "range": [_short(end) for end in result.speedup_range],
-        "saved_us": _short(saving_us(result)),
+        "saved_us": _short(result.saving_us),
+        "saved_range": [_short(end) for end in result.saving_range_us],
         "profile_us": problem.profile_us or None,
         "profile_error": result.profile_error and _short(result.profile_error),
         "bound_us": _short(result.bound_us),
@@ -35,25 +35,11 @@ def row(result: Result, chart: Mapping[str, Any] | None, with_fields: bool) -> d
         "kept": best == rule or None,
         "flags": flags_of(result) or None,
         "launch": _pairs(_launch(rule), _launch(best)),
-        "knobs": _pairs(rule.knobs, best.knobs),
+        "knobs": _pairs(_knobs(rule), _knobs(best)),
         "fields": [pair for pair in _pairs(rule.fields, best.fields) if len(pair) == 3] if with_fields else None,
         "chart": chart,
     }
     return {name: value for name, value in entries.items() if value is not None}
-
-
-def plotted(series: Series) -> dict[str, Any]:
-    problem, first = series.problem, series.results[0]
-    return {
-        "op": problem.op,
-        "shape": f"{problem.describe()} \N{MIDDLE DOT} {Setting.of(problem)}",
-        "evidence": first.evidence,
-        "baseline": BASELINES[author(first)],
-        "points": [
-            [size, _short(result.rule_time_us), _short(result.time_us)]
-            for size, result in zip(series.sizes, series.results)
-        ],
-    }
 
 
 def _short(number: float) -> float:
@@ -62,6 +48,10 @@ def _short(number: float) -> float:
 
 def _launch(tiling: Tiling) -> dict[str, object]:
     return {"template": tiling.template, "tiling key": tiling.key, "block dim": tiling.block_dim}
+
+
+def _knobs(tiling: Tiling) -> dict[str, object]:
+    return {"cores (upper limit)" if name == "cores" else name: value for name, value in tiling.knobs.items()}
 
 
 def _pairs(old: Mapping[str, object], new: Mapping[str, object]) -> list[list[str]]:

@@ -13,6 +13,7 @@ COLUMNS = (
     *("simulated_bound_us", "reason", "verified", "rule_harm", "unconfirmed", "notes"),
     *(f"{side}_{part}" for side in ("rule", "best") for part in ("tiling_key", "block_dim", "template", "knobs")),
     *("error", "context", "baseline", "bit_change", "profile_us", "profile_error", "disagrees", "projected_saved_us"),
+    *("projected_saved_low_us", "projected_saved_high_us", "other_bits_speedup"),
 )
 
 
@@ -26,16 +27,17 @@ def _problem(problem: Mapping[str, object]) -> dict[str, object]:
 
 
 def _result(result: Result) -> dict[str, object]:
-    return {
+    low_us, high_us = result.projected_saved_range_us or (None, None)
+    row = {
         **_problem(result.problem.to_json()),
         "evidence": result.evidence,
-        "rule_time_us": round(result.rule_time_us, 4),
-        "best_time_us": round(result.time_us, 4),
-        "speedup": round(result.speedup, 4),
-        "speedup_low": round(result.speedup_range[0], 4),
-        "speedup_high": round(result.speedup_range[1], 4),
-        "saved_us": round(result.saved_us, 4),
-        "simulated_bound_us": round(result.bound_us, 4),
+        "rule_time_us": result.rule_time_us,
+        "best_time_us": result.time_us,
+        "speedup": result.speedup,
+        "speedup_low": result.speedup_range[0],
+        "speedup_high": result.speedup_range[1],
+        "saved_us": result.saved_us,
+        "simulated_bound_us": result.bound_us,
         "reason": result.reason,
         "verified": result.verified,
         "rule_harm": result.rule_harm,
@@ -43,12 +45,16 @@ def _result(result: Result) -> dict[str, object]:
         "notes": "; ".join(result.problem.notes),
         "baseline": result.baseline,
         "bit_change": result.bit_change,
-        "profile_error": result.profile_error and round(result.profile_error, 4),
+        "profile_error": result.profile_error,
         "disagrees": result.disagrees if result.problem.profile_us else None,
-        "projected_saved_us": result.projected_saved_us and round(result.projected_saved_us, 4),
+        "projected_saved_us": result.projected_saved_us,
+        "projected_saved_low_us": low_us,
+        "projected_saved_high_us": high_us,
+        "other_bits_speedup": result.other_bits_speedup,
         **_tiling("rule", result.rule),
         **_tiling("best", result.best),
     }
+    return {column: round(value, 4) if isinstance(value, float) else value for column, value in row.items()}
 
 
 def _tiling(side: str, tiling: Tiling) -> dict[str, object]:

@@ -4,7 +4,7 @@ const PAGE_ROWS = 100;
 const byId = (id) => document.getElementById(id);
 const small = (...children) => html("small", {}, ...children);
 const titleOf = (row) => row.name || row.op;
-const overBound = (row) => (row.evidence === "simulated" ? row.best_us / row.bound_us : null);
+const boundOf = (row) => (row.evidence === "simulated" ? row.bound_us : null);
 const MOST_SAVED_US = DATA.rows.reduce((most, row) => Math.max(most, row.saved_us), 0);
 
 function problemCell(row) {
@@ -17,7 +17,8 @@ function problemCell(row) {
 function savedCell(row) {
   const bar = html("i", { class: row.evidence });
   bar.style.width = `${row.saved_us > 0 ? (100 * row.saved_us) / MOST_SAVED_US : 0}%`;
-  return [html("b", {}, micros(row.saved_us)), html("span", { class: "meter" }, bar)];
+  const range = row.kept ? null : small(row.saved_range.map(micros).join("–"));
+  return [html("b", {}, micros(row.saved_us)), range, html("span", { class: "meter" }, bar)];
 }
 
 function speedupCell(row) {
@@ -26,7 +27,7 @@ function speedupCell(row) {
 }
 
 const reasonCell = (row) => [html("div", {}, row.reason), ...flagsOf(row).map(([tone, label]) => tag(tone, label))];
-const boundCell = (row) => (overBound(row) === null ? "–" : `${fixed(overBound(row), 1)}×`);
+const boundCell = (row) => (boundOf(row) === null ? "–" : micros(row.bound_us));
 
 function profileCell({ profile_us: us, profile_error: error }) {
   return us ? [micros(us), small(`baseline ${error < 0 ? "−" : "+"}${percent(Math.abs(error))}`)] : "–";
@@ -46,7 +47,7 @@ const COLUMNS = [
   { title: "Tuned µs", kind: "number", value: (row) => row.best_us, cell: (row) => micros(row.best_us) },
   { title: "Speed-up", kind: "number", value: (row) => row.speedup, cell: speedupCell },
   { title: "Saved µs", kind: "number", value: (row) => row.saved_us, cell: savedCell },
-  { title: "Over bound", kind: "number", value: overBound, cell: boundCell },
+  { title: "Lower bound µs", kind: "number", value: boundOf, cell: boundCell },
   { title: "Reason", kind: "reason", value: (row) => row.reason, cell: reasonCell },
 ].filter(Boolean);
 const view = { column: null, descending: true, page: 0, rows: [] }; // with no column, the rows stay in rank order
