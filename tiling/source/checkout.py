@@ -26,6 +26,11 @@ def is_for_other_chips(name: str) -> bool:
     return bool(_OTHER_CHIPS.search(name))
 
 
+def is_installed(spelling: str) -> bool:
+    """Whether an include means a header of the toolkit or of the C++ library."""
+    return "." not in spelling or bool(_TOOLKIT.match(spelling))
+
+
 def walk(top: Path) -> Iterator[tuple[Path, list[str], list[str]]]:
     """As `os.walk`, in a fixed order, and only where operators' code can be."""
     for folder, folders, files in os.walk(top):
@@ -67,9 +72,7 @@ class Checkout:
         for folder in folders if "." in spelling else folders[:1]:  # the standard library's names have no suffix
             if os.path.isfile(path := os.path.normpath(f"{folder}/{spelling}")):  # noqa: PTH113 (pathlib is slow)
                 return Path(path)
-        if "." not in spelling or _TOOLKIT.match(spelling):
-            return None
-        return self._nearest_named(spelling, including, side)
+        return None if is_installed(spelling) else self._nearest_named(spelling, including, side)
 
     def named(self, name: str) -> list[Path]:
         return self._by_name.get(name, [])

@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -26,6 +27,7 @@ class Compiler(NamedTuple):
     command: tuple[str, ...]
     version: str  # a hash of its predefined macros, which hold its release and its target
     is_clang: bool
+    can_zero_locals: bool
 
     def run(self, arguments: Sequence[str], folder: Path) -> tuple[int, str]:
         """The exit status and the messages, which are in English whatever the user's locale."""
@@ -88,4 +90,7 @@ def _probe(command: tuple[str, ...]) -> Compiler | None:
     macros = done.stdout.decode(errors="replace")
     if done.returncode or "__cpp_concepts" not in macros:
         return None
-    return Compiler(command, content_key(sorted(macros.splitlines()), command[1:]), "__clang__" in macros)
+    majors = {name: int(major) for name, major in re.findall(r"__(GNUC|clang_major)__ (\d+)", macros)}
+    can_zero_locals = majors.get("clang_major", 0) >= 16 or majors.get("GNUC", 0) >= 12
+    version = content_key(sorted(macros.splitlines()), command[1:])
+    return Compiler(command, version, "clang_major" in majors, can_zero_locals)

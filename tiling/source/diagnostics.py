@@ -17,12 +17,19 @@ _UNKNOWN_NAME = re.compile(
 )
 _UNKNOWN_OVERLOAD = re.compile(r"no matching (?:member )?function for call to '(?:[^'(]*::)?(\w+)")
 _LONGEST = 400
+_MOST_HEADERS = 4
 
 
 class CompileError(ProblemError):
     """`output` is all that the compiler said."""
 
     output = ""
+
+    def with_missing(self, headers: list[str]) -> "CompileError":
+        """Adds the includes that were skipped, since one of them may hold the name that is unknown."""
+        if headers and "Neither the source nor" in str(self):
+            self.args = (f"{self}. These includes were not found: {', '.join(headers[:_MOST_HEADERS])}",)
+        return self
 
 
 def is_about_source(output: str) -> bool:

@@ -45,7 +45,8 @@ class Library:
     prelude: str
     sources: tuple[str, ...] = ()  # linked into every program
     flags: tuple[str, ...] = ()
-    source_flags: tuple[str, ...] = ("-O2",)
+    source_flags: tuple[str, ...] = ("-O2",)  # with none, the sources are compiled together, as one unit
+    zeroes_locals: bool = False  # whether variables that are never set hold zeros, where the compiler can do that
 
     @cached_property
     def files(self) -> list[Path]:
@@ -54,7 +55,7 @@ class Library:
     @cached_property
     def digest(self) -> str:
         hashes = {str(name): hashlib.sha256((self.folder / name).read_bytes()).hexdigest() for name in self.files}
-        return content_key(hashes)
+        return content_key(hashes, self.zeroes_locals)
 
 
 @contextmanager
@@ -102,6 +103,10 @@ def link_program(library: Library, objects: Sequence[Path], what: str, link: Seq
 
 
 def library_objects(library: Library) -> list[Path]:
+    if not library.source_flags:
+        whole = Unit("library.cpp", {"library.cpp": "".join(f"#include <{name}>\n" for name in library.sources)})
+        return [compile_unit(library, whole, _model_of(library), None)]
+
     def compile_source(name: str) -> Path:
         def arguments(_: Path) -> list[str]:
             return [*_flags(library), *library.source_flags, "-c", str(_copy_of(library) / name)]
@@ -116,7 +121,9 @@ def _model_of(library: Library) -> str:
 
 
 def _flags(library: Library) -> list[str]:
-    return [*_FLAGS, *(_CLANG_FLAGS if compiler().is_clang else _GCC_FLAGS), f"-I{_copy_of(library)}"]
+    own = _CLANG_FLAGS if compiler().is_clang else _GCC_FLAGS
+    zeros = ["-ftrivial-auto-var-init=zero"] if library.zeroes_locals and compiler().can_zero_locals else []
+    return [*_FLAGS, *own, *zeros, f"-I{_copy_of(library)}"]
 
 
 def _copy_of(library: Library) -> Path:

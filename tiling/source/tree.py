@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from types import MappingProxyType
 
-from .checkout import Checkout, is_for_other_chips
+from .checkout import Checkout, is_for_other_chips, is_installed
 from .patch_marks import without_patch
 from .text import read_source, without_comments
 from .toolchain import Unit
@@ -65,6 +65,10 @@ class Tree:
         """The includes that lead out of the checkout."""
         includes = (self._includes[name].items() for name in self.closure(unit))
         return list(dict.fromkeys(spelling for each in includes for spelling, target in each if target is None))
+
+    def not_in_checkout(self, unit: str) -> list[str]:
+        """Those of `not_found` that belong neither to the toolkit nor to C++."""
+        return [spelling for spelling in self.not_found(unit) if not is_installed(spelling)]
 
     def staged(self, unit: str, edits: Mapping[str, str] = MappingProxyType({})) -> Unit:
         """A copy that compiles anywhere. `edits` replace the texts of some files, and must keep their lines."""

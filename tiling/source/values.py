@@ -57,6 +57,7 @@ class HostTiling:
     workspace_bytes: int
     struct: str = field(default="", compare=False)  # the name of the C++ type of `data`, if it is known
     schedule_mode: int = 0
+    needs_atomic: bool = False  # the runtime is asked to clear the outputs that declare an initial value
     constants_read: Mapping[str, int] = field(default_factory=dict, compare=False)
 
 
