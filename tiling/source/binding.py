@@ -175,8 +175,8 @@ def _output_shapes(definition: Definition, call: Invocation, infer: Infer, assum
     if definition.infers_shapes:
         inferred = iter(infer("shapes", call))
         shapes = [[tuple(next(inferred)) for _ in group] for group in call.outputs]
-        for output, group in zip(definition.outputs, shapes):
-            if any(size < 0 for shape in group for size in shape):
+        for output, found in zip(definition.outputs, shapes):
+            if any(size < 0 for shape in found for size in shape):
                 raise ProblemError(
                     f"the shape of the output {output.name} of {definition.type} is not known from its inputs' shapes"
                 )

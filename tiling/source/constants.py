@@ -250,7 +250,7 @@ def _candidates(file: str, code: str) -> Iterator[_Definition]:
 
 def _scope(code: str, at: int) -> tuple[str, tuple[int, int]]:
     """What kind of braces hold a definition, and the part of its file in which its name means it."""
-    opened = []
+    opened: list[int] = []
     for brace in re.compile("[{}]").finditer(code, 0, at):
         opened = [*opened, brace.start()] if brace[0] == "{" else opened[:-1]
     head = re.split(r"[;{}]", code[max(0, opened[-1] - 400) : opened[-1]])[-1] if opened else "namespace"

@@ -135,9 +135,8 @@ def _declared(lines: list[list[Any]], chip: str) -> list[_Declared]:
     for own in (_Declared(*line[1:]) for line in lines if chip and line[0] == chip):
         given = {field: value for field, value in own._asdict().items() if value not in (-1, [], "", None)}
         general = found.get(own.name, own)
-        found[own.name] = general._replace(
-            **given | {"values_are_read": own.values_are_read or general.values_are_read}
-        )
+        given["values_are_read"] = own.values_are_read or general.values_are_read
+        found[own.name] = general._replace(**given)
     return list(found.values())
 
 

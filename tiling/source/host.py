@@ -37,7 +37,7 @@ _INVALID_KEY = 2**64 - 1
 def load_host(folder: Folder | str | os.PathLike[str], op_type: str | None = None, patched: bool = False) -> "Host":
     """The host of a folder, without tiletune's own patch unless `patched`."""
     if isinstance(folder, Folder):
-        folder, op_type = folder.path, op_type or folder.type
+        return load_host(folder.path, op_type or folder.type, patched)
     return _host_of(read_folder(folder, op_type, patched), patched)
 
 
