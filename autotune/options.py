@@ -18,6 +18,7 @@ from ..tiling.case import Case, resolve
 from ..tiling.errors import InputError, ProblemError
 from ..tiling.operator import Form, Tiling
 from ..tiling.problem import Problem
+from .evaluate import bit_change
 
 if TYPE_CHECKING:
     from optuna import Study
@@ -46,7 +47,7 @@ class Search(NamedTuple):
 
     @classmethod
     def usual(cls, sampler: str) -> "Search":
-        return cls(sampler, {"screen": 60, "exhaustive": 20_000}.get(sampler, 300))
+        return cls(sampler, {"screen": 240, "exhaustive": 20_000}.get(sampler, 300))
 
     def covers(self, asked: "Search") -> bool:
         """Whether its result spares the other search. Only the two samplers that screen the space cover others."""
@@ -152,7 +153,7 @@ class Options:
 
     def objection(self, case: Case, tiling: Tiling) -> str | None:
         """Why a tiling may not win."""
-        return self.broken_limit(case, tiling) or (OTHER_BITS if self.same_bits and case.bit_change(tiling) else None)
+        return self.broken_limit(case, tiling) or (OTHER_BITS if self.same_bits and bit_change(case, tiling) else None)
 
     def broken_limit(self, case: Case, tiling: Tiling) -> str | None:
         """Any objection but that to other bits."""
@@ -172,7 +173,7 @@ class Options:
         return self.min_gain and max(self.min_gain, case.operator.gain_policy.least_percent)
 
     def verification(self, form: Form) -> Verified:
-        return self.verify or default_verification(form)
+        return "data" if form.always_replayed else self.verify or default_verification(form)
 
 
 @dataclass(frozen=True)
@@ -199,7 +200,7 @@ class JobOptions(Options):
 
 
 def default_verification(form: Form) -> Verified:
-    return "data" if form.replay_bytes <= REPLAY_BYTES else "addresses"
+    return "data" if form.always_replayed or form.replay_bytes <= REPLAY_BYTES else "addresses"
 
 
 def spells_a_tiling(offer: object) -> bool:

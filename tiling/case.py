@@ -52,6 +52,11 @@ class Case:
         return self.tiling(*self.operator.rule(self.form, self.platform))
 
     @property
+    def default_knobs(self) -> Mapping[str, int]:
+        """The value of every knob under which the baseline comes out."""
+        return self.rule.knobs
+
+    @property
     def baseline_name(self) -> str:
         """What messages call `rule`."""
         return "the bank's record" if self.form.baseline else _BASELINE_NAMES[self.operator.author]
@@ -80,7 +85,7 @@ class Case:
         return Tiling(key, int(block_dim), struct.pack(fields), template, knobs, struct)
 
     def bit_change(self, tiling: Tiling) -> str | None:
-        """Why the tiling's output can differ from the baseline's, or None if no bit can."""
+        """Why the tiling's output can differ from the baseline's, as far as is known without running it."""
         if not self.operator.can_change_bits or tiling == self.rule:
             return None
         return self.operator.bit_change(self.form, tiling, self.rule)

@@ -76,6 +76,11 @@ class Form:
         return sum(tensor.size_bytes for tensor in self.typed_tensors if tensor.role == "output")
 
     @property
+    def always_replayed(self) -> bool:
+        """Whether a tiling with safe addresses may well be wrong, so that no flag or size spares it the replay."""
+        return False
+
+    @property
     def replay_bytes(self) -> int:
         """What a replay on data costs, as the output size of an elementwise problem that takes as long."""
         return self.output_bytes

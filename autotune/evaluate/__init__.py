@@ -54,6 +54,14 @@ class Evaluator(ABC):
         """Predicts the times of a whole batch of tilings. Without one, the search simulates every trial."""
         return None
 
+    def bit_change(self, tiling: Tiling) -> str | None:
+        """Why a safe tiling's output can differ from the baseline's, or None if no bit can."""
+        return self.case.bit_change(tiling)
+
+    def cautions(self, tiling: Tiling) -> list[str]:
+        """The choices in a tiling that no chip is known to have run, and what its check had to assume."""
+        return list(self.case.operator.unconfirmed(self.case.form, tiling, self.case.rule))
+
     def time_us(self, tiling: Tiling) -> float:
         """Simulated."""
         return self.schedule(tiling).run(self.case.platform).time_us
@@ -70,3 +78,8 @@ def evaluator(case: Case) -> Evaluator:
     from .port import PortEvaluator
 
     return PortEvaluator(case)
+
+
+def bit_change(case: Case, tiling: Tiling) -> str | None:
+    """As the evaluator says. A port knows it without running anything, so no simulator loads for one."""
+    return evaluator(case).bit_change(tiling) if case.form.always_replayed else case.bit_change(tiling)

@@ -31,15 +31,14 @@ def borrow(case: Case, neighbours: Sequence[Record] | None, wanted: Options) -> 
     own = (record for record in neighbours or () if record.stamp.revision == case.operator.revision)
     nearest = [ranked(case, group, wanted)[0] for _, group in groupby(own, lambda record: record.key.sizes)]
     starts = hints(case, nearest)
-    model = finalists.evaluator.model
-    if neighbours is None or model is None or not (starts or vendor.notes):
+    if neighbours is None or not (starts or vendor.notes):
         return vendor
 
     options = replace(wanted, verify="data" if case.form.replay_bytes <= LOOKUP_REPLAY_BYTES else "addresses")
     if nearest:  # be as cautious as the search of the nearest shape was
         policy = nearest[0].policy
         options = replace(options, min_gain=policy.min_gain, same_bits=wanted.same_bits or policy.same_bits)
-    quick_search(finalists, options, model, EVERYWHERE if vendor.notes else NEARBY, starts)
+    quick_search(finalists, options, EVERYWHERE if vendor.notes else NEARBY, starts)
     try:
         best = choose(finalists, options).tiling
     except ProblemError:

@@ -6,6 +6,7 @@ from typing import Literal
 from ...db.record import Evidence
 from ...tiling.case import Case
 from ...tiling.operator import Tiling
+from ..evaluate import bit_change
 from ..results import Found
 
 
@@ -27,5 +28,5 @@ def found_for(
         stale=stale,
         unconfirmed=tuple(case.operator.unconfirmed(case.form, tiling, case.rule)),
         notes=tuple(notes),
-        bit_change=case.bit_change(tiling),
+        bit_change=bit_change(case, tiling),
     )

@@ -16,6 +16,7 @@ from ...tiling.digest import digest
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
 from ...tiling.problem import Problem
+from ..evaluate import bit_change
 from ..options import Options
 from .origin import case_of as case_of
 from .origin import files_of, is_namesakes
@@ -88,7 +89,7 @@ def make_record(
         best.template,
         dict(best.knobs),
         stored_problem(case),
-        cast(Details, {**details, "bit_change": case.bit_change(best)}),
+        cast(Details, {**details, "bit_change": bit_change(case, best)}),
         datetime.now(UTC).isoformat(),
         files_of(case),
     )

@@ -11,7 +11,7 @@ from ...db.record import Record
 from ...tiling.case import Case
 from ...tiling.operator import Tiling
 from ...tiling.problem import CONTEXTS, Context
-from ..evaluate import evaluator
+from ..evaluate import bit_change, evaluator
 from ..options import OTHER_BITS, Options
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def record_objection(
         return OTHER_BITS
     if same_baseline and details["rule_harm"]:
         return None
-    known = details.get("context_speedups") if same_baseline and not stale else None
+    known = details.get("context_speedups") if same_baseline and not stale and record.admission == "checked" else None
     speedups = known or _simulated(case, tiling)
     if measured and same_baseline:
         slower = _slowdown({record.stamp.context: record.speedup}) or loss_elsewhere(speedups, record.stamp.context)
@@ -69,7 +69,7 @@ def record_bit_change(case: Case, record: Record, tiling: Tiling) -> str | None:
     """From the record where it can be, which spares an exact hit the baseline."""
     if record.admission == "checked" and record.stamp.baseline == case.form.baseline and "bit_change" in record.details:
         return record.details["bit_change"]
-    return case.bit_change(tiling)
+    return bit_change(case, tiling)
 
 
 def context_speedups(case: Case, baseline: "Schedule", ours: "Schedule") -> dict[Context, float]:

@@ -5,13 +5,15 @@ import time
 
 # A large problem gets fewer simulations, each being slow. Counting instructions, not seconds, keeps runs repeatable.
 _MOST_INSTRUCTIONS = 800_000
+_WITHOUT_MODEL = 12  # times as many, where simulating is the only way to learn of a tiling
 _LEAST_SIMULATIONS = 3
 _GRACE_SECONDS = 0.05  # finishing a small problem is too quick to be worth cutting short
 _FINISHING_RUNS = 20  # the time to set aside for retiming and checking a winner, in simulations of the rule
 
 
 class Budget:
-    def __init__(self, timeout: float | None) -> None:
+    def __init__(self, timeout: float | None, has_model: bool = True) -> None:
+        self._most_instructions = _MOST_INSTRUCTIONS * (1 if has_model else _WITHOUT_MODEL)
         self._started, self._timeout = time.monotonic(), timeout or math.inf
         self.simulations = self.instructions = 0
         self.run_seconds = 0.0  # of the first simulation, which is the rule's
@@ -26,12 +28,12 @@ class Budget:
 
     @property
     def spent(self) -> bool:
-        return self.instructions > _MOST_INSTRUCTIONS and self.simulations >= _LEAST_SIMULATIONS
+        return self.instructions > self._most_instructions and self.simulations >= _LEAST_SIMULATIONS
 
     @property
     def half_spent(self) -> bool:
         """What is left is kept for trials that are likely to win."""
-        return self.instructions > _MOST_INSTRUCTIONS / 2
+        return self.instructions > self._most_instructions / 2
 
     def out_of_time(self) -> bool:
         """Whether searching must stop, to leave time for checking the winner."""

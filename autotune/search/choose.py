@@ -13,7 +13,7 @@ from ..evaluate import evaluator
 from ..options import Options
 from .candidates import Candidates, Effort
 from .finalists import Finalists
-from .gain import Condition, conditions
+from .gain import Condition, conditions, other_contexts
 from .space import Point, Space, needs_measuring
 
 MOST_FINALISTS, LEAST_HEDGES, _MOST_HEDGES = 64, 4, 20
@@ -48,6 +48,8 @@ def choose(finalists: Finalists, options: Options) -> Choice:
             objections[tiling] = f"it {limit}"
         elif doubt := judge.doubt(tiling):
             objections[tiling], passed_over = doubt.text, passed_over or doubt.text
+        elif bits := options.objection(case, tiling):
+            objections[tiling] = f"it {bits}"
         else:
             verified = _verification(finalists, options)
             fault = evaluator(case).violation(tiling, "data") if verified == "data" else finalists.violation(tiling)
@@ -69,8 +71,20 @@ def objection_to(tiling: Tiling, finalists: Finalists, options: Options) -> str 
         return f"it {limit}"
     if doubt := judge.doubt(tiling):
         return doubt.text
+    if bits := options.objection(finalists.case, tiling):
+        return f"it {bits}"
     fault = finalists.violation(tiling)
     return fault and f"it is unsafe: {fault}"
+
+
+def may_lead(tiling: Tiling, finalists: Finalists, options: Options) -> bool:
+    """Whether a search may build on a finalist: it is right on data, within the limits, and slower in no context."""
+    case, judge = finalists.case, _Judge(finalists, options)
+    if judge.broken_limit(tiling):
+        return False
+    if judge.must_gain and any(finalists.speedup(tiling, each) < each.least_speedup for each in other_contexts(case)):
+        return False
+    return options.admits(case, tiling) and not finalists.evaluator.violation(tiling, "data")
 
 
 def hedges(finalists: Finalists, options: Options, model: CostModel) -> list[Point]:
@@ -114,21 +128,25 @@ class _Judge:
 
     def __init__(self, finalists: Finalists, options: Options) -> None:
         self._finalists, self._options, self._case = finalists, options, finalists.case
-        self.rule_harm = finalists.violation(self._case.rule)
+        self.rule_harm = finalists.rule_violation
         self._rule_allowed = any(
             tiling == self._case.rule and options.admits(self._case, tiling) for tiling in finalists.times_us
         )
         self._last_loss = ""
 
+    @property
+    def must_gain(self) -> bool:
+        """Not where the baseline cannot be kept: any safe tiling is then better than none."""
+        return bool(self._options.min_gain) and self._rule_allowed and not self.rule_harm
+
     def broken_limit(self, tiling: Tiling) -> str | None:
         if needs_measuring(self._case, tiling):
             return "can only be judged on a device (--measure)"
-        return self._options.objection(self._case, tiling)
+        return self._options.broken_limit(self._case, tiling)
 
     def doubt(self, tiling: Tiling) -> _Doubt | None:
-        """There is none where the baseline cannot be kept: any safe tiling is then better than none."""
         finalists, margin = self._finalists, self._options.margin(self._case)
-        if tiling == self._case.rule or not margin or self.rule_harm or not self._rule_allowed:
+        if tiling == self._case.rule or not self.must_gain:
             return None
         gain = finalists.speedup(tiling) - 1
         if gain * 100 < margin:
@@ -162,6 +180,6 @@ class _Judge:
 def _verification(finalists: Finalists, options: Options) -> Verified:
     """A replay that nobody asked for gives way to a timeout."""
     form = finalists.case.form
-    if options.verify is None and options.verification(form) == "data":
+    if options.verify is None and not form.always_replayed and options.verification(form) == "data":
         return "data" if finalists.budget.has_time_for(form.replay_bytes * _REPLAY_SECONDS_PER_BYTE) else "addresses"
     return options.verification(form)

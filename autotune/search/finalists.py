@@ -1,6 +1,7 @@
 """The tilings of one problem that have been simulated."""
 
 import math
+from functools import cached_property
 
 from ...kernels.lang.isa import Fault
 from ...kernels.sim.timing import Schedule
@@ -19,7 +20,8 @@ class Finalists:
     """The rule's tiling is always the first. Nothing is simulated or checked twice."""
 
     def __init__(self, case: Case, timeout: float | None = None) -> None:
-        self.case, self.evaluator, self.budget = case, evaluator(case), Budget(timeout)
+        self.case, self.evaluator = case, evaluator(case)
+        self.budget = Budget(timeout, self.evaluator.model is not None)
         self.times_us: dict[Tiling, float] = {}
         self._schedules: dict[Tiling, Schedule] = {}
         self._violations: dict[Tiling, str | None] = {}
@@ -78,6 +80,12 @@ class Finalists:
         if tiling not in self._violations:
             self._violations[tiling] = self.evaluator.violation(tiling)
         return self._violations[tiling]
+
+    @cached_property
+    def rule_violation(self) -> str | None:
+        if self.case.form.always_replayed:
+            return self.evaluator.violation(self.case.rule, "data")
+        return self.violation(self.case.rule)
 
     def ranked(self) -> list[Tiling]:
         """Fastest first; of equals, the earlier."""

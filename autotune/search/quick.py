@@ -1,10 +1,11 @@
 """A search of a few simulations and no study, for a lookup that missed and for an estimate."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
-from ...costmodel.model import CostModel
+from ...tiling.errors import ProblemError
 from ..options import Options
 from ..records import Hint, rule_hint
 from .candidates import Candidates, Effort
@@ -19,11 +20,15 @@ _SIMULATED = 3  # beside the best of a few layouts
 _UNVARIED = 2  # for each hint
 
 
-def quick_search(
-    finalists: Finalists, options: Options, model: CostModel, effort: Effort, hints: Sequence[Hint] = ()
-) -> None:
+def quick_search(finalists: Finalists, options: Options, effort: Effort, hints: Sequence[Hint] = ()) -> None:
     """Add the most promising tilings to `finalists`."""
-    candidates = Candidates(Space(finalists.case, options), model)
+    space, model = Space(finalists.case, options), finalists.evaluator.model
+    if model is None:
+        for point in space.unvaried(hints):
+            with suppress(ProblemError):
+                finalists.time(space.tiling(point))
+        return
+    candidates = Candidates(space, model)
     candidates.explore(effort, np.random.default_rng(0), [*hints, rule_hint(finalists.case)])
     leaders = candidates.best_of_each()[: len(hints) + 1]
     times_us = {entry: finalists.time(candidates.tiling(entry)) for entry in leaders}
@@ -34,4 +39,4 @@ def quick_search(
             times_us[entry] = finalists.time(candidates.tiling(entry))
     if sturdier := hedges(finalists, options, model):  # the fastest are fragile, which the hints' own winners were not
         for point in (*sturdier, *(point for hint in hints for point, _ in candidates.adapted(hint)[:_UNVARIED])):
-            finalists.time(candidates.space.tiling(point))
+            finalists.time(space.tiling(point))

@@ -66,10 +66,15 @@ class Space:
                     found[place] = np.hstack([found[place], points]) if place in found else points
         return found
 
+    def unvaried(self, hints: Iterable[Hint]) -> list[Point]:
+        """The knobs of other shapes as they are, or as nearly as this space has them."""
+        batches = (batch for hint in hints for batch in self.adapted([hint]).items())
+        return [*dict.fromkeys(Point(layout, tuple(points[:, 0].tolist())) for layout, points in batches)]
+
     def _narrowed(self, layout: Layout) -> Layout | None:
         """Only what a layout or a knob decides is settled here. `Options.admits` has the last word on a tiling."""
         options = self.options
-        if options.same_key:
+        if options.same_key and self.case.template(layout.template).keys:
             first = layout.fixed | {knob.name: knob.values[0] for knob in layout.knobs}
             if self.case.launch(layout.template, first).key != self.case.rule.key:
                 return None
@@ -89,7 +94,7 @@ class Space:
 
 def violation_of_offer(space: Space, tiling: Tiling) -> str | None:
     """A user's tiling that is no point of the space can be wrong in ways that only a replay on data shows."""
-    if space.locate(tiling):
+    if space.locate(tiling) or space.case.form.always_replayed:  # the latter is replayed before it can win
         return evaluator(space.case).violation(tiling)
     if space.case.form.replay_bytes > MAX_REPLAY_BYTES:
         return "the search could not have made it, and it is too large to replay on data"

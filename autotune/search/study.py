@@ -1,7 +1,8 @@
 """The Optuna study of one problem: what a trial does, and the loop that every sampler shares.
 
 A trial is scored by the cost model, and simulated if it may win. Its value is its simulated time where it has one,
-and else its prediction. A trial that may not win, being illegal, unsafe or outside the user's limits, is pruned.
+and else its prediction. Without a cost model, every trial is simulated.
+A trial that may not win, being illegal, unsafe or outside the user's limits, is pruned.
 """
 
 import math
@@ -15,6 +16,7 @@ from optuna.trial import FrozenTrial, TrialState
 
 from ...costmodel.model import CostModel
 from ...tiling.case import Case
+from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
 from ..options import Options
 from ..records import Hint
@@ -47,10 +49,13 @@ class Plan(NamedTuple):
 class TilingStudy(optuna.Study):
     """It carries its problem's candidates, so that a sampler can score more of them."""
 
-    def __init__(self, case: Case, options: Options, hints: Sequence[Hint], model: CostModel, plan: Plan) -> None:
+    def __init__(
+        self, case: Case, options: Options, hints: Sequence[Hint], model: CostModel | None, plan: Plan
+    ) -> None:
         self.case, self.options, self.hints, self._plan = case, options, hints, plan
-        self.candidates = Candidates(Space(case, options), model)
-        self.parameters = Parameters(self.candidates.space)
+        self.space = Space(case, options)
+        self.candidates = None if model is None else Candidates(self.space, model)
+        self.parameters = Parameters(self.space)
         with _quiet():
             super().__init__(*open_study(case, options), sampler=plan.sampler)
         self.finalists = Finalists(case, options.timeout)
@@ -66,7 +71,7 @@ class TilingStudy(optuna.Study):
             self._enqueue_given(self.case.rule, "baseline")
         for tiling in self.options.offered(self.case):
             self._enqueue_given(tiling, "offer")
-        if not self.candidates.space.lattices:
+        if not self.space.lattices:
             return self._run(self._queued)
         trials = max(self._plan.trials, self._queued + 1)
         self._enqueue(self._neighbours_points()[: trials - self._queued - 1], "neighbour")
@@ -84,24 +89,28 @@ class TilingStudy(optuna.Study):
 
     def entry_of(self, trial: FrozenTrial | optuna.Trial) -> int | None:
         """The candidate that a finished trial tried, if it is one."""
-        space = self.candidates.space
         point = (
-            space.locate(self.tiling_of(trial)) if _GIVEN in trial.user_attrs else self.parameters.point(trial.params)
+            self.space.locate(self.tiling_of(trial))
+            if _GIVEN in trial.user_attrs
+            else self.parameters.point(trial.params)
         )
-        return None if point is None else self.candidates.entry(point)
+        return self._entry(point)
 
     def tiling_of(self, trial: FrozenTrial | optuna.Trial) -> Tiling:
-        """Of a trial that has a prediction."""
+        """Of a trial that has a prediction or a time."""
         if given := trial.user_attrs.get(_GIVEN):
             launch = given["tiling_key"], given["block_dim"], bytes.fromhex(given["bytes"])
             return self.case.restore(given["template"], *launch, trial.user_attrs[KNOBS])
-        entry = self.candidates.entry(point := self.parameters.point(trial.params))
-        return self.candidates.space.tiling(point) if entry is None else self.candidates.tiling(entry)
+        entry = self._entry(point := self.parameters.point(trial.params))
+        return self.space.tiling(point) if entry is None or not self.candidates else self.candidates.tiling(entry)
 
     def template_of(self, trial: FrozenTrial) -> str:
         if given := trial.user_attrs.get(_GIVEN):
             return str(given["template"])
-        return self.candidates.space.lattices[self.parameters.point(trial.params).layout].layout.template
+        return self.space.lattices[self.parameters.point(trial.params).layout].layout.template
+
+    def _entry(self, point: Point | None) -> int | None:
+        return None if point is None or self.candidates is None else self.candidates.entry(point)
 
     def _run(self, trials: int, sampling: bool = False) -> None:
         self._queued, self._sampling = 0, sampling
@@ -118,12 +127,17 @@ class TilingStudy(optuna.Study):
 
     def _try_point(self, trial: optuna.Trial, origin: str) -> float:
         point = self.parameters.suggest(trial)
-        lattice, entry = self.candidates.space.lattices[point.layout], self.candidates.entry(point)
+        lattice, entry = self.space.lattices[point.layout], self._entry(point)
         trial.set_user_attr(
             KNOBS, lattice.layout.fixed | {k.name: at for k, at in zip(lattice.layout.knobs, point.values)}
         )
+        trial.set_user_attr(PREDICTED, None)
+        if self.candidates is None:
+            try:
+                return self._simulate(trial, self.space.tiling(point), math.inf)
+            except ProblemError as error:
+                _prune(trial, str(error))
         if entry is None:
-            trial.set_user_attr(PREDICTED, None)
             _prune(trial, "it breaks a limit of the kernel, or one that was asked for")
         predicted_us = float(self.candidates.predicted_us[entry])
         trial.set_user_attr(PREDICTED, predicted_us)
@@ -138,11 +152,12 @@ class TilingStudy(optuna.Study):
     def _try_given(self, trial: optuna.Trial) -> float:
         tiling = self.tiling_of(trial)
         self.parameters.suggest_fixed(trial, self.parameters.of_tiling(tiling))
-        if fault := tiling != self.case.rule and violation_of_offer(self.candidates.space, tiling):
-            trial.set_user_attr(PREDICTED, None)
+        trial.set_user_attr(PREDICTED, None)
+        if fault := tiling != self.case.rule and violation_of_offer(self.space, tiling):
             _prune(trial, f"it is unsafe: {fault}")
-        entry = self.entry_of(trial)
-        if entry is None:
+        if self.candidates is None:
+            return self._simulate(trial, tiling, math.inf)
+        if (entry := self.entry_of(trial)) is None:
             predicted_us = sum(self.candidates.model.explain(self.case, tiling).values())
         else:
             predicted_us = float(self.candidates.predicted_us[entry])
@@ -160,9 +175,11 @@ class TilingStudy(optuna.Study):
         if simulated_us == math.inf:
             _prune(trial, f"it is unsafe: {self.finalists.violation(tiling)}")
         trial.set_user_attr(SIMULATED, simulated_us)
-        if tiling == self.case.rule and (fault := self.finalists.violation(tiling)):
+        if tiling == self.case.rule and (fault := self.finalists.rule_violation):
             _prune(trial, f"it is unsafe: {fault}")
-        if objection := self.options.objection(self.case, tiling):
+        # Without a cost model most trials are wrong or slow, and only those that may win have their bits tested.
+        judge = self.options.broken_limit if self.candidates is None else self.options.objection
+        if objection := judge(self.case, tiling):
             _prune(trial, f"it {objection}")
         if needs_measuring(self.case, tiling):
             _prune(trial, "it can only be judged on a device (--measure)")
@@ -190,14 +207,16 @@ class TilingStudy(optuna.Study):
         timed = [each for each in earlier if each.state == TrialState.COMPLETE and SIMULATED in each.user_attrs]
         for trial in sorted(timed, key=lambda each: each.user_attrs[SIMULATED])[:_RESUMED_FINALISTS]:
             tiling = self.tiling_of(trial)
-            if trial.user_attrs[ORIGIN] != "offer" or not violation_of_offer(self.candidates.space, tiling):
+            if trial.user_attrs[ORIGIN] != "offer" or not violation_of_offer(self.space, tiling):
                 self._best_us = min(self._best_us, self.finalists.time(tiling))
-                self._best_predicted_us = min(self._best_predicted_us, trial.user_attrs[PREDICTED])
+                self._best_predicted_us = min(self._best_predicted_us, trial.user_attrs[PREDICTED] or math.inf)
                 if self.options.pins:
                     self.finalists.respell(tiling)
 
     def _neighbours_points(self) -> list[Point]:
         """For each nearby shape, the best that its winner becomes here; the best predicted of them first."""
+        if self.candidates is None:
+            return self.space.unvaried(self.hints)
         found = {point: us for hint in self.hints for point, us in self.candidates.adapted(hint)[:1]}
         return sorted(found, key=found.__getitem__)
 

@@ -7,7 +7,7 @@ from ...costmodel.model import CostModel
 from ...db.record import Details, Record
 from ...tiling.case import Case
 from ..evaluate import evaluator
-from ..options import Options
+from ..options import OTHER_BITS, Options
 from ..records import Hint, make_record, policy_of
 from .choose import Choice, choose, hedges
 from .finalists import Finalists
@@ -22,12 +22,12 @@ _CLEARLY = 1.01
 def run_study(case: Case, options: Options, hints: Sequence[Hint] = (), model: CostModel | None = None) -> TilingStudy:
     """`model` spares a worker from calibrating a user's platform itself."""
     model = model or evaluator(case).model
-    assert model
     if options.timeout:
         evaluator(case).warm_up()
-    study = TilingStudy(case, options, hints, model, plan_for(options))
+    study = TilingStudy(case, options, hints, model, plan_for(options, model is not None))
     study.search()
-    study.hedge(hedges(study.finalists, options, model))
+    if model:
+        study.hedge(hedges(study.finalists, options, model))
     return study
 
 
@@ -38,13 +38,13 @@ def find_finalists(
 
 
 def describe(finalists: Finalists, options: Options, choice: Choice) -> Details:
-    case, best = finalists.case, choice.tiling
+    best = choice.tiling
     return {
         "rule_harm": choice.rule_harm,
         "speedup_range": list(choice.speedup_range),
         "bound_us": finalists.evaluator.bound_us(),
         "reason": why_chosen(finalists, choice),
-        "unconfirmed": list(case.operator.unconfirmed(case.form, best, case.rule)),
+        "unconfirmed": finalists.evaluator.cautions(best),
         "context_speedups": finalists.context_speedups(best),
         "searches": [] if finalists.budget.timed_out else [list(options.search)],
         "simulations": len(finalists.times_us),
@@ -70,8 +70,13 @@ def _other_bits_speedup(study: TilingStudy, choice: Choice) -> float | None:
     """None unless a tiling that changes the output's bits would pass every other test, and clearly beat the winner."""
     finalists, free = study.finalists, replace(study.options, same_bits=False, verify="addresses")
     to_beat_us = finalists.times_us[choice.tiling] / _CLEARLY
-    if study.candidates.other_bits_us > to_beat_us or finalists.budget.out_of_time():
+    if finalists.budget.out_of_time():
         return None
-    quick_search(finalists, free, study.candidates.model, EVERYWHERE)
+    if study.candidates is not None and study.candidates.other_bits_us < to_beat_us:
+        quick_search(finalists, free, EVERYWHERE)
+    elif f"it {OTHER_BITS}" not in choice.objections.values():
+        return None
     best = choose(finalists, free).tiling
-    return finalists.speedup(best) if finalists.times_us[best] < to_beat_us and study.case.bit_change(best) else None
+    if finalists.times_us[best] < to_beat_us and finalists.evaluator.bit_change(best):
+        return finalists.speedup(best)
+    return None

@@ -80,7 +80,7 @@ def test_a_search_that_finds_nothing_better_is_not_repeated():
 
 @pytest.mark.parametrize(
     ("stored", "asked"),
-    [(("screen", 60), ("exhaustive", 20_000)), (("tpe", 300), ("screen", 60)), (("screen", 60), ("tpe", 1000))],
+    [(("screen", 240), ("exhaustive", 20_000)), (("tpe", 300), ("screen", 240)), (("screen", 240), ("tpe", 1000))],
 )
 def test_a_search_covers_none_that_looks_further(stored, asked):
     assert not Search(*stored).covers(Search(*asked))
