@@ -2,19 +2,22 @@
 
 import json as json_module
 import sys
+from collections.abc import Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ...db.location import locate
 from ...db.reader import open_reader
-from ...db.record import Damaged, Entry, Evidence, Record, StoredRule
+from ...db.record import Damaged, Entry, Evidence, Policy, Record, StoredRule
 from ...tiling.case import Case
 from ...tiling.errors import InputError, ProblemError
-from ...tiling.problem import Context, Problem, context_named
+from ...tiling.problem import Problem, context_named
 from ..records.listing import Filter, Listed, State, listing, listing_of
 from ..workload import from_flags, read
 from ..workload.items import item_of
+from .flags import with_flags
 from .inputs import Db, Json, Kernels, declare_kernels
 from .output import emit, microseconds, printable, say, table
 
@@ -24,36 +27,38 @@ if TYPE_CHECKING:
 app = typer.Typer(help="List, merge and prune stores, and remove records.", no_args_is_help=True)
 Op = Annotated[str | None, typer.Option(help="Only this operator.")]
 Chip = Annotated[str | None, typer.Option(help="Only this chip.")]
-OfEvidence = Annotated[Evidence | None, typer.Option(help="Only records of this kind.")]
-InState = Annotated[State | None, typer.Option(help="Only records in this state.")]
-InContext = Annotated[str | None, typer.Option(help="Only this context: isolated, 'in model' or 'back to back'.")]
-NotCann = Annotated[
-    str | None,
-    typer.Option(
-        metavar="VERSION", help="Only records that were measured under another CANN release, or an unknown one."
-    ),
-]
-Rules = Annotated[bool, typer.Option("--rules", help="Only distilled rules.")]
 Yes = Annotated[bool, typer.Option("--yes", help="Remove them without asking.")]
 
 
-@app.command("list")
-def list_records(
-    db: Db = None,
+def _filter(
     op: Op = None,
     platform: Chip = None,
-    evidence: OfEvidence = None,
-    state: InState = None,
-    context: InContext = None,
-    not_cann: NotCann = None,
-    rules: Rules = False,
-    kernel: Kernels = None,
-    json: Json = False,
-) -> None:
+    evidence: Annotated[Evidence | None, typer.Option(help="Only records of this kind.")] = None,
+    state: Annotated[State | None, typer.Option(help="Only records in this state.")] = None,
+    context: Annotated[str | None, typer.Option(help="Only isolated, 'in model' or 'back to back'.")] = None,
+    not_cann: Annotated[
+        str | None, typer.Option(metavar="VERSION", help="Only records measured under another or an unknown CANN.")
+    ] = None,
+    rules: Annotated[bool, typer.Option("--rules", help="Only distilled rules.")] = False,
+) -> Filter:
+    try:
+        return Filter(
+            op, platform, evidence, state, None if context is None else context_named(context), not_cann, rules
+        )
+    except ProblemError as error:
+        raise InputError(str(error)) from None
+
+
+_takes_filter = partial(with_flags, "only", _filter)
+
+
+@app.command("list")
+@_takes_filter
+def list_records(only: Filter, db: Db = None, kernel: Kernels = None, json: Json = False) -> None:
     """List the records and distilled rules, and say which are stale, withdrawn or damaged."""
     declare_kernels(kernel)
     with open_reader(db) as store:
-        listed = listing(store, Filter(op, platform, evidence, state, _context(context), not_cann, rules))
+        listed = listing(store, only)
         if json:
             emit(listed, True, _show)
         else:
@@ -70,29 +75,29 @@ def merge(
     """Check other stores' records and add them to this one. Merging twice changes nothing."""
     from ...db.interchange import read_entries
     from ...db.store import Store
-    from ..records.admit import admitted
 
     declare_kernels(kernel)
     opened = [(str(locate(source)), read_entries(source)) for source in sources]
-    refusals: list[str] = []
-    any_refused = False
-
-    def refuse(entry: Entry | Damaged, why: str) -> None:
-        refusals.append(f"{_title(entry.problem)}: {why}")
-
     with Store(db) as store:
-        for name, entries in opened:
-            counts = store.merge(admitted(entries, store, refuse, _rule_fault))
-            words = f"{name}: {counts.added:,} added, {counts.improved:,} improved, {counts.kept:,} already as good"
-            words += f", {len(refusals):,} refused" if refusals else ""
-            line = {"source": name, **counts._asdict(), "refused": len(refusals), "reasons": refusals}
-            print(json_module.dumps(line) if json else printable(words))
-            for refusal in refusals:
-                say(f"error: {name}: refused {refusal}")
-            any_refused = any_refused or bool(refusals)
-            refusals.clear()
-    if any_refused:
+        refused = sum(_merge(store, name, entries, json) for name, entries in opened)
+    if refused:
         raise typer.Exit(1)
+
+
+def _merge(store: "Store", name: str, entries: Iterable[Entry | Damaged], json: bool) -> int:
+    """Returns how many were refused."""
+    from ..records.admit import admitted
+
+    refused: list[tuple[Entry | Damaged, str]] = []
+    counts = store.merge(admitted(entries, store, refused, _rule_fault))
+    reasons = [f"{_title(entry.problem)}: {why}" for entry, why in refused]
+    words = f"{name}: {counts.added:,} added, {counts.improved:,} improved, {counts.kept:,} already as good"
+    words += f", {len(reasons):,} refused" if reasons else ""
+    line = {"source": name, **counts._asdict(), "refused": len(reasons), "reasons": reasons}
+    print(json_module.dumps(line) if json else printable(words))
+    for reason in reasons:
+        say(f"error: {name}: refused {reason}")
+    return len(reasons)
 
 
 def _rule_fault(rule: StoredRule) -> str | None:
@@ -114,19 +119,14 @@ def prune(
 
 
 @app.command()
+@_takes_filter
 def remove(
+    only: Filter,
     files: Annotated[list[str] | None, typer.Argument(help="The problems whose records are to go.")] = None,
-    db: Db = None,
-    op: Annotated[str | None, typer.Option(help="Only this operator; with --shape, one problem of it.")] = None,
-    shape: Annotated[list[str] | None, typer.Option(help="One for each input of that problem.")] = None,
+    shape: Annotated[list[str] | None, typer.Option(help="With --op, one problem: a shape for each input.")] = None,
     dtype: Annotated[str | None, typer.Option(help="Of that problem.")] = None,
     attr: Annotated[list[str] | None, typer.Option(help="NAME=VALUE, of that problem. Repeatable.")] = None,
-    platform: Annotated[str | None, typer.Option(help="Only this chip. Fills in where files name none.")] = None,
-    evidence: OfEvidence = None,
-    state: InState = None,
-    context: InContext = None,
-    not_cann: NotCann = None,
-    rules: Rules = False,
+    db: Db = None,
     yes: Yes = False,
     kernel: Kernels = None,
     json: Json = False,
@@ -135,24 +135,23 @@ def remove(
     from ...db.store import Store
 
     declare_kernels(kernel)
-    only, by_flags = Filter(op, platform, evidence, state, _context(context), not_cann, rules), shape or dtype or attr
-    if files and by_flags:
-        raise InputError("give problems in files, or by --op, --shape, --dtype and --attr, but not both")
-    if not (files or by_flags) and only == Filter():
+    if shape or dtype or attr:
+        if files:
+            raise InputError("give problems in files, or by --op, --shape, --dtype and --attr, but not both")
+        entries = from_flags(only.op, shape or [], dtype, attr or [], only.platform, only.context)
+    elif files:
+        entries = read(files, only.platform, only.context).entries
+    elif only == Filter():
         raise InputError("name the problems whose records are to go, or a filter such as --op or --state")
+    else:
+        entries = None
     cases = []
-    if files or by_flags:
-        given = (
-            read(files, platform, context).entries
-            if files
-            else from_flags(op, shape or [], dtype, attr or [], platform, context)
-        )
-        for entry in given:
-            if not isinstance(item := item_of(entry), Case):
-                raise InputError(f"{item.error}; removed nothing")
-            cases.append((item, bool(entry.row.get("context"))))
+    for entry in entries or ():
+        if not isinstance(item := item_of(entry), Case):
+            raise InputError(f"{item.error}; removed nothing")
+        cases.append((item, bool(entry.row.get("context"))))
     with Store(db, create=False) as store:
-        listed = listing_of(store, cases, only) if files or by_flags else list(listing(store, only))
+        listed = list(listing(store, only)) if entries is None else listing_of(store, cases, only)
         _remove(store, listed, yes, json, "no record matches")
 
 
@@ -164,13 +163,6 @@ def _remove(store: "Store", listed: list[Listed], yes: bool, json: bool, if_none
         say(f"removed {store.remove(each.entry for each in listed):,} record(s)")
     else:
         say(f"removed nothing; --yes removes these {len(listed):,} record(s)")
-
-
-def _context(given: str | None) -> Context | None:
-    try:
-        return None if given is None else context_named(given)
-    except ProblemError as error:
-        raise InputError(str(error)) from None
 
 
 def _title(row: dict[str, Any]) -> str:
@@ -192,18 +184,28 @@ def _row(listed: Listed) -> tuple[str, ...]:
     chip = entry.problem.get("platform", "")
     if isinstance(entry, Damaged):
         return f"{_title(entry.problem)}\n{chip}", "", "", "", state
-    policy, place = entry.policy, f"{chip}, {entry.stamp.context}"
-    terms: list[object] = [
-        f"{policy.min_gain:g}%",
-        policy.verified,
-        policy.same_key and "same key",
-        not policy.same_bits and "any bits",
-    ]
-    terms += [policy.max_cores and f"at most {policy.max_cores} cores", *(f"{k}={value}" for k, value in policy.pins)]
-    terms_text = ", ".join(map(str, filter(None, terms)))
+    place = f"{chip}, {entry.stamp.context}"
     if not isinstance(entry, Record):
         shapes = " ".join(f"[{','.join(map(str, shape))}]" for shape in entry.family.get("shapes", ()))
-        return f"{entry.key.op} {shapes} {entry.problem.get('dtype')}\n{place}", "", "distilled", terms_text, state
+        return (
+            f"{entry.key.op} {shapes} {entry.problem.get('dtype')}\n{place}",
+            "",
+            "distilled",
+            _terms(entry.policy),
+            state,
+        )
     place += f", CANN {entry.details['cann']}" if "cann" in entry.details else ""
     gain = f"{entry.speedup:.2f}x\n{entry.stamp.evidence}"
-    return f"{_title(entry.problem)}\n{place}", microseconds(entry.time_us), gain, terms_text, state
+    if entry.details.get("output_compared") is False:
+        gain += ", output not compared"
+    return f"{_title(entry.problem)}\n{place}", microseconds(entry.time_us), gain, _terms(entry.policy), state
+
+
+def _terms(policy: Policy) -> str:
+    limits = {
+        "same key": policy.same_key,
+        "any bits": not policy.same_bits,
+        f"at most {policy.max_cores} cores": policy.max_cores,
+    }
+    pins = (f"{knob}={value}" for knob, value in policy.pins)
+    return ", ".join([f"{policy.min_gain:g}%", policy.verified, *filter(limits.get, limits), *pins])

@@ -11,13 +11,14 @@ from . import case_of, key_of, tiling_of
 from .origin import files_of, is_namesakes
 from .select import check
 
-Refuse = Callable[[Entry | Damaged, str], None]
-
 
 def admitted(
-    offered: Iterable[Entry | Damaged], store: Reader, refuse: Refuse, rule_fault: Callable[[StoredRule], str | None]
+    offered: Iterable[Entry | Damaged],
+    store: Reader,
+    refused: list[tuple[Entry | Damaged, str]],
+    rule_fault: Callable[[StoredRule], str | None],
 ) -> Iterator[Entry]:
-    """The entries that may enter. `refuse` hears of each other one, and why."""
+    """The entries that may enter. Each other one is added to `refused`, with the reason."""
     known_rules = store.rules()
     for entry in offered:
         try:
@@ -27,7 +28,7 @@ def admitted(
                 raise ProblemError(fault)
             yield _checked(entry, store) if isinstance(entry, Record) else entry
         except (InputError, ProblemError) as error:
-            refuse(entry, str(error))
+            refused.append((entry, str(error)))
 
 
 def _checked(record: Record, store: Reader) -> Record:

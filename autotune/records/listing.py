@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ...db.reader import Held, Reader
-from ...db.record import Damaged, DeviceRun, Evidence, Key, Record, StoredRule
+from ...db.record import Damaged, DeviceRun, Evidence, Record, StoredRule
 from ...tiling.case import Case
 from ...tiling.chips import find_platform
 from ...tiling.errors import ProblemError, StoreError, TiletuneError
 from ...tiling.problem import Context
 from ...tiling.registry import find_operator
 from . import answers, case_of, key_of, staleness
-from .origin import is_namesakes
 from .select import Refused, judge
 
 State = Literal["current", "stale", "withdrawn", "damaged", "unknown"]
@@ -80,24 +79,16 @@ def listing(store: Reader, only: Filter) -> Iterator[Listed]:
 
 def listing_of(store: Reader, cases: Iterable[tuple[Case, bool]], only: Filter) -> list[Listed]:
     """The records of these cases. With each comes whether its context was stated: if not, every context counts."""
-    found, (op, platform) = list[Listed](), _place(only)
-    for key, asked in _by_key(cases).items():
-        if op not in (None, key.op) or platform not in (None, key.platform):
-            continue
-        held = store.held(key)
-        found += [_stated(row, held) for row in held.damaged]
-        for record in held.records:
-            in_context = (case for case, stated in asked if not stated or case.problem.context == record.stamp.context)
-            if any(not is_namesakes(case.operator, record) for case in in_context):
-                found.append(_stated(record, held))
-    return list(filter(only.passes, found))
-
-
-def _by_key(cases: Iterable[tuple[Case, bool]]) -> dict[Key, list[tuple[Case, bool]]]:
-    groups: dict[Key, list[tuple[Case, bool]]] = {}
+    found, (op, platform) = dict[str, Listed](), _place(only)
     for case, stated in cases:
-        groups.setdefault(key_of(case), []).append((case, stated))
-    return groups
+        key = key_of(case)
+        if op in (None, key.op) and platform in (None, key.platform):
+            held = store.held(key)
+            own = (record for record in held.records if answers(case, record))
+            asked = (record for record in own if not stated or record.stamp.context == case.problem.context)
+            entries: list[Record | Damaged] = [*held.damaged, *asked]
+            found |= {repr(entry): _stated(entry, held) for entry in entries}  # several cases may share a record
+    return list(filter(only.passes, found.values()))
 
 
 def _place(only: Filter) -> tuple[str | None, str | None]:
