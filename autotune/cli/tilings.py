@@ -14,7 +14,7 @@ from ..results import Simulation, Verdict
 from ..workload import Entry
 from .inputs import Given, Json, takes_problems
 from .options import assignments
-from .output import console, emit, microseconds, problem_cell, table, tiling_cell
+from .output import console, emit, microseconds, problem_cell, say, table, tiling_cell
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,8 @@ def problems(given: Given, json: Json = False) -> None:
         )
         table(["Operator", "Problem", "Chip", ">Calls", ">Measured µs", "Notes"], rows)
 
+    for line in (line for summary in given.summaries for line in summary.details()):
+        say(line)
     emit(given.each(lambda case, _: case.problem), json, show)
 
 

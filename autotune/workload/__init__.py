@@ -1,6 +1,6 @@
 """Read workloads: JSON, tables typed in a spreadsheet, profiles, the vendor's test lists, and folders of these.
 
-Start at `read`. A cold `lookup` passes through here, so the code for tables loads only when a file is one.
+Start at `read`. A cold `lookup` passes through here, so the readers of lists and profiles load only when needed.
 """
 
 import os
@@ -9,8 +9,8 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from .cells import from_flags
+from .formats import Kind
 from .json_rows import read_json
-from .sources import Kind
 from .survey import survey
 from .sweeps import Platforms, Reading, expand
 from .workload import Entry, Summary, Workload

@@ -8,16 +8,15 @@ from functools import lru_cache
 OP = ("op", "operator", "optype", "opname")
 SHAPE = re.compile(r"(?:input)?shapes?(\d{0,2})")
 DTYPE = ("dtype", "dtypes", "datatype", "inputdtype", "inputdtypes")
+NUMBERS = ("calls", "profile_us", "tiling_key", "block_dim", "time_us", "mhz")
+OBJECTS = ("tiling_data", "knobs")
 _TITLES = {  # by field, as `squeeze` leaves them; the first that is present counts
     "op": OP,
     "dtype": DTYPE,
     "attrs": ("attrs", "attr", "attributes"),
     "platform": ("platform", "chip", "soc", "socversion"),
     "name": ("name", "caseid"),
-    **{
-        field: (field.replace("_", ""),)
-        for field in ("context", "calls", "profile_us", "tiling_key", "block_dim", "tiling_data", "knobs", "template")
-    },
+    **{field: (field.replace("_", ""),) for field in ("context", "template", "group", *NUMBERS, *OBJECTS)},
 }
 
 

@@ -3,12 +3,12 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from itertools import chain
 from pathlib import Path
 
 from ...tiling.errors import InputError
 from .columns import squeeze
-from .sources import Kind, NotAWorkload
-from .tables import Header
+from .formats import Header, Kind, NotAWorkload
 
 _TEXTS = {  # the CSV's title of each column of COMPUTE_TASK_INFO that points into STRING_IDS
     "Name": "name",
@@ -32,17 +32,14 @@ def header_of(name: str, path: Path) -> Header:
                 f"{name}: an SQLite file, but not a profile with the tables COMPUTE_TASK_INFO, TASK and STRING_IDS. "
                 "Profile at level 1; a store goes after --db"
             )
-    return Header(Kind.DATABASE, 0, ",", _TITLES, tuple(map(squeeze, _TITLES)))
+    return Header(Kind.DATABASE, _TITLES, tuple(map(squeeze, _TITLES)))
 
 
 def database_rows(name: str, path: Path) -> Iterator[tuple[int, list[str]]]:
     """The kernels' launches and then the communication, numbered from 1."""
     with _connected(name, path) as db:
-        number = 0
-        for query in _queries(db):
-            for row in db.execute(query):
-                number += 1
-                yield number, ["N/A" if cell is None else str(cell) for cell in row]
+        for number, row in enumerate(chain.from_iterable(map(db.execute, _queries(db))), 1):
+            yield number, ["N/A" if cell is None else str(cell) for cell in row]
 
 
 def _queries(db: sqlite3.Connection) -> Iterator[str]:

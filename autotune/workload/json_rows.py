@@ -2,23 +2,25 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import lru_cache
 from reprlib import repr as brief
 from typing import Any
 
 from ...tiling.errors import InputError, ProblemError
-from .cells import attr_value, list_attrs_of, operator_named, parse_attrs, parse_shapes, scalar, shared_dtype
+from ..wording import listed
+from .cells import operator_named
 from .columns import Columns, missing, squeeze
+from .rows import named_row
 from .sources import Source, json_keys
 from .sweeps import Reading
 from .workload import MOST_NAMED, Entry, Summary
 
 MOST_DIGITS = 40
 MOST_CHARACTERS = 2**28
-# No column has these. The last two are in a header's log.
-_ALSO_READ = {"notes", "bytes", "time_us", "outcome", "detail"}
-# A line with one of these has results, which are no mistake.
+# Keys that are read, although no table has such a column. The last two are in the log that a header writes.
+_ALSO_READ = {"notes", "bytes", "outcome", "detail"}
+# A line with one of these is our own output, whose further keys need no remark.
 _IN_OUR_OUTPUT = {"bytes", "best", "verified", "error", "evidence"}
 _SPACE = re.compile(r"[\s\ufeff]*")  # files that were joined keep their byte-order marks
 
@@ -51,13 +53,15 @@ def read_json(source: Source, reading: Reading) -> tuple[list[Entry], Summary]:
         unused |= dict.fromkeys(strange)
     summary.problems = sum(entry.problem is not None for entry in entries)
     if unused:
-        named = ", ".join(key[:40] for key in list(unused)[: 2 * MOST_NAMED])
-        summary.notes.append(f"keys not used: {named}{', ...' * (len(unused) > 2 * MOST_NAMED)}")
+        summary.notes.append(f"keys not used: {listed([key[:40] for key in unused], 2 * MOST_NAMED)}")
     return entries, summary
 
 
 def _values(name: str, text: str) -> list[tuple[str, Any]]:
-    """Each row with its place. An exception stands for a line that is not JSON."""
+    """Each row with its place. An exception stands for a line that is not JSON.
+
+    Read only as documents, one torn line would cost the whole file. Read only by line, `jq`'s output would be refused.
+    """
     try:
         values = [(f"{name}:{line}", value) for line, value in _documents(text)]
     except (ValueError, RecursionError) as error:
@@ -68,9 +72,9 @@ def _values(name: str, text: str) -> list[tuple[str, Any]]:
         return values
     if len(values) == 1:
         whole = values[0][1]
-        listed = whole.get("problems") if isinstance(whole, dict) else whole
-        if isinstance(listed, list):
-            values = [(f"{name}: problem {number}", value) for number, value in enumerate(listed, 1)]
+        inner = whole.get("problems") if isinstance(whole, dict) else whole
+        if isinstance(inner, list):
+            values = [(f"{name}: problem {number}", value) for number, value in enumerate(inner, 1)]
     if not any(_is_problem(value) for _, value in values):
         raise InputError(f'{name}:1: this JSON holds no problems; each needs "op", "shapes" and "dtype"')
     return values
@@ -119,33 +123,5 @@ def _row(value: object) -> tuple[dict[str, Any], list[str]]:
     if set(columns.unused) - _ALSO_READ and "op" in columns.fields:
         operator = operator_named(items[columns.fields["op"]])
         columns = _columns(titles, (operator and operator.attrs) or ())
-    row = {title: value[title] for title in columns.unused}
-    row |= {field: items[place] for field, place in columns.fields.items()}
-    if columns.shapes:
-        row["shapes"] = _shapes([items[place] for place in columns.shapes if items[place] is not None])
-    if isinstance(row.get("dtype"), list):
-        row["dtype"] = shared_dtype(map(str, row["dtype"]))
-    if isinstance(row.get("attrs"), str):
-        row["attrs"] = parse_attrs(row["attrs"], list_attrs_of(row.get("op")))
-    for field in ("calls", "profile_us"):
-        if isinstance(row.get(field), str):
-            row[field] = scalar(row[field].strip()) if row[field].strip() else None
-    own = {attr: items[place] for attr, place in columns.attrs.items() if items[place] not in (None, "")}
-    if own and isinstance(row.get("attrs") or {}, Mapping):
-        lists = list_attrs_of(row["op"])
-        typed = {attr: attr_value(attr, item, lists) if isinstance(item, str) else item for attr, item in own.items()}
-        row["attrs"] = {**(row.get("attrs") or {}), **typed}
+    row = {title: value[title] for title in columns.unused} | named_row(columns, items)
     return row, [title for title in columns.unused if title not in _ALSO_READ and _IN_OUR_OUTPUT.isdisjoint(value)]
-
-
-def _shapes(items: list[Any]) -> Any:
-    """Each item is a list of shapes, the sizes of one shape, or text as in a table's cell."""
-    shapes: list[Any] = []
-    for item in items:
-        if isinstance(item, str):
-            shapes += parse_shapes(item)
-        elif not isinstance(item, list):
-            return item  # `Problem.parse` says what is wrong with it
-        else:
-            shapes += item if any(isinstance(entry, list) for entry in item) else [item]
-    return shapes

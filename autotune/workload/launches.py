@@ -51,7 +51,7 @@ class Judge:
         others = {squeeze(name): operator for operator in known.values() for name in operator.other_names}
         self.operators = {squeeze(name): known[squeeze(op)] for name, op in _SPELLINGS.items()} | others | known
         self.near_misses = {
-            squeeze(name): f"{name} is not {operator.name}" + f": {why}" * bool(why)
+            squeeze(name): ": ".join(filter(None, [f"{name} is not {operator.name}", why]))
             for operator in known.values()
             for name, why in operator.near_misses.items()
         }

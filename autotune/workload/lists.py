@@ -1,41 +1,58 @@
 """Read a table with one problem to a row. Rows are never merged, and a bad one costs only itself."""
 
-from ...tiling.errors import ProblemError
-from .sheets import Sheet
-from .sources import Kind, Source
+import re
+from typing import Any
+
+from ...tiling.case import resolve
+from ...tiling.errors import InputError, ProblemError
+from ...tiling.registry import operators
+from .columns import Columns, plain
+from .formats import Header, Kind
+from .rows import named_row
+from .sources import Source
 from .sweeps import Reading
-from .tables import UNCLOSED, rows
+from .tables import UNCLOSED
 from .ttk import LeftOut, ttk_row
 from .workload import Entry, Summary
 
+_EMPTY = ("", "-", "n/a", "na", "#n/a", "null", "none")
+
 
 def read_list(source: Source, reading: Reading) -> tuple[list[Entry], Summary]:
-    header = source.header
-    assert header
-    entries, summary, sheet, doubt = [], Summary(source.name), None, None
+    header, entries, summary = source.header, list[Entry](), Summary(source.name)
+    columns = Columns(header.titles, (attr for operator in operators() for attr in operator.attrs or ()))
     if source.kind is Kind.TTK:
         source.require_chip(reading.platforms)
-    else:
-        sheet = Sheet(source.name, header)
-        summary.notes += [f"columns not used: {', '.join(sheet.unused)}"] if sheet.unused else []
-    for line, cells in rows(source):
+    elif columns.twice:
+        raise InputError(f"{source.name}:{header.line}: the header has the column {columns.twice[0]} twice")
+    elif columns.unused:
+        summary.notes.append(f"columns not used: {', '.join(columns.unused)}")
+    summary.problems = 0
+    for line, cells in source.rows():
         where = f"{source.name}:{line}"
         try:
             filled = _fit(cells, len(header.keys))
-            row = sheet.row(filled) if sheet else ttk_row(dict(zip(header.keys, filled)))
-            if sheet and (shape := sheet.split_shape(filled)):
-                row["notes"] = [f'{shape} was read as two cells; if it is one shape, write "{shape}" in quotes']
-                doubt = doubt or f"warning: {where}: {row['notes'][0]}"
-            entries += reading.entries(row, where)
+            row = ttk_row(dict(zip(header.keys, filled))) if source.kind is Kind.TTK else _row(header, columns, filled)
+            found = reading.entries(row, where)
         except ProblemError as error:
-            entries.append(Entry(where, {}, error=str(error)))
+            found = [Entry(where, {}, error=str(error))]
         except LeftOut as reason:
             summary.skip(str(reason))
             continue
-        summary.used += 1
-    summary.problems = sum(entry.problem is not None for entry in entries)
-    summary.notes += [doubt] if doubt else []
+        entries += found
+        if served := sum(map(_is_served, found)):
+            summary.used += 1
+            summary.problems += served
+        else:
+            summary.skip("an error, or out of scope", example=f"first at {where}")
     return entries, summary
+
+
+def _is_served(entry: Entry) -> bool:
+    try:
+        return bool(entry.problem and resolve(entry.problem).rule)
+    except ProblemError:
+        return False
 
 
 def _fit(cells: list[str] | None, width: int) -> list[str]:
@@ -48,3 +65,23 @@ def _fit(cells: list[str] | None, width: int) -> list[str]:
             f"the line has {len(cells)} cells where the header has {width}; quote a cell that holds the delimiter"
         )
     return cells + [""] * (width - len(cells))
+
+
+def _row(header: Header, columns: Columns, cells: list[str]) -> dict[str, Any]:
+    """Of a table as typed in a spreadsheet. A cann-bench case list is one too."""
+    name, dtype = columns.fields.get("name"), columns.fields["dtype"]
+    of_words = {name, columns.fields.get("platform"), columns.fields.get("context")}
+    for place in columns.shapes if header.delimiter == "," else ():
+        if place + 1 in of_words and (size := cells[place]).isdecimal() and cells[place + 1].isdecimal():
+            shape = f"{size},{cells[place + 1]}"
+            raise ProblemError(f'{shape} is in two cells; write "{shape}" in quotes, or [{size}] for a single axis')
+    values: list[Any] = [
+        None if cell.lower() in _EMPTY else cell if place == name else plain(cell) for place, cell in enumerate(cells)
+    ]
+    values[dtype] = re.findall(r"[\w.]+", values[dtype] or "")
+    row = named_row(columns, values, header.decimal_comma)
+    if "op" not in row:
+        raise ProblemError("no op is given")
+    if not row.get("shapes"):
+        raise ProblemError("no shape is given; a scalar is []")
+    return row

@@ -4,23 +4,22 @@ import math
 import os
 from pathlib import Path
 from reprlib import repr as brief
+from statistics import median
 
 from ...tiling.errors import InputError
 from .cells import number
-from .sources import Kind, identify
-from .tables import DURATION, rows
+from .formats import DURATION, Kind
+from .sources import identify
 
 
 def op_basic_info_us(path: str | os.PathLike[str]) -> float:
     """The kernel's duration in microseconds; the median if it was launched more than once."""
-    from statistics import median
-
     source = identify(os.fspath(path), Path(path))
     header = source.header
-    if header is None or header.kind is not Kind.TIMING:
+    if header.kind is not Kind.TIMING:
         raise InputError(f"{source.name}: not an OpBasicInfo.csv; it needs the columns Op Name and Task Duration(us)")
     times_us, kernels = [], set()
-    for line, cells in rows(source):
+    for line, cells in source.rows():
         row = dict(zip(header.keys, cells or ()))
         text = row.get(DURATION[0], "")
         try:

@@ -14,9 +14,10 @@ from statistics import median, median_low
 from ...tiling.problem import Context, Problem
 from ..wording import counted
 from .cells import number
+from .formats import DURATION, Header
 from .launches import NO_SHAPES, Judge, Skip
 from .sources import Source
-from .tables import DURATION, UNCLOSED, Header, rows
+from .tables import UNCLOSED
 from .workload import Entry, Summary
 
 RAGGED = "a ragged line"
@@ -91,14 +92,13 @@ class Profiles:
 
     def _count(self, source: Source) -> Iterator[Launches]:
         header, judge, summary = source.header, self._judge, self.summary
-        assert header
         width = len(header.keys)
         titled = max(place for place, key in enumerate(header.keys) if key) + 1
         places = [*(header.column(*keys) for keys in _COLUMNS.values()), *map(header.column, _TENSORS)]
         indices = [-1 if place is None else place for place in places]  # a missing column reads the N/A added below
         launch_cells, tensor_cells = itemgetter(*indices[: len(_COLUMNS)]), itemgetter(*indices[len(_COLUMNS) :])
         figures = _figure_columns(header)
-        for line, cells in rows(source):
+        for line, cells in source.rows():
             if cells is None or (len(cells) != titled and (len(cells) < titled or any(map(str.strip, cells[width:])))):
                 cause = UNCLOSED if cells is None else f"{len(cells)} cells where the header has {width}"
                 summary.skip(RAGGED, example=f"first at {source.name}:{line}: {cause}")

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .cells import number
-from .sources import Kind, Source
-from .tables import DURATION, rows
+from .formats import DURATION, Kind
+from .sources import Source
 from .workload import Summary
 
 TORCH_OUTPUT = "ASCEND_PROFILER_OUTPUT"  # holds kernel_details; the msprof files that it was made from lie beside it
@@ -65,11 +65,10 @@ def _repeats(profile: _Profile, other: _Profile) -> bool:
 
 def _opening(source: Source) -> frozenset[tuple[float, float]]:
     header = source.header
-    assert header
     start, duration = header.column("taskstarttimeus", "starttimeus"), header.column(*DURATION)
     launches = set()
     if start is not None and duration is not None:
-        for _, cells in itertools.islice(rows(source), OPENING_ROWS):
+        for _, cells in itertools.islice(source.rows(), OPENING_ROWS):
             with suppress(ValueError, IndexError):
                 start_us, time_us = (number((cells or [])[place], header.decimal_comma) for place in (start, duration))
                 launches.add((start_us, time_us))

@@ -7,48 +7,24 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from enum import Enum
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, TextIO, cast
+from typing import BinaryIO, TextIO, cast
 
 from charset_normalizer import from_bytes
 
 from ...tiling.errors import InputError
 from .columns import missing, squeeze
-
-if TYPE_CHECKING:
-    from .tables import Header
+from .database import database_rows, header_of
+from .formats import Header, Kind, NotAWorkload, OurOutput
+from .tables import find_header, table_rows
 
 SAMPLE_BYTES = 2**22  # the encoding is guessed from this much of a file
 HEAD_CHARACTERS = 2**16  # and the format is told from this much
 UTF_8 = "utf_8"
 ENCODINGS = {UTF_8: "UTF-8", "utf_16": "UTF-16", "gb18030": "GB18030 (GBK)", "cp1252": "Windows-1252"}
-_MOST_NULS = 8  # in a text's first lines
 _GZIP, _SQLITE = b"\x1f\x8b", b"SQLite format 3\0"
 _RESULT_KEYS = ({"best", "speedup"}, {"harm", "tilingdatasize"})  # of what `tune --json` prints, and of a kit's cases
 _ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-
-
-class Kind(Enum):
-    JSON = "JSON"
-    SHEET = "table"
-    TTK = "ttk list"
-    OP_SUMMARY = "op_summary profile"
-    KERNEL_DETAILS = "kernel_details profile"
-    DATABASE = "profile"
-    TIMING = "OpBasicInfo timing"
-
-    @property
-    def is_profile(self) -> bool:
-        return self in (Kind.OP_SUMMARY, Kind.KERNEL_DETAILS, Kind.DATABASE)
-
-
-class NotAWorkload(InputError):
-    """An error where the user named the file, and only a remark where it lies in a folder."""
-
-
-class OurOutput(NotAWorkload):
-    """A report or an export. Read as a workload, it would count each of its problems a second time."""
 
 
 @dataclass(frozen=True)
@@ -56,11 +32,19 @@ class Source:
     name: str  # as the user knows it; `path` may be a copy of a pipe
     path: Path
     encoding: str
-    header: "Header | None"  # None for JSON
+    header: Header
 
     @property
     def kind(self) -> Kind:
-        return self.header.kind if self.header else Kind.JSON
+        return self.header.kind
+
+    def rows(self) -> Iterator[tuple[int, list[str] | None]]:
+        """Of a table or a database: see `table_rows`."""
+        if self.kind is Kind.DATABASE:
+            yield from database_rows(self.name, self.path)
+        else:
+            with self.open() as file:
+                yield from table_rows(file, self.header)
 
     @contextmanager
     def open(self) -> Iterator[TextIO]:
@@ -98,26 +82,24 @@ def identify(name: str, path: Path, in_folder: bool = False) -> Source:
     with _unpacked(name, path) as file:
         sample, gzipped = file.read(SAMPLE_BYTES), isinstance(file, gzip.GzipFile)
     if sample.startswith(_SQLITE) and not gzipped:
-        from .database import header_of
-
         return Source(name, path, UTF_8, header_of(name, path))
     if sample.startswith((*_ARCHIVES, _SQLITE)) or sample[257:262] == b"ustar":
         raise NotAWorkload(f"{name}: a workbook or an archive; save the sheet as CSV, or unpack it")
     if len(sample) == SAMPLE_BYTES:
         sample = sample.rsplit(b"\n", 1)[0]  # so as not to end inside a character
-    # Tables and JSON are no prose. Judged as such, a rare Chinese character makes valid UTF-8 look like Windows-1252.
-    unjudged: dict[str, Any] = {"steps": 1, "chunk_size": 1, "threshold": 100, "language_threshold": 2}
-    guess = from_bytes(sample, cp_isolation=list(ENCODINGS), **unjudged).best()
-    if guess is None or str(guess)[:1000].count("\0") > _MOST_NULS:
+    # The library's tests for prose are off: with them, valid UTF-8 that has a rare Chinese name reads as Windows-1252.
+    guess = from_bytes(
+        sample, cp_isolation=list(ENCODINGS), steps=1, chunk_size=1, threshold=100, language_threshold=2
+    ).best()
+    if guess is None or "\0" in (head := str(guess)[:HEAD_CHARACTERS])[:16]:
         known = ", ".join(ENCODINGS.values())
         raise NotAWorkload(f"{name}: not text in {known}, or UTF-16 without a byte-order mark; save it as UTF-8")
-    head = str(guess)[:HEAD_CHARACTERS]
     if not head.strip():
         raise NotAWorkload(f"{name}: the file is empty")
     return Source(name, path, guess.encoding, _header(name, head, in_folder))
 
 
-def _header(name: str, head: str, in_folder: bool) -> "Header | None":
+def _header(name: str, head: str, in_folder: bool) -> Header:
     if re.search(r'^[ \t]*\{\s*"|\A\s*\[\s*[\[\]{]', head, re.MULTILINE):
         if ours := re.match(r'\s*\{\s*"format"\s*:\s*"tiletune-(\w+)', head):
             if in_folder or ours[1] != "manifest":  # a manifest that is named gives `check` the exported tilings
@@ -126,16 +108,13 @@ def _header(name: str, head: str, in_folder: bool) -> "Header | None":
             raise OurOutput(f"{name}: results of tiletune's")
         elif in_folder and {"op", "shapes"} & set(missing(json_keys(head))):
             raise NotAWorkload(f"{name}: JSON, but not of problems")
-        return None
-
-    from .tables import find_header
-
+        return Header(Kind.JSON)
     try:
         return find_header(name, head)
     except NotAWorkload:
         if in_folder or not head.lstrip().startswith(("{", "[")):
             raise
-        return None  # broken JSON, whose reader can say more
+        return Header(Kind.JSON)  # broken JSON, whose reader can say more
 
 
 def json_keys(text: str) -> list[str]:

@@ -8,7 +8,9 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from ...tiling.errors import InputError
-from .sources import ENCODINGS, UTF_8, Kind, NotAWorkload, OurOutput, Source, identify
+from ..wording import listed
+from .formats import Kind, NotAWorkload, OurOutput
+from .sources import ENCODINGS, UTF_8, Source, identify
 from .workload import Summary
 
 STDIN = "<stdin>"
@@ -47,9 +49,8 @@ def _encodings(sources: list[Source]) -> Iterator[Summary]:
     for encoding, title in ENCODINGS.items():
         names = [source.name for source in sources if source.encoding == encoding != UTF_8]
         if names:
-            more = f" and {len(names) - 1:,} more" * (len(names) > 1)
             remark = f"the encoding was taken to be {title}; if names look wrong, save as UTF-8"
-            yield Summary(names[0] + more, heading=remark)
+            yield Summary(listed(names, 1), heading=remark)
 
 
 def _workload(name: str, path: Path, in_folder: bool = False) -> Source:
@@ -59,13 +60,10 @@ def _workload(name: str, path: Path, in_folder: bool = False) -> Source:
             f"{name}: a timing from `msprof op`, not a workload: it has no shapes. "
             "Give an op_summary or kernel_details profile"
         )
-    if source.header:
-        from .tables import rows
-
-        if next(rows(source), None) is None:
-            if source.kind is Kind.DATABASE:
-                raise NotAWorkload(f"{name}: the profile has no launches")
-            raise NotAWorkload(f"{name}:{source.header.line}: there are no rows below the header")
+    if source.kind is not Kind.JSON and next(source.rows(), None) is None:
+        if source.kind is Kind.DATABASE:
+            raise NotAWorkload(f"{name}: the profile has no launches")
+        raise NotAWorkload(f"{name}:{source.header.line}: there are no rows below the header")
     return source
 
 

@@ -4,36 +4,18 @@ import csv
 import re
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from functools import partial
 from reprlib import repr as brief
+from typing import TextIO
 
 from ..spreadsheet import EXPORT_OPENING, REPORT_OPENING
 from .columns import missing, squeeze
-from .sources import Kind, NotAWorkload, OurOutput, Source
+from .formats import Header, Kind, NotAWorkload, OurOutput
 
 MOST_TITLE_LINES = 50
-DURATION = ("taskdurationus", "durationus")
 UNCLOSED = "a quote is not closed, or a cell is far too long"
 _LONGEST_LINE = 2**24  # a longer one is read in pieces, which are refused
 _OURS = [set(map(squeeze, opening.rstrip(",").split(","))) for opening in (REPORT_OPENING, EXPORT_OPENING)]
-
-
-@dataclass(frozen=True)
-class Header:
-    kind: Kind
-    line: int
-    delimiter: str
-    titles: tuple[str, ...]
-    keys: tuple[str, ...]  # the titles as `squeeze` leaves them
-
-    def column(self, *keys: str) -> int | None:
-        """The place of the first of `keys` that the table has."""
-        return next((self.keys.index(key) for key in keys if key in self.keys), None)
-
-    @property
-    def decimal_comma(self) -> bool:
-        """Spreadsheets separate cells by semicolons where the comma is the decimal mark."""
-        return self.delimiter == ";"
 
 
 def find_header(name: str, head: str) -> Header:
@@ -46,7 +28,7 @@ def find_header(name: str, head: str) -> Header:
             keys = tuple(map(squeeze, titles))
             _refuse_summaries(name, keys)
             if kind := _kind(keys):
-                return Header(kind, number, delimiter, tuple(title.strip() for title in titles), keys)
+                return Header(kind, tuple(title.strip() for title in titles), keys, number, delimiter)
             if len(lacking := missing(keys)) < (len(nearest[1]) if nearest else 3):
                 nearest = number, lacking
     if nearest:
@@ -83,18 +65,11 @@ def _kind(keys: tuple[str, ...]) -> Kind | None:
     return Kind.TIMING if has({"opname", "taskdurationus"}) else None
 
 
-def rows(source: Source) -> Iterator[tuple[int, list[str] | None]]:
+def table_rows(file: TextIO, header: Header) -> Iterator[tuple[int, list[str] | None]]:
     """Each row with its line; None for one that is `UNCLOSED`. Empty rows and repeats of the header are left out."""
-    header = source.header
-    assert header
-    if header.kind is Kind.DATABASE:
-        from .database import database_rows
-
-        yield from database_rows(source.name, source.path)
-        return
     first = next(place for place, title in enumerate(header.titles) if title)
     title = header.titles[first]
-    for line, cells in _records(source, header):
+    for line, cells in _records(file, header):
         if cells is not None and (len(cells) <= first or cells[first].strip("\ufeff \t\xa0") in ("", title)):
             keys = tuple(map(squeeze, cells))
             if keys == header.keys or not any(map(str.strip, cells)):
@@ -102,31 +77,33 @@ def rows(source: Source) -> Iterator[tuple[int, list[str] | None]]:
         yield line, cells
 
 
-def _records(source: Source, header: Header) -> Iterator[tuple[int, list[str] | None]]:
-    """A quoted cell may span lines, but a line cut off inside one must not swallow the rows after it."""
-    again: deque[str] = deque()
-    taken: list[str] = []
+def _records(file: TextIO, header: Header) -> Iterator[tuple[int, list[str] | None]]:
+    """A quoted cell may span lines. So `csv` alone lets a line that was cut off inside one swallow the rows after it.
+
+    Here the lines that such a row has taken are read again.
+    """
+    again, taken = deque[str](), list[str]()
+    read = partial(csv.reader, delimiter=header.delimiter, skipinitialspace=True)
 
     def feed() -> Iterator[str]:
         while text := again.popleft() if again else file.readline(_LONGEST_LINE):
             taken.append(text)
             yield text
 
-    with source.open() as file:
-        for _ in range(header.line):
-            file.readline()
-        line = header.line + 1
-        while True:
-            try:
-                for cells in csv.reader(feed(), delimiter=header.delimiter, skipinitialspace=True):
-                    if taken[0].count('"') % 2 or len(taken) > 1:
-                        next(csv.reader(taken, delimiter=header.delimiter, skipinitialspace=True, strict=True))
-                    yield line, cells
-                    line += len(taken)
-                    taken.clear()
-                return
-            except csv.Error:
-                yield line, None
-                line += 1
-                again.extendleft(reversed(taken[1:]))
+    for _ in range(header.line):
+        file.readline()
+    line = header.line + 1
+    while True:
+        try:
+            for cells in read(feed()):
+                if taken[0].count('"') % 2 or len(taken) > 1:
+                    next(read(taken, strict=True))
+                yield line, cells
+                line += len(taken)
                 taken.clear()
+            return
+        except csv.Error:
+            yield line, None
+            line += 1
+            again.extendleft(reversed(taken[1:]))
+            taken.clear()

@@ -32,10 +32,11 @@ def ttk_row(cells: Mapping[str, str]) -> dict[str, Any]:
             return items * len(present)
         return [items[place] for place in present if place < len(items)]
 
+    outputs, attrs = _items(cells, "output_shapes"), parse_attrs(cells.get("attributes", ""), operator.list_attrs)
     call = Call(
         shapes=_shapes(shapes),
-        outputs=_shapes(_items(cells, "output_shapes")),
-        attrs=parse_attrs(cells.get("attributes", ""), operator.list_attrs),
+        outputs=_shapes([outputs] if outputs and isinstance(outputs[0], int) else outputs),  # `((3, 4))` is one shape
+        attrs={name: value for name, value in attrs.items() if not name.startswith("#")},  # those steer the test tool
         ranges=per_input("input_data_ranges"),
         dtypes=list(map(str, per_input("input_dtypes"))),
         output_dtypes=[str(dtype) for dtype in _items(cells, "output_dtypes") if dtype],

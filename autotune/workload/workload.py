@@ -11,6 +11,7 @@ from ..wording import counted, listed, microseconds, share
 
 COMMUNICATION = "communication"  # the reason for which such rows of a profile are skipped
 MOST_NAMED = 5  # operators or files named on a line of a summary
+_WHOSE: dict[Author, str] = {"vendor": "the vendor's operators", "user": "your kernels", "typical": "typical kernels"}
 
 
 @dataclass(frozen=True)
@@ -78,28 +79,40 @@ class Summary:
         """For people: what was found, what share of the time is tunable, and what was skipped and why."""
         if self.heading:
             return [f"{self.source}: {self.heading}"]
-        total, total_us = self.used + sum(skipped.count for skipped in self.skipped.values()), self.profile_us
+        total = self.used + sum(skipped.count for skipped in self.skipped.values())
         found = "read" if self.problems is None else counted(self.problems, "problem") + " from"
-        lines = [f"{self.source}: {found} {self.used:,} of {counted(total, self.unit)}"]
-        lines[0] += f", for {self.platform}" if self.platform else ""
-        vendor_us, own_us, typical_us = (
-            sum(self.tunable_us[author].values()) for author in ("vendor", "user", "typical")
-        )
-        if total_us:
-            lines.append(
-                f"  tunable: {share(vendor_us, total_us)} of {microseconds(total_us)} µs in the vendor's operators"
+        chip = f", for {self.platform}" if self.platform else ""
+        lines = [f"{self.source}: {found} {self.used:,} of {counted(total, self.unit)}{chip}"]
+        if total_us := self.profile_us:
+            times = {whose: sum(self.tunable_us[author].values()) for author, whose in _WHOSE.items()}
+            shown = (whose for whose, time_us in times.items() if time_us or whose == _WHOSE["vendor"])
+            shares = ", ".join(f"{share(times[whose], total_us)} in {whose}" for whose in shown)
+            lines.append(f"  of {microseconds(total_us)} µs: {shares}")
+        skipped = self.skipped
+        if lacking := self._lacking():
+            skipped = {reason: each for reason, each in skipped.items() if reason not in lacking}
+            skipped["kernels that tiletune does not model"] = Skipped(
+                count=sum(each.count for each in lacking.values()),
+                time_us=sum(each.time_us for each in lacking.values()),
+                names={name: time_us for each in lacking.values() for name, time_us in each.names.items()},
             )
-        if own_us:
-            lines.append(f"  and {share(own_us, total_us)} in your own kernels")
-        if typical_us:
-            lines.append(
-                f"  and {share(typical_us, total_us)} in operators modelled as typical kernels, not the vendor's"
-            )
-        for reason, skipped in sorted(self.skipped.items(), key=lambda item: -item[1].time_us):
-            part = f", {share(skipped.time_us, total_us)} of the time" if skipped.time_us else ""
+        return lines + self._skip_lines(skipped, "skipped") + [f"  {note}" for note in self.notes]
+
+    def details(self) -> list[str]:
+        """The reasons that `lines` gathers into one."""
+        return self._skip_lines(self._lacking(), "not modelled:")
+
+    def _lacking(self) -> dict[str, Skipped]:
+        lacking = {reason: skipped for reason, skipped in self.skipped.items() if skipped.lacking}
+        return lacking if len(lacking) > 1 else {}
+
+    def _skip_lines(self, by_reason: Mapping[str, Skipped], opening: str) -> list[str]:
+        lines = []
+        for reason, skipped in sorted(by_reason.items(), key=lambda item: -item[1].time_us):
+            part = f", {share(skipped.time_us, self.profile_us)} of the time" if skipped.time_us else ""
             details = f" ({skipped.details(reason)})" if skipped.details(reason) else ""
-            lines.append(f"  skipped {counted(skipped.count, self.unit)}{part}: {reason}{details}")
-        return lines + [f"  {note}" for note in self.notes]
+            lines.append(f"  {opening} {counted(skipped.count, self.unit)}{part}: {reason}{details}")
+        return lines
 
 
 @dataclass(frozen=True)

@@ -37,8 +37,9 @@ def test_an_encoding_other_than_utf_8_is_read_and_named(load):
 
 @pytest.mark.parametrize("encoding", ["utf_8", "gbk", "utf_16"])
 @pytest.mark.parametrize("name", ["蹭令畴帮", "幂", "第3层_旋转"])
-def test_a_short_table_keeps_its_chinese_names(load, name, encoding):
-    workload = load(f"name,op,shapes,dtype\n{name},Abs,64,float16\n".encode(encoding))
+@pytest.mark.parametrize("rows", [1, 3, 40])
+def test_a_short_table_keeps_its_chinese_names(load, name, encoding, rows):
+    workload = load(("name,op,shapes,dtype\n" + f"{name},Abs,64,float16\n" * rows).encode(encoding))
     assert problems(workload)[0].name == name
 
 
@@ -53,12 +54,10 @@ def test_stray_keys_are_read():
     assert (first.attrs, second.attrs, third.platform) == ({"exponent": 2}, {"exponent": 2}, OTHER)
 
 
-def test_a_shape_that_lost_its_quotes_gets_a_warning():
-    workload = read([FAULTS / "unquoted_shape.csv"], CHIP)
-    assert 'unquoted_shape.csv:2: 4096,768 was read as two cells; if it is one shape, write "4096,768"' in said(
-        workload
-    )
-    assert problems(workload)[0].notes
+def test_a_shape_that_lost_its_quotes_is_refused(load):
+    entry = read([FAULTS / "unquoted_shape.csv"], CHIP).entries[0]
+    assert entry.problem is None and 'write "4096,768" in quotes, or [4096]' in entry.error
+    assert problems(load("op,dtype,shapes,name\nAbs,half,[4096],768"))[0].shapes == ((4096,),)
 
 
 @pytest.mark.parametrize(("cell", "shapes"), [("4{},8", ((4, 8),)), ("[4]{}x", None), ("4{}8", None)])

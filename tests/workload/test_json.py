@@ -98,10 +98,10 @@ def test_standard_input(monkeypatch):
     assert (entry.where, entry.problem.op) == ("<stdin>:1", "Pow")
 
 
-def test_json_loads_neither_table_code_nor_heavy_packages(save):
+def test_json_loads_neither_the_readers_of_tables_nor_heavy_packages(save):
     code = "import sys; from tiletune.autotune.workload import read; read(sys.argv[1:], 'chip'); print(*sys.modules)"
     done = subprocess.run([sys.executable, "-c", code, save(LINE)], capture_output=True, text=True, check=True)
-    assert not {"csv", "numba", "numpy", "optuna", "sqlalchemy"} & set(done.stdout.split())
+    assert not {"tiletune.autotune.workload.lists", "numba", "numpy", "optuna", "sqlalchemy"} & set(done.stdout.split())
 
 
 @pytest.mark.parametrize(

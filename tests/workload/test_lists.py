@@ -1,8 +1,10 @@
 import csv
 import io
+from pathlib import Path
 
 import pytest
 
+from tiletune.autotune.workload import read
 from tiletune.autotune.workload.op_basic_info import op_basic_info_us
 from tiletune.tiling.errors import InputError
 
@@ -134,6 +136,34 @@ def test_ttk_cells_are_never_evaluated(load, capsys, shapes):
     (entry,) = load(table([TTK, ["p", "pow", shapes, "('float32',)", "{}", "", "1"]])).entries
     assert "shapes" in entry.error
     assert not capsys.readouterr().out
+
+
+def test_ttk_products_are_served_with_the_attributes_of_the_vendor_and_of_its_test_tool(cli):
+    done = cli("rule", Path(__file__).with_name("faults") / "ttk_matmul.csv", "--platform", "910B3", "--json")
+    assert done.status == 0 and [len(line["shapes"]) for line in done.lines if line["bytes"]] == [3, 3]
+    assert "2 problems from 2 of 2 rows" in done.err
+
+
+@pytest.mark.parametrize(
+    ("rows", "dtype", "attrs", "cause"),
+    [
+        (1024, "float16", {"offset_x": 3}, "offset_x"),
+        (1024, "float16", {"opImplMode": 64}, "HF32"),
+        (1024, "float16", {"enable_hf32": 1}, "HF32"),
+        (1024, "float32", {"offset_x": 0.0}, "not float32"),
+        (8, "float16", {}, "out of scope"),
+    ],
+)
+def test_the_summary_counts_only_the_rows_that_are_served(cli, save, rows, dtype, attrs, cause):
+    shapes, attrs = f"(({rows}, 512), (768, 512))", attrs | {"transpose_x2": True}
+    listed = save(table([TTK, ["m", "mat_mul_v3", shapes, f"('{dtype}',)", attrs, "", "1"]]))
+    done = cli("rule", listed, "--platform", "910B3", "--json")
+    assert cause in done.lines[0]["error"] and "0 problems from 0 of 1 row" in done.err
+
+
+def test_a_table_gives_measured_times(save):
+    (entry,) = read([save("op;shapes;dtype;Time (us);MHz;group\nAbs;4;half;12,5;1650;a")], "910B3").entries
+    assert (entry.row["time_us"], entry.row["mhz"], entry.row["group"]) == (12.5, 1650, "a")
 
 
 def test_device_timing(save):

@@ -27,8 +27,7 @@ def test_repeats_merge_and_shares_tell_vendor_from_typical(load, profile, kind):
     assert summary.profile_us == 100
     assert summary.lines()[0].endswith("input: 3 problems from 4 of 5 rows, for Ascend950PR_9599")
     assert summary.lines()[1:] == [
-        "  tunable: 50.0% of 100.0 µs in the vendor's operators",
-        "  and 10.0% in operators modelled as typical kernels, not the vendor's",
+        "  of 100.0 µs: 50.0% in the vendor's operators, 10.0% in typical kernels",
         "  skipped 1 row, 40.0% of the time: an operator that tiletune lacks (Conv2D)",
         "  a guess was needed for 1 problem; the notes say which",
     ]
@@ -59,6 +58,14 @@ def test_unusable_rows_are_counted_by_reason(load, profile, launch, reason):
     line = workload.summaries[0].lines()[-1]
     assert "skipped 2 rows, 66.7% of the time" in line
     assert reason in line
+
+
+def test_kernels_that_are_not_modelled_share_one_line(load, profile):
+    (summary,) = load(profile([{"op": "Pows", "us": 3}, {"op": "TransData"}, {"op": "Conv2D", "us": 5}])).summaries
+    assert summary.lines()[2:] == [
+        "  skipped 3 rows, 100.0% of the time: kernels that tiletune does not model (Conv2D, Pows, TransData)"
+    ]
+    assert len(summary.details()) == 3 and "30.0% of the time: Pows is not Pow" in summary.details()[1]
 
 
 def test_level_0_has_no_tensor_columns(load):

@@ -22,7 +22,8 @@ from ....tiling.platform import Platform
 from ....tiling.problem import Problem
 from ...records import case_of
 from ...workload import Entry, read
-from ...workload.sources import NotAWorkload, identify
+from ...workload.formats import NotAWorkload
+from ...workload.sources import identify
 from .counters import PIPES
 
 MOST_ROWS = 1000  # of one operator in one context; a model with dynamic shapes has no end of them

@@ -19,6 +19,7 @@ from .formula import INSTRUCTIONS, Formula, chain, parse
 MAX_OPERANDS, MAX_BLOCKS, MAX_BUFFERS = 4, 65535, 2
 SAME, ATTRIBUTE = "same", "attrs."  # an operand's dtype is the problem's, or is named by one of its attributes
 INPUT_DTYPES = "input_dtypes"  # the attribute with which a problem gives its inputs dtypes of their own
+_MOST_TEMPORARIES = 32
 _LIMITS = {
     "cores": (1, MAX_BLOCKS),
     "tile_bytes": (BLOCK_BYTES, 2**20),
@@ -26,19 +27,18 @@ _LIMITS = {
     "columns": (1, 2**30),
     "buffers": (1, MAX_BUFFERS),
 }
-_Operands = Annotated[dict[str, str], Meta(min_length=1, max_length=MAX_OPERANDS)]
 _Words = Annotated[tuple[str, ...], Meta(min_length=1)]
 
 
 class Declaration(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
     name: str
-    inputs: Annotated[int, Meta(ge=1, le=MAX_OPERANDS)] | _Operands
+    inputs: int | dict[str, str]
     dtypes: _Words
-    outputs: _Operands | None = None
+    outputs: dict[str, str] | None = None
     instructions: _Words | None = None
     steps: _Words | None = None
     compute_dtype: str | None = None
-    temporaries: Annotated[int, Meta(ge=0, le=32)] | None = None  # tiles of the compute dtype
+    temporaries: int | None = None  # tiles of the compute dtype
     knobs: _Words | None = None
     baseline: dict[str, int] = {}
 
@@ -99,6 +99,11 @@ def parse_declaration(table: Mapping[str, Any]) -> Declaration:
     given = convert(table, Declaration)
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", given.name):
         raise ProblemError(f"name must be a letter followed by letters, digits, _ or -, not {given.name!r}")
+    _within(
+        "the count of inputs", given.inputs if isinstance(given.inputs, int) else len(given.inputs), 1, MAX_OPERANDS
+    )
+    _within("the count of outputs", 1 if given.outputs is None else len(given.outputs), 1, MAX_OPERANDS)
+    _within("temporaries", given.temporaries or 0, 0, _MOST_TEMPORARIES)
     if bool(given.steps) == bool(given.instructions):
         raise ProblemError('give either steps, as in steps = ["y = x * sigmoid(x)"], or instructions')
     if given.steps and (isinstance(given.inputs, int) or not given.outputs):
@@ -118,9 +123,13 @@ def parse_declaration(table: Mapping[str, Any]) -> Declaration:
     _among(declaration.free_knobs, declaration.all_knobs, "knob")
     _among(declaration.baseline, declaration.all_knobs, "baseline knob")
     for knob, value in declaration.baseline.items():
-        if not (least := _LIMITS[knob][0]) <= value <= (most := _LIMITS[knob][1]):
-            raise ProblemError(f"baseline {knob} must be from {least} to {most}, not {value}")
+        _within(f"baseline {knob}", value, *_LIMITS[knob])
     return declaration
+
+
+def _within(what: str, value: int, least: int, most: int) -> None:
+    if not least <= value <= most:
+        raise ProblemError(f"{what} must be from {least} to {most:,}, not {value}")
 
 
 def _lowered(words: Iterable[str]) -> tuple[str, ...]:

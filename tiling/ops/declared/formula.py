@@ -35,8 +35,12 @@ _SIGNS: dict[type[ast.AST], str] = {
     ast.Div: "div",
     ast.Pow: "power",
     ast.BitAnd: "and",
+    ast.BitOr: "or",
+    ast.LShift: "shift",
+    ast.RShift: "shift",
+    ast.USub: "neg",
+    ast.Invert: "not",
 }
-_SIGNS |= {ast.BitOr: "or", ast.LShift: "shift", ast.RShift: "shift", ast.USub: "neg", ast.Invert: "not"}
 _MOST_STEPS, _MOST_CHARACTERS = 40, 500
 
 
@@ -69,7 +73,9 @@ def chain(instructions: Sequence[str], inputs: Sequence[str], outputs: Sequence[
         later = sum(reader > place for reader in readers)
         others = unread[: max(0, len(unread) - later)] if place in readers or (not readers and place == 0) else []
         unread = unread[len(others) :]
-        steps.append(Step(f"#{place}", name, (running, *(others or [first] * (place in readers)))))
+        if place in readers and not others:
+            others = [first]
+        steps.append(Step(f"#{place}", name, (running, *others)))
         first, running = steps[0].result if instructions[0] == "cast" else first, steps[-1].result
     return Formula(tuple(steps), dict.fromkeys(outputs, running))
 

@@ -149,4 +149,4 @@ class _Builder:
             return
         by_number = [self.extents[name] for name in operands].count("scalar") == 1 < len(operands)
         work, wide, _ = INSTRUCTIONS[WITH_A_NUMBER.get(instruction, instruction) if by_number else instruction]
-        self.add(result, work, max(self.width, 4 * wide), *operands)
+        self.add(result, work, max(self.width, 4) if wide else self.width, *operands)
