@@ -9,6 +9,7 @@ from ...tiling.splits import Ints, cdiv, maximum, minimum, up, where
 from ..lang.device import Device, TilingData
 from ..lang.isa import ZEROS, Array, Copy
 from ..lang.kernel import Kernel
+from ..lang.values import random_bits
 from ..sim.mechanisms import indexed_access
 from .plain_copy import plain_copy
 
@@ -103,6 +104,9 @@ class MatrixDiag(Device[Form]):
         if k.key in (COPY, SIMT):
             k.require(t.ubSize % (2 * BLOCK_BYTES) == 0, "ubSize is not a multiple of 64 B")
         {LOW: _scatter, HIGH: _scatter, SIMT: _simt, COPY: _copy, LARGE: _squares}[k.key](k, t)
+
+    def inputs(self, rng: np.random.Generator) -> list[Array]:
+        return [random_bits(rng, self.form.input_elements[0], self.form.element_bytes)]
 
     def reference(self, inputs: list[Array]) -> Array:
         n = self.problem.shapes[0][-1]

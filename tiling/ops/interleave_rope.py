@@ -14,7 +14,7 @@ from ..broadcast import random_shape
 from ..deployment import Deployment
 from ..errors import ProblemError
 from ..host import HostFunction, HostSource
-from ..operator import Form, Launch, Operator, Template, Tiling
+from ..operator import Form, Launch, Operator, Template, Tensor, Tiling
 from ..platform import Platform
 from ..problem import Problem
 from ..space import Knob, Knobs, Layout, cores, factor
@@ -189,7 +189,10 @@ class InterleaveRope(Operator[RopeForm]):
             raise ProblemError(f"sin must be shaped like cos, {list(cos)}, not {list(sin)}")
         elements, table, per_position = batch * heads * length * ROW, batch * cos[2] * ROW, cos[2] > 1
         kind = "per position" if per_position else "per batch"
-        return RopeForm(kind, x[:3], 2, (elements, table, table), elements, per_position)
+        inputs = [
+            Tensor(name, count, problem.dtype) for name, count in (("x", elements), ("cos", table), ("sin", table))
+        ]
+        return RopeForm.of(kind, x[:3], [*inputs, Tensor("y", elements, problem.dtype, "output")], per_position)
 
     def rule(self, form: RopeForm, platform: Platform) -> tuple[str, Knobs]:
         batch, heads, length = form.sizes

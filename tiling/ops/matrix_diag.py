@@ -14,7 +14,7 @@ from ..broadcast import random_shape
 from ..dtypes import ELEMENT_BYTES
 from ..errors import ProblemError
 from ..host import OPS_MATH, HostFunction, HostSource
-from ..operator import Form, Launch, Operator, Template, Tiling
+from ..operator import Form, Launch, Operator, Template, Tensor, Tiling
 from ..platform import BLOCK_BYTES, REGISTER_BYTES, Platform
 from ..problem import Problem
 from ..space import Knob, Knobs, Layout, cores, factor
@@ -163,7 +163,8 @@ class MatrixDiag(Operator[Form]):
         if not shape or 0 in shape:
             raise ProblemError(f"x needs at least one axis and no empty one, not {list(shape)}")
         batch, n = math.prod(shape[:-1]), shape[-1]
-        return Form(f"{size} B", (batch, n), size, (batch * n,), batch * n * n)
+        tensors = Tensor("x", batch * n, problem.dtype), Tensor("y", batch * n * n, problem.dtype, "output")
+        return Form.of(f"{size} B", (batch, n), tensors)
 
     def rule(self, form: Form, platform: Platform) -> tuple[str, Knobs]:
         return _rule(form, platform)

@@ -14,10 +14,10 @@ from typing import Any
 from ..broadcast import Broadcast, merge_axes, random_shape
 from ..call import Call
 from ..deployment import Deployment
-from ..dtypes import ELEMENT_BYTES, FLOATS
+from ..dtypes import FLOATS
 from ..errors import ProblemError
 from ..host import OPS_MATH, Argument, HostFunction, HostSource
-from ..operator import Form, Launch, Operator, Template
+from ..operator import Form, Launch, Operator, Template, Tensor
 from ..platform import REGISTER_BYTES, Platform
 from ..problem import Problem
 from ..space import Knobs, Layout, cores, factor
@@ -206,15 +206,16 @@ class Pow(Operator[PowForm]):
     )
 
     def canonical(self, problem: Problem) -> PowForm:
-        dtype, size, path = problem.dtype, ELEMENT_BYTES[problem.dtype], _path(problem)
-        bases, exponents = counts = tuple(map(math.prod, problem.shapes))
+        dtype, path, (bases, exponents) = problem.dtype, _path(problem), map(math.prod, problem.shapes)
+        inputs = Tensor("the base", bases, dtype), Tensor("the exponent", exponents, dtype)
         if exponents == 1 and bases:
-            return PowForm(f"{dtype} scalar {path}", (bases,), size, counts, bases, dtype, path, None)
+            tensors = *inputs, Tensor("y", bases, dtype, "output")
+            return PowForm.of(f"{dtype} scalar {path}", (bases,), tensors, dtype, path, None)
         axes = merge_axes(problem.shapes)
         if len(axes.output) > MAX_AXES:
             raise ProblemError(f"the shapes merge to {len(axes.output)} axes; the kernel takes {MAX_AXES}")
-        kind = f"{dtype} broadcast {axes.pattern()}"
-        return PowForm(kind, axes.output, size, counts, math.prod(axes.output), dtype, GENERAL, axes)
+        tensors = *inputs, Tensor("y", math.prod(axes.output), dtype, "output")
+        return PowForm.of(f"{dtype} broadcast {axes.pattern()}", axes.output, tensors, dtype, GENERAL, axes)
 
     def read_call(self, call: Call) -> Call:
         """In a test list, the range of the second input may fix the exponent."""

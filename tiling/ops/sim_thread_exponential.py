@@ -13,10 +13,10 @@ from reprlib import repr as brief
 from typing import Any
 
 from ..deployment import VENDOR_WORKSPACE_BYTES, Deployment
-from ..dtypes import ELEMENT_BYTES, FLOATS
+from ..dtypes import FLOATS
 from ..errors import ProblemError
 from ..host import OPS_MATH, HostFunction, HostSource
-from ..operator import Form, Launch, Operator, Template, Tiling
+from ..operator import Form, Launch, Operator, Template, Tensor, Tiling
 from ..platform import Platform
 from ..problem import Problem, whole
 from ..space import Knob, Knobs, Layout
@@ -140,7 +140,7 @@ class SimThreadExponential(Operator[ExponentialForm]):
             raise ProblemError(f"the tensor must have 1 to {MAX_COUNT} elements, not {count}")
         self.call_fields(problem)  # validates them
         dtype = problem.dtype
-        return ExponentialForm(dtype, (count,), ELEMENT_BYTES[dtype], (), count, FLOATS.index(dtype) + 1)
+        return ExponentialForm.of(dtype, (count,), [Tensor("y", count, dtype, "output")], FLOATS.index(dtype) + 1)
 
     def call_fields(self, problem: Problem) -> Fields:
         seed, offset = (whole(problem.attrs.get(name, 0), name) % 2**64 for name in ("seed", "offset"))

@@ -8,7 +8,7 @@ from reprlib import repr as brief
 
 from ...dtypes import ELEMENT_BYTES
 from ...errors import ProblemError
-from ...operator import Form
+from ...operator import Form, Tensor
 from ...platform import BLOCK_BYTES
 from ...problem import Problem, Shape, whole
 from ...splits import Ints, up
@@ -76,5 +76,7 @@ def canonical(problem: Problem) -> TransposeForm:
     if not 1 <= len(shape) <= MAX_AXES or 0 in shape:
         raise ProblemError(f"x needs 1 to {MAX_AXES} axes and no empty one, not {list(shape)}")
     sizes, perm = reduce_axes(shape, checked_perm(problem))
-    elements = math.prod(sizes)
-    return TransposeForm(f"{size} B perm {''.join(map(str, perm))}", sizes, size, (elements,), elements, perm)
+    x = Tensor("x", math.prod(sizes), problem.dtype)
+    return TransposeForm.of(
+        f"{size} B perm {''.join(map(str, perm))}", sizes, [x, x._replace(name="y", role="output")], perm
+    )
