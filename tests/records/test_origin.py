@@ -57,24 +57,21 @@ def test_a_released_declaration_keeps_its_records_beside_the_built_in_of_its_nam
     assert tiletune.lookup(row | {"shapes": [[48, 4096]] * 2}, db).source == "tuned"
 
 
-def test_key_34_reaches_neither_the_in_place_operator_nor_a_request_for_the_same_bits(tmp_path):
+def test_key_34_is_served_only_on_request_and_never_to_the_in_place_operator():
     def row(op, rows):
         return ROW | {"op": op, "shapes": [[rows, 2048], [rows, 2048], [2048]], "dtype": "bfloat16"}
 
-    assert tiletune.tune(row("AddRmsNorm", 512), verify="addresses").best.key == 34
+    assert tiletune.tune(row("AddRmsNorm", 512), verify="addresses", same_bits=False).best.key == 34
     for rows in (512, 520):
-        found = tiletune.lookup(row("AddRmsNorm", rows))
+        found = tiletune.lookup(row("AddRmsNorm", rows), same_bits=False)
         assert found.tiling.key == 34 and found.bit_change
-        assert tiletune.lookup(row("AddRmsNorm", rows), same_bits=True).tiling.key != 34
-        assert tiletune.lookup(row("InplaceAddRmsNorm", rows)).source == "rule"
-    (refused,) = tiletune.export([row("AddRmsNorm", 512)], format="csv", out=tmp_path / "t.csv", same_bits=True)
-    assert "tune --same-bits" in refused.error
+        assert tiletune.lookup(row("AddRmsNorm", rows)).tiling.key != 34
+        assert tiletune.lookup(row("InplaceAddRmsNorm", rows), same_bits=False).source == "rule"
 
 
-def test_a_limited_winner_is_served_on_request_and_exported_though_slower(problem, tmp_path):
+def test_a_limited_winner_that_is_slower_is_served_only_on_request(problem):
     few = tiletune.tune(problem, max_cores=2)
-    (entry,) = tiletune.export(format="cpp", out=tmp_path / "t.h")
-    assert few.speedup < 1 and entry.included and "--max-cores 2" in entry.note
+    assert few.speedup < 1 and tiletune.lookup(problem).tiling == tiletune.rule(problem)
     free = tiletune.tune(problem)
     assert (tiletune.lookup(problem).tiling, tiletune.lookup(problem, max_cores=2).tiling) == (free.best, few.best)
     assert tiletune.lookup(problem, max_cores=1).tiling.block_dim == 1

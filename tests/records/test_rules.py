@@ -21,7 +21,8 @@ def put_rule(problem):
     def put(sweep="n=299000..301000", cores=72, context="isolated"):
         family = Family.parse(problem | {"shapes": [[sweep], []], "context": context})
         recipe = Recipe("scalar", (("tile", 4288), ("cores", cores)))
-        rule = Rule(family, recipe, (family.case.rule.key,), evidence={"speedup": 1.2, "checked": "by a test"})
+        evidence = {"speedup": 1.2, "checked": "by a test", "forced": False}
+        rule = Rule(family, recipe, (family.case.rule.key,), evidence=evidence)
         with Store() as store:
             return store.put(entry_of(rule, policy_of(Options(), "data")))
 
@@ -31,7 +32,8 @@ def put_rule(problem):
 def test_a_lookup_takes_a_record_then_the_smallest_family_then_a_neighbour(put_rule, problem):
     put_rule(cores=72), put_rule("n=299990..300010", 60), put_rule("n=299990..300010", 50, "in model")
     tiletune.tune(problem | {"shapes": [[300001], []]})
-    found = [tiletune.lookup(problem | {"shapes": [[n], []]}) for n in (300001, 300000, 299500, 310007)]
+    tiletune.tune(problem | {"shapes": [[70000], []]})
+    found = [tiletune.lookup(problem | {"shapes": [[n], []]}) for n in (300001, 300000, 299500, 70001)]
     assert [each.source for each in found] == ["tuned", "distilled", "distilled", "nearest"]
     assert [each.tiling.knobs["cores"] for each in found[1:3]] == [50, 72]
     assert tiletune.lookup(problem, same_key=True).source != "distilled"
