@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.lang.isa import SCALAR, Array, Instruction
+from ..kernels.lang.isa import SCALAR, Array, Instruction, record
 from ..kernels.lang.structure import Phase
 from ..kernels.sim.caches import Caches
 from ..kernels.sim.mechanisms import Traffic, Usage, hbm_share, usage
@@ -12,9 +12,9 @@ from ..tiling.splits import is_column
 from .probe import Kinds, Probe
 
 IDLE = -1.0  # the busy time of an item that does not run
-FIRST_ENTRY, KINDS, OUTER_ENTRIES, FIRST_ROW, LEADING, INNERMOST = range(6)  # the columns of `Features.scopes`
-# The columns that follow those of `Phase.item_table`: whether it reads global memory, writes it, and reads an input.
-LOADS, STORES, LOADS_INPUT = 4, 5, 6
+# `leading` is a bit mask over the numbers of kinds: those that open a loop. `parent` is -1 for the outermost scope.
+_SCOPE = record(first_entry=int, kinds=int, outer_entries=int, first_row=int, leading=int, innermost=int, parent=int)
+_MOVES = record(loads=int, stores=int, loads_input=int)  # whether an item reads GM, writes it, and reads an input
 
 
 class Bytes(NamedTuple):
@@ -33,10 +33,10 @@ class Loops(NamedTuple):
     code: Array
     scopes: Array
     items: Array
+    moves: Array  # by item
     depths: Array  # of the queues
     steps: Array  # by entry, probe core and candidate: how many each time that the loop runs
     busy: Array  # by item and entry, probe core and candidate: nanoseconds on its pipe
-    pipes: int
     scalar_pipe: int
     latencies: Array  # by pipe: nanoseconds until another can use its results
 
@@ -96,7 +96,8 @@ def _loops(probe: Probe, phase: Phase[Kinds], usages: dict[int, Usage]) -> Loops
     table, moves, entry, row = [], [], 0, 0
     for scope, size in zip(scopes, sizes):
         kinds, leading = 2 ** len(scope.axes), sum(first << bit for bit, first in enumerate(reversed(scope.leading)))
-        table.append((entry, kinds, size // kinds, row, leading, not scope.loops))
+        parent = scopes.index(scope.parent) if scope.parent else -1
+        table.append((entry, kinds, size // kinds, row, leading, not scope.loops, parent))
         probe.by_kind(scope, scope.steps, steps[entry : entry + size])
         for item in scope.items:
             used = usages[id(item)] if isinstance(item, Instruction) else Usage({})
@@ -106,10 +107,10 @@ def _loops(probe: Probe, phase: Phase[Kinds], usages: dict[int, Usage]) -> Loops
             moves.append((bool(used.read), bool(used.written), role == "input"))
             row += size
         entry += size
-    items, pipes = np.hstack([phase.item_table(), np.array(moves, np.int64).reshape(-1, 3)]), list(phase.core.pipes)
-    tables = phase.code(), np.array(table, np.int64), items, phase.depths()
+    pipes = list(phase.core.pipes)
+    tables = phase.code(), np.array(table, _SCOPE), phase.item_table(), np.array(moves, _MOVES), phase.depths()
     cycles = [probe.platform.timing[name] if (name := phase.core.latencies.get(pipe)) else 0 for pipe in pipes]
-    return Loops(*tables, steps, busy, len(pipes), pipes.index(SCALAR), np.multiply(cycles, 1000 / probe.platform.mhz))
+    return Loops(*tables, steps, busy, pipes.index(SCALAR), np.multiply(cycles, 1000 / probe.platform.mhz))
 
 
 def _moved(probe: Probe, usages: list[dict[int, Usage]]) -> list[tuple[Bytes, Bytes]]:

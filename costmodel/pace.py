@@ -1,36 +1,27 @@
 """The compiled part of the cost model: how long the last core takes, alone and behind the other cores' transfers.
 
 A *sketch* is a core's instruction stream cut down to a few steps of each kind, each with a weight for how many it
-stands for. It is timed by the machine's rules for pipes and buffers. Contention then has a closed form.
+stands for. It is timed by the simulator's rules for pipes and buffers. Contention then has a closed form.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..kernels.jit import inline, jit
-from ..kernels.lang.isa import Array
-from ..kernels.lang.structure import AFTER, CLOSE, OPEN, PIPE, READS, TURN, WRITES
-from .features import (
-    FIRST_ENTRY,
-    FIRST_ROW,
-    INNERMOST,
-    KINDS,
-    LEADING,
-    LOADS,
-    LOADS_INPUT,
-    OUTER_ENTRIES,
-    STORES,
-    Loops,
-)
+from ..kernels.jit import helper, jit
+from ..kernels.lang.isa import Array, record
+from ..kernels.lang.structure import CLOSE, ITEM, OPEN, TURN
+from .features import Loops
 
 _NONE = 1e-9  # fewer steps than this are a rounding error
 _CONTENTION_ROUNDS = 4  # at most
 _SETTLED = 1e-3  # a round that moves the shares in flight by less than this part is the last
-_ITEM, _BUSY, _WEIGHT, _MARK = range(4)  # the columns of a sketch
-_IN_LOOP, _ENDS_FIRST_STEP = 1, 2  # marks
-_SCOPE, _PLANNED, _DONE, _ENTRY = range(4)  # the columns of the stack of open loops
-_WRITTEN_AT, _WRITTEN_BY, _READ_AT = range(3)  # what is known of a buffer
+_USUAL_SKETCH = 1024  # items; room for more is made when needed
+_SKETCHED = record(item=int, busy=float, weight=float, in_loop=bool, ends_first_step=bool)
+_PLANNED = record(kind=int, weight=float)
+_OPEN_LOOP = record(planned=int, done=int, entry=int, weight=float)
+_PIPE = record(free=float, finished=float, overall=float, in_step=float)
+_BUFFER = record(written_at=float, written_by=int, read_at=float)
 
 
 class Pace(NamedTuple):
@@ -46,7 +37,7 @@ class Pace(NamedTuple):
     contention: Array
 
 
-_START, _ALONE, _SET_UP, _FIRST_STEP, _BUSIEST_PIPE, _BUSIEST_BY_STEP, _STEPS, _CONTENTION = range(len(Pace._fields))
+_PACE = record(**dict.fromkeys(Pace._fields, float))
 
 
 class Memory(NamedTuple):
@@ -77,226 +68,279 @@ class _Sums(NamedTuple):
     rereading: float  # the time in loops that load only what the kernel has stored, and so leave HBM idle
 
 
-@inline
-def _plan(loops: Loops, scope: int, outer: int, probe: int, n: int, left: Array, plan: Array) -> int:
-    """Choose the steps that stand for one run of a loop. `plan` gets a kind and a weight for each; returns how many.
+class _Scratch(NamedTuple):
+    stack: Array  # of open loops
+    plans: Array  # for each of them
+    left: Array  # by kind: the steps not yet planned
+    runs: Array  # by entry: the steps over all enclosing loops
+    sketches: Array  # two: the slowest core's so far, and the one being timed
+    pipes: Array
+    buffers: Array  # by queue; the buffer in use is always the first
 
-    The commonest kind sets the pace. Any other is shown once at its end of the loop, and if it recurs, once more
-    followed by a common step, since a pipeline needs that to recover.
+
+def pace(loops: Loops, core: Array, cores: int, memory: Memory) -> Pace:
+    """`core` has the number of each probe core, and `cores` is how many the chip has."""
+    levels, kinds, room = len(loops.scopes) + 1, loops.scopes["kinds"].max(), _USUAL_SKETCH
+    paces = np.zeros(core.shape[1], _PACE)
+    while room:
+        scratch = _Scratch(
+            stack=np.zeros(levels, _OPEN_LOOP),
+            plans=np.empty((levels, 4 * kinds + 6), _PLANNED),
+            left=np.empty(kinds),
+            runs=np.empty(len(loops.steps)),
+            sketches=np.empty((2, 2 * room), _SKETCHED),
+            pipes=np.empty(len(loops.latencies), _PIPE),
+            buffers=np.empty((len(loops.depths), loops.depths.max(initial=1)), _BUFFER),
+        )
+        room = _paces((tuple(loops), tuple(memory), tuple(scratch)), core, cores, paces)
+    return Pace(*(paces[name] for name in Pace._fields))
+
+
+@jit
+def _paces(tables: tuple[Any, ...], core: Array, cores: int, paces: Array) -> int:
+    """Fill `paces` and return 0, or else return the size of a sketch that found no room."""
+    loops, memory, scratch = Loops(*tables[0]), Memory(*tables[1]), _Scratch(*tables[2])  # plain tuples pass faster
+    for n in range(len(paces)):
+        later = slowest_sums = _Sums(-1.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+        own, slowest, spare = paces[n], scratch.sketches[0, :0], 1
+        own.start, own.alone = 0.0, -1.0
+        for probe in range(len(core) - 1, -1, -1):
+            sums = _sums(loops, probe, n, scratch.runs, scratch.pipes)
+            if sums == later:  # the same work as a core that starts later
+                continue
+            later, size = sums, _sketch(loops, probe, n, scratch, scratch.sketches[spare])
+            if size > scratch.sketches.shape[1]:
+                return size
+            sketch = scratch.sketches[spare, :size]
+            alone, outside, first = _time(loops, sketch, memory.load_latency, memory.store_latency, scratch)
+            start = core[probe, n] % cores * memory.dispatch
+            if start + alone > own.start + own.alone:
+                own.start, own.alone, own.set_up, own.first_step = start, alone, outside, first
+                own.busiest_pipe, own.busiest_by_step, own.steps = sums.busiest_pipe, sums.busiest_by_step, sums.steps
+                slowest, slowest_sums, spare = sketch, sums, 1 - spare
+        if own.alone > 0:
+            used_cores = max(1, min(core[-1, n] + 1, cores))
+            own.contention = _contention(loops, (slowest, slowest_sums, own), memory, n, used_cores, scratch)
+    return 0
+
+
+@helper
+def _add(plan: Array, size: int, kind: int, weight: float) -> int:
+    plan[size].kind, plan[size].weight = kind, weight
+    return size + 1
+
+
+@helper
+def _plan(scope: Any, left: Array, plan: Array) -> int:
+    """Choose the steps that stand for one run of a loop, given its steps by kind in `left`. Returns how many.
+
+    The commonest kind sets the pace. Each rarer kind of step is timed once, at its end of the loop. If it recurs, it
+    is timed again with a common step after it, which a pipeline needs to recover.
     """
-    kinds, leading, total, common, opening = loops.scopes[scope, KINDS], loops.scopes[scope, LEADING], 0.0, 0, -1
-    for kind in range(kinds):
-        entry = loops.scopes[scope, FIRST_ENTRY] + kind * loops.scopes[scope, OUTER_ENTRIES] + outer
-        left[kind] = loops.steps[entry, probe, n]
+    total, common, opening = 0.0, np.int64(0), np.int64(-1)
+    for kind in range(scope.kinds):
         total += left[kind]
         common = kind if left[kind] > left[common] + _NONE else common
-        if kind & leading and left[kind] >= 0.5 and (opening < 0 or left[kind] > left[opening]):
+        if kind & scope.leading and left[kind] >= 0.5 and (opening < 0 or left[kind] > left[opening]):
             opening = kind
     if total <= _NONE:
         return 0
     opening = common if opening < 0 else opening
-    plan[0, 0], plan[0, 1], size = opening, 1.0, 1  # a whole step, as it alone pays for filling the pipeline
+    size = _add(plan, np.int64(0), opening, 1.0)  # a whole step, as it alone pays for filling the pipeline
     scale = (total - 1) / max(total - min(1.0, left[opening]), _NONE)
     left[opening] = max(0.0, left[opening] - 1)
     spare = left[common] * scale
-    for kind in range(kinds):
+    for kind in range(scope.kinds):
         left[kind] = left[kind] * scale if kind != common else 0.0
-    for _ in range(2 if loops.scopes[scope, INNERMOST] else 0):  # to let it settle
+    for _ in range(2 if scope.innermost else 0):  # to let it settle
         if spare >= 1:
-            plan[size, 0], plan[size, 1], size, spare = common, 1.0, size + 1, spare - 1
-    for kind in range(kinds):
+            size, spare = _add(plan, size, common, 1.0), spare - 1
+    for kind in range(scope.kinds):
         if left[kind] > 1 + _NONE:
             paired = min(left[kind] - 1, spare)
             for each, weight in ((kind, paired), (common, paired), (kind, left[kind] - 1 - paired)):
                 if weight > _NONE:
-                    plan[size, 0], plan[size, 1], size = each, weight, size + 1
+                    size = _add(plan, size, each, weight)
             spare, left[kind] = spare - paired, 1.0
     pieces = 0 if spare <= _NONE else 1 if spare < 1.5 else 3 if 2.5 < spare < 3.5 else 2  # buffers come in pairs
     for _ in range(pieces):
-        plan[size, 0], plan[size, 1], size = common, spare / pieces, size + 1
-    for kind in range(kinds):
+        size = _add(plan, size, common, spare / pieces)
+    for kind in range(scope.kinds):
         if left[kind] > _NONE:
-            plan[size, 0], plan[size, 1], size = kind, left[kind], size + 1
+            size = _add(plan, size, kind, left[kind])
     return size
 
 
-@jit
-def _sketch(
-    loops: Loops, probe: int, n: int, stack: Array, weights: Array, plans: Array, left: Array, sketch: Array
-) -> int:
-    """Fill `sketch` as far as it has room, and return the rows that it needs."""
-    code, scopes, size, depth, line, marked = loops.code, loops.scopes, 0, 0, 0, False
-    while line < len(code):
-        action = code[line, 0]
-        if action != OPEN and action != CLOSE:
-            scope = stack[depth, _SCOPE]
-            entries = scopes[scope, KINDS] * scopes[scope, OUTER_ENTRIES]
-            busy = loops.busy[scopes[scope, FIRST_ROW] + code[line, 1] * entries + stack[depth, _ENTRY], probe, n]
+@helper
+def _sketch(loops: Loops, probe: int, n: int, scratch: _Scratch, sketch: Array) -> int:
+    """Fill `sketch` as far as it has room, and return the size that it needs."""
+    stack, size, depth, at, marked = scratch.stack, 0, 0, 0, False
+    stack[0].weight = 1.0
+    while at < len(loops.code):
+        line = loops.code[at]
+        scope = loops.scopes[line.scope]
+        if line.action == ITEM:
+            row = scope.first_row + line.place * scope.kinds * scope.outer_entries + stack[depth].entry
+            busy = loops.busy[row, probe, n]
             if busy >= 0 and size < len(sketch):
-                sketch[size, _ITEM], sketch[size, _BUSY], sketch[size, _WEIGHT] = code[line, 2], busy, weights[depth]
-                sketch[size, _MARK] = _IN_LOOP if depth > 1 or len(scopes) == 1 else 0
-            size, line = size + (busy >= 0), line + 1
+                new = sketch[size]
+                new.item, new.busy, new.weight = line.item, busy, stack[depth].weight
+                new.in_loop, new.ends_first_step = depth > 1 or len(loops.scopes) == 1, False
+            size, at = size + (busy >= 0), at + 1
             continue
-        scope = code[line, 1]
-        if action == OPEN:
-            depth += 1
-            stack[depth, _SCOPE], stack[depth, _DONE] = scope, 0
-            stack[depth, _PLANNED] = _plan(loops, scope, stack[depth - 1, _ENTRY], probe, n, left, plans[depth])
+        depth += line.action == OPEN
+        loop, outer = stack[depth], stack[depth - 1]
+        if line.action == OPEN:
+            for kind in range(scope.kinds):
+                scratch.left[kind] = loops.steps[scope.first_entry + kind * scope.outer_entries + outer.entry, probe, n]
+            loop.done, loop.planned = 0, _plan(scope, scratch.left, scratch.plans[depth])
         else:
-            stack[depth, _DONE] += 1
+            loop.done += 1
             if 0 < size <= len(sketch) and not marked:
-                sketch[size - 1, _MARK], marked = _ENDS_FIRST_STEP, True
-        done = stack[depth, _DONE]
-        if done < stack[depth, _PLANNED]:
-            stack[depth, _ENTRY] = int(plans[depth, done, 0]) * scopes[scope, OUTER_ENTRIES] + stack[depth - 1, _ENTRY]
-            weights[depth] = weights[depth - 1] * plans[depth, done, 1]
-            line = line + 1 if action == OPEN else code[line, 2]
+                sketch[size - 1].in_loop = sketch[size - 1].ends_first_step = marked = True
+        if loop.done < loop.planned:
+            step = scratch.plans[depth, loop.done]
+            loop.entry, loop.weight = step.kind * scope.outer_entries + outer.entry, outer.weight * step.weight
+            at = at + 1 if line.action == OPEN else line.jump
         else:
-            depth, line = depth - 1, code[line, 2] if action == OPEN else line + 1
+            depth, at = depth - 1, line.jump if line.action == OPEN else at + 1
     return size
 
 
-@jit
+@helper
 def _time(
-    loops: Loops, sketch: Array, size: int, load_delay: float, store_delay: float, pipes: Array, buffers: Array
+    loops: Loops, sketch: Array, load_delay: float, store_delay: float, scratch: _Scratch
 ) -> tuple[float, float, float]:
     """The time of a sketch, the part of it outside loops, and the part up to the end of the first step.
 
     Transfers land their delay after they leave their pipe.
     """
-    items, free, finished = loops.items, 0, 1
-    pipes.fill(0.0)
-    buffers.fill(0.0)
+    pipes, buffers = scratch.pipes, scratch.buffers
+    for pipe in pipes:
+        pipe.free = pipe.finished = 0.0
+    for buffer in buffers.flat:
+        buffer.written_at, buffer.written_by, buffer.read_at = 0.0, 0, 0.0
     reached = total = outside = first_step = 0.0
-    for at in range(size):
-        item = int(sketch[at, _ITEM])
-        pipe, writes = items[item, PIPE], items[item, WRITES]
-        if pipe == TURN:  # the buffer in use is always the first
-            for column in range(3):
-                oldest = buffers[writes, 0, column]
-                for slot in range(1, loops.depths[writes]):
-                    buffers[writes, slot - 1, column] = buffers[writes, slot, column]
-                buffers[writes, loops.depths[writes] - 1, column] = oldest
+    for each in sketch:
+        item, moves = loops.items[each.item], loops.moves[each.item]
+        if item.pipe == TURN:
+            oldest, last = buffers[item.writes, 0], buffers[item.writes, loops.depths[item.writes] - 1]
+            kept = oldest.written_at, oldest.written_by, oldest.read_at
+            for slot in range(1, loops.depths[item.writes]):
+                buffers[item.writes, slot - 1] = buffers[item.writes, slot]
+            last.written_at, last.written_by, last.read_at = kept
         else:
-            start, used = max(pipes[pipe, free], pipes[loops.scalar_pipe, finished]), items[item, READS] | writes
-            for other in range(loops.pipes if items[item, AFTER] else 0):
-                if items[item, AFTER] >> other & 1:
-                    start = max(start, pipes[other, finished])
+            pipe, writes, used = pipes[item.pipe], item.writes, item.reads | item.writes
+            start = max(pipe.free, pipes[loops.scalar_pipe].finished)
+            for other in range(len(pipes) if item.after else 0):
+                if item.after >> other & 1:
+                    start = max(start, pipes[other].finished)
             for queue in range(len(buffers) if used else 0):
-                if used >> queue & 1 and buffers[queue, 0, _WRITTEN_BY] != pipe:
-                    start = max(start, buffers[queue, 0, _WRITTEN_AT])
+                if used >> queue & 1 and buffers[queue, 0].written_by != item.pipe:
+                    start = max(start, buffers[queue, 0].written_at)
                 if writes >> queue & 1:
-                    start = max(start, buffers[queue, 0, _READ_AT])
-            pipes[pipe, free] = start + sketch[at, _BUSY]
-            done = pipes[pipe, finished] = (
-                pipes[pipe, free]
-                + items[item, LOADS] * load_delay
-                + items[item, STORES] * store_delay
-                + loops.latencies[pipe]
-            )
+                    start = max(start, buffers[queue, 0].read_at)
+            pipe.free = start + each.busy
+            done = pipe.free + moves.loads * load_delay + moves.stores * store_delay + loops.latencies[item.pipe]
+            pipe.finished = done
             for queue in range(len(buffers) if used else 0):
+                buffer = buffers[queue, 0]
                 if writes >> queue & 1:
-                    buffers[queue, 0, _WRITTEN_AT], buffers[queue, 0, _WRITTEN_BY] = done, pipe
+                    buffer.written_at, buffer.written_by = done, item.pipe
                 elif used >> queue & 1:
-                    buffers[queue, 0, _READ_AT] = max(done, buffers[queue, 0, _READ_AT])
+                    buffer.read_at = max(done, buffer.read_at)
             if done > reached:
-                total += (done - reached) * sketch[at, _WEIGHT]
-                outside += 0.0 if sketch[at, _MARK] else done - reached
+                total += (done - reached) * each.weight
+                outside += 0.0 if each.in_loop else done - reached
                 reached = done
-        if sketch[at, _MARK] == _ENDS_FIRST_STEP:
+        if each.ends_first_step:
             first_step = total - outside
     return total, outside, first_step
 
 
-@jit
+@helper
 def _sums(loops: Loops, probe: int, n: int, runs: Array, pipes: Array) -> _Sums:
     """Totals over the loops of one core, which need no order."""
-    scopes, items, code, overall, in_step = loops.scopes, loops.items, loops.code, 0, 1
-    pipes.fill(0.0)
+    code = loops.code
+    for pipe in pipes:
+        pipe.overall = 0.0
     by_step = steps = loading = storing = rereading = 0.0
-    for line in range(len(code)):
-        if code[line, 0] != OPEN:
+    for opening in range(len(code)):
+        if code[opening].action != OPEN:
             continue
-        scope, outer, nested = code[line, 1], -1, 0
-        for before in range(line - 1, -1, -1):
-            nested += (code[before, 0] == CLOSE) - (code[before, 0] == OPEN)
-            if nested < 0:
-                outer = code[before, 1]
-                break
-        entries = scopes[scope, KINDS] * scopes[scope, OUTER_ENTRIES]
+        scope = loops.scopes[code[opening].scope]
+        entries = scope.kinds * scope.outer_entries
         for entry in range(entries):
-            times = in_a_row = loops.steps[scopes[scope, FIRST_ENTRY] + entry, probe, n]
-            if outer >= 0:
-                times *= runs[scopes[outer, FIRST_ENTRY] + entry % scopes[scope, OUTER_ENTRIES]]
-            runs[scopes[scope, FIRST_ENTRY] + entry] = times
-            if times <= _NONE or (outer < 0 and len(scopes) > 1):
+            times = in_a_row = loops.steps[scope.first_entry + entry, probe, n]
+            if scope.parent >= 0:
+                times *= runs[loops.scopes[scope.parent].first_entry + entry % scope.outer_entries]
+            runs[scope.first_entry + entry] = times
+            if times <= _NONE or (scope.parent < 0 and len(loops.scopes) > 1):
                 continue
-            at, moves, loads, inputs, busiest = line + 1, False, 0, 0, 0.0
-            for pipe in range(loops.pipes):
-                pipes[pipe, in_step] = 0.0
-            while code[at, 0] != CLOSE:
-                if code[at, 0] == OPEN:
-                    at = code[at, 2]
+            at, transfers, loads, inputs, busiest = opening + 1, 0, 0, 0, 0.0
+            for pipe in pipes:
+                pipe.in_step = 0.0
+            while code[at].action != CLOSE:
+                line = code[at]
+                if line.action == OPEN:
+                    at = line.jump
                     continue
-                item, busy = code[at, 2], loops.busy[scopes[scope, FIRST_ROW] + code[at, 1] * entries + entry, probe, n]
+                busy, moves = (
+                    loops.busy[scope.first_row + line.place * entries + entry, probe, n],
+                    loops.moves[line.item],
+                )
                 if busy > 0:
-                    pipes[items[item, PIPE], in_step] += busy
-                    loading += times * busy * items[item, LOADS]
-                    storing += times * busy * items[item, STORES] * (1 - items[item, LOADS])
-                    moves = moves or items[item, LOADS] + items[item, STORES] > 0
-                    loads, inputs = loads + items[item, LOADS], inputs + items[item, LOADS_INPUT]
+                    pipes[loops.items[line.item].pipe].in_step += busy
+                    loading += times * busy * moves.loads
+                    storing += times * busy * moves.stores * (1 - moves.loads)
+                    transfers += moves.loads + moves.stores
+                    loads, inputs = loads + moves.loads, inputs + moves.loads_input
                 at += 1
-            for pipe in range(loops.pipes):
-                pipes[pipe, overall] += times * pipes[pipe, in_step]
-                busiest = max(busiest, pipes[pipe, in_step])
-            by_step, steps = by_step + times * busiest, steps + times * moves
+            for pipe in pipes:
+                pipe.overall += times * pipe.in_step
+                busiest = max(busiest, pipe.in_step)
+            by_step, steps = by_step + times * busiest, steps + (times if transfers else 0.0)
             if loads and not inputs and in_a_row > 1:  # the shorter the loop, the less the cores keep in step
                 rereading += times * busiest * (1 - 1 / in_a_row)
     busiest, steps = 0.0, max(steps, 1.0)
-    for pipe in range(loops.pipes):
-        busiest = max(busiest, pipes[pipe, overall])
+    for pipe in pipes:
+        busiest = max(busiest, pipe.overall)
     return _Sums(busiest, by_step, steps, loading / steps, storing / steps, rereading)
 
 
-@inline
+@helper
 def _wait(alone: float, shared: float, exponent: float) -> float:
-    """What is lost to others, by the machine's law: a smooth maximum of the two times, less the first."""
+    """What is lost to others, by the simulator's law: a smooth maximum of the two times, less the first."""
     longer = max(alone, shared)
     stretch: float = (1 + (min(alone, shared) / longer) ** exponent) ** (1 / exponent)
     return longer * stretch - alone
 
 
-@inline
+@helper
 def _contention(
-    loops: Loops,
-    sketch: Array,
-    size: int,
-    sums: _Sums,
-    pace: Array,
-    memory: Memory,
-    n: int,
-    used_cores: int,
-    pipes: Array,
-    buffers: Array,
+    loops: Loops, slowest: tuple[Array, _Sums, Any], memory: Memory, n: int, used_cores: int, scratch: _Scratch
 ) -> float:
-    """By Little's law, the share of all transfers that is in flight with one is its duration over the time in which
-    they are issued. That duration depends on the share, so go round a few times.
+    """What the slowest core loses to the others' transfers.
+
+    By Little's law, the share of all transfers that is in flight with one is its duration over the time in which they
+    are issued. That duration depends on the share, so go round a few times.
     """
-    own, most = 1 / (used_cores * sums.steps), min(1.0, buffers.shape[1] / sums.steps)
+    sketch, sums, pace = slowest
+    own, most = 1 / (used_cores * sums.steps), min(1.0, scratch.buffers.shape[1] / sums.steps)
     load = sums.loading + memory.load_latency if sums.loading else sums.busiest_pipe
     store, contention = sums.storing + memory.store_latency, 0.0
     for share, hbm_write in ((1 - memory.spilled[n], 0.0), (memory.spilled[n], memory.hbm_write[n])):  # as L2 fills
         if share <= 0:
             continue
         loading = storing = most
-        total = pace[_ALONE]
+        total = pace.alone
         for _ in range(_CONTENTION_ROUNDS):
             hbm = memory.hbm_read[n] * loading + hbm_write * storing
             l2 = memory.l2_read[n] * loading + memory.l2_write[n] * storing
             load_wait = _wait(load, max(hbm, l2), memory.exponent) if memory.l2_read[n] else 0.0
             store_wait = _wait(store, max(hbm if hbm_write else 0.0, l2), memory.exponent)
-            delays = memory.load_latency + load_wait, memory.store_latency + store_wait
-            total, outside, first_step = _time(loops, sketch, size, delays[0], delays[1], pipes, buffers)
+            load_delay, store_delay = memory.load_latency + load_wait, memory.store_latency + store_wait
+            total, outside, first_step = _time(loops, sketch, load_delay, store_delay, scratch)
             issuing = (used_cores * memory.dispatch + total - outside - first_step) / memory.crowding
             were_loading, were_storing = loading, storing
             loading = min(most, own + 1 / (issuing / (load + load_wait) + memory.ramp))
@@ -304,52 +348,7 @@ def _contention(
             if abs(loading / were_loading - 1) + abs(storing / were_storing - 1) < _SETTLED:
                 break
         served = max(memory.hbm_read[n] + max(hbm_write, sums.rereading), memory.l2_read[n] + memory.l2_write[n])
-        draining = memory.drain * max(0.0, pace[_FIRST_STEP] - sums.loading)
-        floor = max(0.0, served + draining - memory.head_start * pace[_START])
-        contention += share * (total + _wait(total, floor, memory.knee) - pace[_ALONE])
+        draining = memory.drain * max(0.0, pace.first_step - sums.loading)
+        floor = max(0.0, served + draining - memory.head_start * pace.start)
+        contention += share * (total + _wait(total, floor, memory.knee) - pace.alone)
     return contention
-
-
-@jit
-def _paces(loops: Loops, core: Array, cores: int, memory: Memory) -> Array:
-    out = np.zeros((core.shape[1], _CONTENTION + 1))
-    depth = kinds = 1
-    for queue in range(len(loops.depths)):
-        depth = max(depth, loops.depths[queue])
-    for scope in range(len(loops.scopes)):
-        kinds = max(kinds, loops.scopes[scope, KINDS])
-    levels = len(loops.scopes) + 1
-    stack, weights, plans = np.zeros((levels, 4), np.int64), np.ones(levels), np.empty((levels, 4 * kinds + 6, 2))
-    left, runs, sketch, last_sketch = np.empty(kinds), np.empty(len(loops.steps)), np.empty((0, 4)), np.empty((0, 4))
-    pipes, buffers = np.empty((loops.pipes, 2)), np.empty((len(loops.depths), depth, 3))
-    for n in range(core.shape[1]):
-        later = last_sums = _Sums(-1.0, 0.0, 0.0, 0.0, 0.0, 0.0)
-        last_size, out[n, _ALONE] = 0, -1.0
-        for probe in range(len(core) - 1, -1, -1):
-            sums = _sums(loops, probe, n, runs, pipes)
-            if sums == later:  # the same work as a core that starts later
-                continue
-            later = sums
-            size = _sketch(loops, probe, n, stack, weights, plans, left, sketch)
-            if size > len(sketch):
-                sketch = np.empty((2 * size, 4))
-                _sketch(loops, probe, n, stack, weights, plans, left, sketch)
-            alone, outside, first = _time(
-                loops, sketch, size, memory.load_latency, memory.store_latency, pipes, buffers
-            )
-            start = core[probe, n] % cores * memory.dispatch
-            if start + alone > out[n, _START] + out[n, _ALONE]:
-                out[n, _START], out[n, _ALONE], out[n, _SET_UP], out[n, _FIRST_STEP] = start, alone, outside, first
-                out[n, _BUSIEST_PIPE], out[n, _BUSIEST_BY_STEP], out[n, _STEPS] = sums[0], sums[1], sums[2]
-                sketch, last_sketch, last_size, last_sums = last_sketch, sketch, size, sums
-        used = max(1, min(core[-1, n] + 1, cores))
-        if out[n, _ALONE] > 0:
-            out[n, _CONTENTION] = _contention(
-                loops, last_sketch, last_size, last_sums, out[n], memory, n, used, pipes, buffers
-            )
-    return out
-
-
-def pace(loops: Loops, core: Array, cores: int, memory: Memory) -> Pace:
-    """`core` has the number of each probe core, and `cores` is how many the chip has."""
-    return Pace(*_paces(loops, core, cores, memory).T)

@@ -159,7 +159,7 @@ def _check_coverage(program: Program, space: Operand | Tally) -> None:
         scope, shape, span = access.scope, access.effect.shape, span_of(access.effect)
         table = scope.by_kind([(span[1] if span else product(shape)) * when, *shape, *[*access.strides()] * 2])
         places = scope.by_entry(access.origin()), scope.by_entry(span[0] if span else 0)
-        count, twice = walk.cover(bits, space.elements, *places, scope.kind, table)
+        count, twice = walk.cover(bits, space.elements, *places, scope.kind, table, walk.new_box(len(shape)))
         if twice >= 0:
             raise Fault(f"some {what} are {done} twice, the first at {twice:,}")
         marked += count

@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from ..jit import inline, jit
+from ..jit import helper, jit
 from ..lang.isa import Array
 
 PRIME = 2**61 - 1
@@ -26,7 +26,7 @@ def of_boxes(offsets: Array, runs: Array, kind: Array, boxes: Array) -> int:
 
     `boxes` has a row for each kind: whether it counts, its extents, and its strides. No address may be negative.
     """
-    return int(_sum_boxes(_powers(), offsets, runs, kind, boxes))
+    return int(_sum_boxes(_powers(), offsets, runs, kind, boxes, *np.zeros((2, len(boxes)), np.int64)))
 
 
 @cache
@@ -39,13 +39,13 @@ def _powers() -> Array:
     return table
 
 
-@inline
+@helper
 def _reduced(value: int) -> int:
     value = (value >> 61) + (value & PRIME)
     return value - PRIME if value >= PRIME else value
 
 
-@jit
+@helper
 def _times(a: int, b: int) -> int:
     """In halves of 31 bits, since 2^61 is 1 modulo the prime."""
     a_high, a_low, b_high, b_low = a >> 31, a & 2**31 - 1, b >> 31, b & 2**31 - 1
@@ -53,9 +53,9 @@ def _times(a: int, b: int) -> int:
     return _reduced(2 * a_high * b_high + (cross >> 30) + ((cross & 2**30 - 1) << 31) + _reduced(a_low * b_low))
 
 
-@jit
+@helper
 def _power(powers: Array, exponent: int) -> int:
-    value = 1
+    value = np.int64(1)
     for byte in range(8):
         digit = exponent >> 8 * byte & 255
         if digit:
@@ -63,10 +63,10 @@ def _power(powers: Array, exponent: int) -> int:
     return value
 
 
-@jit
+@helper
 def _series(ratio: int, terms: int) -> int:
     """1 + ratio + ... by doubling."""
-    total, so_far, block = 0, 1, 1  # `block` sums as many terms as the present bit of `terms` is worth
+    total, so_far, block = 0, np.int64(1), np.int64(1)  # `block` sums as many terms as this bit of `terms` is worth
     while terms > 0:
         if terms & 1:
             total, so_far = _reduced(total + _times(so_far, block)), _times(so_far, ratio)
@@ -75,9 +75,11 @@ def _series(ratio: int, terms: int) -> int:
 
 
 @jit
-def _sum_boxes(powers: Array, offsets: Array, runs: Array, kind: Array, boxes: Array) -> int:
+def _sum_boxes(
+    powers: Array, offsets: Array, runs: Array, kind: Array, boxes: Array, factors: Array, below: Array
+) -> int:
+    """The last two are scratch, by kind: the box's own fingerprint, and how far negative strides reach below it."""
     rank, total = boxes.shape[1] // 2, 0
-    factors, below = np.zeros(len(boxes), np.int64), np.zeros(len(boxes), np.int64)  # a negative stride reaches below
     for each in range(len(boxes)):
         factors[each] = boxes[each, 0]
         for axis in range(rank if boxes[each, 0] else 0):

@@ -141,7 +141,7 @@ class _Replay:
         geometry = scope.by_kind([count, *[1] * spare, *move.shape, *strides[0], *strides[1], *strides[2], move.clear])
         return [*sizes, *queues, bfloat16], geometry, addresses
 
-    def _plan(self, phase: _PhaseMoves) -> tuple[walk.Plan, Array]:
+    def _plan(self, phase: _PhaseMoves) -> tuple[walk.Moves, Array]:
         scopes = phase.phase.scopes
         first_entries = dict(zip(scopes, np.cumsum([0, *(scope.steps.size for scope in scopes)]).tolist()))
         rank = max(len(move.shape) for moves in phase.by_item for move in moves)
@@ -161,18 +161,20 @@ class _Replay:
         queues = np.array([(queue.nbytes, queue.depth) for queue in phase.phase.queues], np.int64).reshape(-1, 2)
         tables = np.array(table, np.int64), np.concatenate(geometries), np.concatenate(addresses), first_move
         kind = np.concatenate([scope.kind for scope in scopes])
-        return walk.Plan(*tables, row, entry, kind, queues, phase.queue_starts[-1], _halves()), starts
+        scratch = walk.new_box(rank), np.empty(3, np.int64)
+        return walk.Moves(*tables, row, entry, kind, queues, phase.queue_starts[-1], _halves(), *scratch), starts
 
     def run(self, phase: _PhaseMoves) -> None:
         if not any(phase.by_item):
             return
         (plan, starts), logged = self._plan(phase), np.zeros(len(phase.logs), np.int64)
+        views = walk.views_of(self.memory)
         for first in range(0, len(starts) - 1, phase.side_by_side):
             bounds = starts[first : first + phase.side_by_side + 1]
             state, slots = np.full((len(bounds) - 1, 3), -1), np.zeros((len(bounds), len(plan.queues)), np.int64)
             state[:, 0] = bounds[:-1]
             self.memory[: len(state) * plan.local_bytes] = _POISON
-            while walk.advance(self.memory, tuple(plan), state, bounds[1:], slots, logged):
+            while walk.advance(views, tuple(plan), state, bounds[1:], slots, logged):
                 for log, count in zip(phase.logs, logged.tolist()):
                     if count:
                         operands = (self.region(operand, count) for operand in log.operands)
@@ -182,8 +184,8 @@ class _Replay:
 
 def replay(program: Program, inputs: list[Array]) -> list[Array]:
     """The raw bits of each output."""
-    machine = _Replay(program, inputs)
+    state = _Replay(program, inputs)
     with np.errstate(all="ignore"):  # poison is NaN
-        for phase in machine.phases:
-            machine.run(phase)
-    return [machine.region(tensor, tensor.elements) for tensor in program.outputs]
+        for phase in state.phases:
+            state.run(phase)
+    return [state.region(tensor, tensor.elements) for tensor in program.outputs]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..jit import inline, jit
+from ..jit import helper, jit
 from ..lang.isa import Array
 
 # What a move of a replay does. `LOG` copies an operand of an `Apply` to its log, `PAUSE` waits for NumPy to fill in
@@ -20,10 +20,10 @@ BFLOAT16 = 11  # a mask of the views that hold bfloat16
 _AT, _MOVE, _LOGGED = range(3)  # the columns of a running block's state: its item, its next move, its place in a log
 
 
-class Plan(NamedTuple):
+class Moves(NamedTuple):
     """The moves of one phase. A move has up to three views: its target, its source, and a second source."""
 
-    moves: Array
+    table: Array
     geometry: Array  # by move and kind; after the strides of three views comes whether the target is cleared
     addresses: Array  # by move and entry, in elements; for a copy, the third is the elements to skip
     first_move: Array  # by row of the order, or -1
@@ -33,6 +33,8 @@ class Plan(NamedTuple):
     queues: Array  # the bytes of a buffer, and the depth
     local_bytes: int  # the cores' own memories lie side by side from address 0, this far apart
     halves: Array  # the value of each float16, and of each bfloat16
+    box: Array  # scratch, from `new_box`
+    at: Array  # scratch: the addresses of a move's three views
 
 
 @jit
@@ -46,7 +48,19 @@ def address_range(lows: Array, highs: Array, kind: Array, reach: Array) -> tuple
     return low, high
 
 
-@inline
+Memory = tuple[Array, ...]  # one block of bytes, as `views_of` gives it
+
+
+def views_of(memory: Array) -> Memory:
+    return tuple(memory.view(dtype) for dtype in (np.uint8, np.uint16, np.uint32, np.int64, np.float32))
+
+
+def new_box(rank: int) -> Array:
+    """Scratch for walking a box: a row for each axis, with its extent, two strides and the present digit."""
+    return np.empty((rank, 4), np.int64)
+
+
+@helper
 def _squeeze(row: Array, rank: int, box: Array) -> int:
     """Copy a geometry row into `box` (extent, two strides; innermost first), joining axes where both views allow."""
     axes = 0
@@ -64,7 +78,7 @@ def _squeeze(row: Array, rank: int, box: Array) -> int:
     return max(axes, 1)
 
 
-@inline
+@helper
 def _seek(box: Array, axes: int, skip: int, dst: int, src: int) -> tuple[int, int]:
     """Set the digits, kept in column 3, to element number `skip`, and return the addresses of its row."""
     for axis in range(axes):
@@ -76,7 +90,7 @@ def _seek(box: Array, axes: int, skip: int, dst: int, src: int) -> tuple[int, in
     return dst, src
 
 
-@inline
+@helper
 def _next_row(box: Array, axes: int, dst: int, src: int) -> tuple[int, int]:
     box[0, 3] = 0
     for axis in range(1, axes):
@@ -90,10 +104,11 @@ def _next_row(box: Array, axes: int, dst: int, src: int) -> tuple[int, int]:
 
 
 @jit
-def cover(bits: Array, size: int, offsets: Array, skips: Array, kind: Array, geometry: Array) -> tuple[int, int]:
+def cover(
+    bits: Array, size: int, offsets: Array, skips: Array, kind: Array, geometry: Array, box: Array
+) -> tuple[int, int]:
     """Mark the written elements below `size`. Returns how many, and an element written twice or else -1."""
-    rank, marked = (geometry.shape[1] - 1) // 3, 0
-    box, every = np.empty((rank, 4), np.int64), ~np.uint64(0)
+    rank, marked, every = len(box), 0, ~np.uint64(0)
     for step in range(len(kind)):
         left = geometry[kind[step], 0]
         if left <= 0:
@@ -123,16 +138,16 @@ def cover(bits: Array, size: int, offsets: Array, skips: Array, kind: Array, geo
     return marked, -1
 
 
-@inline
+@helper
 def _copy(memory: Array, dst: int, src: int, count: int, dst_step: int, src_step: int) -> None:
     for i in range(count):
         memory[np.uint64(dst + i * dst_step)] = memory[np.uint64(src + i * src_step)]
 
 
-@jit
-def _copy_box(memory: Array, size: int, row: Array, rank: int, box: Array, dst: int, src: int, skip: int) -> None:
+@helper
+def _copy_box(memory: Memory, size: int, row: Array, rank: int, box: Array, dst: int, src: int, skip: int) -> None:
     """A `size` of 0 writes the source's addresses, as int64."""
-    m2, m4, m8 = memory.view(np.uint16), memory.view(np.uint32), memory.view(np.int64)
+    m1, m2, m4, m8, _ = memory
     left, axes = row[0], _squeeze(row, rank, box)
     dst, src = _seek(box, axes, skip, dst, src)
     dst_step, src_step = box[0, 1], box[0, 2]
@@ -140,7 +155,7 @@ def _copy_box(memory: Array, size: int, row: Array, rank: int, box: Array, dst: 
         count = min(left, box[0, 0] - box[0, 3])
         to, of = dst + box[0, 3] * dst_step, src + box[0, 3] * src_step
         if size == 1:
-            _copy(memory, to, of, count, dst_step, src_step)
+            _copy(m1, to, of, count, dst_step, src_step)
         elif size == 2:
             _copy(m2, to, of, count, dst_step, src_step)
         elif size == 4:
@@ -154,10 +169,10 @@ def _copy_box(memory: Array, size: int, row: Array, rank: int, box: Array, dst: 
         dst, src = _next_row(box, axes, dst, src)
 
 
-@jit
-def _accumulate(memory: Array, halves: Array, move: Array, row: Array, rank: int, at: Array) -> None:
+@helper
+def _accumulate(memory: Memory, halves: Array, move: Array, row: Array, rank: int, at: Array) -> None:
     """`at` has the addresses of the three views. A second source of size 0 is absent."""
-    m2, floats, length = memory.view(np.uint16), memory.view(np.float32), row[rank]
+    m2, floats, length = memory[1], memory[4], row[rank]
     dst_step, a_step, b_step = row[2 * rank], row[3 * rank], row[4 * rank]
     a_table, b_table = move[BFLOAT16] >> 1 & 1, move[BFLOAT16] >> 2 & 1
     for clearing in range(row[-1], -1, -1):
@@ -182,14 +197,13 @@ def _accumulate(memory: Array, halves: Array, move: Array, row: Array, rank: int
 
 
 @jit
-def advance(memory: Array, tables: tuple[Any, ...], state: Array, ends: Array, slots: Array, logged: Array) -> bool:
+def advance(memory: Memory, tables: tuple[Any, ...], state: Array, ends: Array, slots: Array, logged: Array) -> bool:
     """Run some blocks, each until its next `Apply` or its end. Returns whether any waits for an `Apply`.
 
     `state` starts with each block's first place in the order and -1. `logged` counts the elements logged by `Apply`.
     """
-    plan = Plan(*tables)  # numba takes a plain tuple ten times faster than a named one
-    moves, rank, waiting = plan.moves, (plan.geometry.shape[1] - 2) // 4, False
-    box, at = np.empty((rank, 4), np.int64), np.empty(3, np.int64)
+    plan = Moves(*tables)  # numba takes a plain tuple ten times faster than a named one
+    moves, box, at, rank, waiting = plan.table, plan.box, plan.at, len(plan.box), False
     for block in range(len(state)):
         place, move = state[block, _AT], state[block, _MOVE]
         while place < ends[block]:

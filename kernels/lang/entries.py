@@ -100,15 +100,20 @@ def _signature(columns: Sequence[Array]) -> Array:
     return total
 
 
-@jit
 def number_kinds(signature: Array) -> tuple[Array, Array]:
-    """Each entry's kind, and an entry of each kind. A small direct-mapped table: a miss merely adds a kind twice."""
+    """Each entry's kind, and an entry of each kind."""
     kind, examples = np.empty(len(signature), np.int32), np.empty(len(signature), np.int64)
-    table, kinds = np.full(16384, -1, np.int32), 0
+    return kind, examples[: _number_kinds(signature, np.full(2**14, -1, np.int32), kind, examples)]
+
+
+@jit
+def _number_kinds(signature: Array, table: Array, kind: Array, examples: Array) -> int:
+    """`table` is direct-mapped by the top 14 bits: a collision merely adds a kind twice."""
+    kinds = 0
     for entry in range(len(signature)):
         slot = signature[entry] >> np.uint64(50)
         if table[slot] < 0 or signature[examples[table[slot]]] != signature[entry]:
             table[slot], examples[kinds] = kinds, entry
             kinds += 1
         kind[entry] = table[slot]
-    return kind, examples[:kinds]
+    return kinds

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 from ...tiling.dtypes import ELEMENT_BYTES
@@ -22,6 +23,11 @@ Array = NDArray[Any]
 Work = Mapping[str, Any]  # units of work, by the name of the timing constant that prices them
 GM = "GM"  # global memory, which all cores share
 LOAD, STORE, SCALAR = "load", "store", "scalar"  # the pipes that every kind of core has
+
+
+def record(**fields: type) -> "np.dtype[np.void]":
+    """The dtype of a table with named columns, which compiled code reads as attributes."""
+    return np.dtype(list(fields.items()), align=True)
 
 
 class Fault(Exception):

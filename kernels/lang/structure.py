@@ -8,11 +8,14 @@ import numpy as np
 
 from ...tiling.platform import Core
 from ...tiling.splits import Ints
-from .isa import Array, Instruction, Queue, Turn
+from .isa import Array, Instruction, Queue, Turn, record
 
 ITEM, OPEN, CLOSE = range(3)  # what a line of code does: run an item, or open or close a loop
-PIPE, READS, WRITES, AFTER = range(4)  # the columns of `Phase.item_table`
-TURN = -1  # in place of a pipe; its `WRITES` is the queue's number
+TURN = -1  # in place of a pipe; its `writes` is the queue's number
+# `place` is an item's within its scope, and `item` its number in the phase. `jump` leads from OPEN to the line after
+# the loop, and from CLOSE to the loop's first line.
+_LINE = record(action=int, scope=int, place=int, item=int, jump=int)
+_ITEM = record(pipe=int, reads=int, writes=int, after=int)  # the last three are bit masks: two of queues, one of pipes
 
 
 class Scope:
@@ -54,9 +57,7 @@ class Phase(Generic[S]):
         return list(self.root.nested())
 
     def code(self) -> Array:
-        """A row for each line: (ITEM, its place in its scope, its number in the phase), or
-        (OPEN, the scope's number, the line after its end), or (CLOSE, the scope's number, its first line).
-        """
+        """The loops and items in program order, as lines for compiled code to step through."""
         scopes, lines = self.scopes, list[Sequence[int]]()
         first_items = np.cumsum([0, *(len(scope.items) for scope in scopes)]).tolist()
 
@@ -64,15 +65,15 @@ class Phase(Generic[S]):
             number, opened, done = scopes.index(scope), len(lines), 0
             lines.append(())
             for before, loop in [*scope.loops, (len(scope.items), None)]:
-                lines.extend((ITEM, place, first_items[number] + place) for place in range(done, before))
+                lines.extend((ITEM, number, place, first_items[number] + place, 0) for place in range(done, before))
                 done = before
                 if loop:
                     write(loop)
-            lines.append((CLOSE, number, opened + 1))
-            lines[opened] = OPEN, number, len(lines)
+            lines.append((CLOSE, number, 0, 0, opened + 1))
+            lines[opened] = OPEN, number, 0, 0, len(lines)
 
         write(self.root)
-        return np.array(lines, np.int64)
+        return np.array(lines, _LINE)
 
     def item_table(self) -> Array:
         """For each item, scope by scope: its pipe, and masks of the queues that it uses and the pipes it awaits."""
@@ -84,7 +85,7 @@ class Phase(Generic[S]):
             for scope in self.scopes
             for item in scope.items
         ]
-        return np.array(rows, np.int64).reshape(-1, 4)
+        return np.array(rows, _ITEM)
 
     def depths(self) -> Array:
         return np.array([queue.depth for queue in self.queues], np.int64)

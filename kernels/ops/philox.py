@@ -7,10 +7,16 @@ from ..jit import jit
 from ..lang.isa import Array
 
 
-@jit
 def words(key0: int, key1: int, first_draw: np.uint64, threads: Array, numbers: Array) -> Array:
     """Word `numbers[i]` of the stream of thread `threads[i]`, counting from its draw `first_draw`."""
-    out, low, shift = np.empty(len(threads), np.uint32), np.uint64(0xFFFFFFFF), np.uint64(32)
+    out = np.empty(len(threads), np.uint32)
+    _draw(key0, key1, first_draw, threads, numbers, out)
+    return out
+
+
+@jit
+def _draw(key0: int, key1: int, first_draw: np.uint64, threads: Array, numbers: Array, out: Array) -> None:
+    low, shift = np.uint64(0xFFFFFFFF), np.uint64(32)
     for i in range(len(threads)):
         draw, lane = first_draw + (numbers[i] >> np.uint64(2)), numbers[i] & np.uint64(3)
         c0, c1, c2, c3 = draw & low, draw >> shift, threads[i] & low, np.uint64(0)
@@ -19,7 +25,6 @@ def words(key0: int, key1: int, first_draw: np.uint64, threads: Array, numbers: 
             a, b = np.uint64(0xD2511F53) * c0, np.uint64(0xCD9E8D57) * c2
             c0, c1, c2, c3 = (b >> shift) ^ c1 ^ k0, b & low, (a >> shift) ^ c3 ^ k1, a & low
         out[i] = c0 if lane == 0 else c1 if lane == 1 else c2 if lane == 2 else c3
-    return out
 
 
 def skipped_words(offset: int) -> int:

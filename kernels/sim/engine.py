@@ -1,21 +1,23 @@
-"""The compiled core of the simulator: order instructions by their buffer hazards, then run them on a chip.
+"""The compiled core of the simulator: run instructions on a chip.
 
-Each core has in-order pipes, tied only by buffers and by the scalar pipe, which issues everything. All cores share HBM
-and L2. Times are nanoseconds. An *op* is one executed instruction. Ops are numbered lane by lane, a *lane* being one
-pipe of one block.
+Each core has in-order pipes, tied only by what their instructions await. All cores share HBM and L2. Times are
+nanoseconds. An *op* is one executed instruction. Ops are numbered lane by lane, a *lane* being one pipe of one block.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..jit import inline, jit
-from ..lang.isa import Array
-from ..lang.structure import AFTER, PIPE, READS, TURN, WRITES
+from ..jit import helper, jit
+from ..lang.isa import Array, record
 
 BUSY, LATENCY, HBM_READ, HBM_WRITE, L2, NEW_READ_BYTES, WRITE_BYTES = range(7)  # the columns of a price table
 CORE, START, END = range(3)  # and of the table of placed blocks
-_WRITTEN, _TOUCHED = range(2)
+_EVENT = record(time=float, lane=int)  # a lane's next transfer, or (as -1 - core) a free core
+_TRANSFER = record(end=float, hbm=float, l2=float)
+_QUEUE = record(head=int, tail=int)
+_LANE = record(op=int, free=float, queued=bool)
+_LEFT_OUT = record(busy=float, added=float)  # by thinning, on one block
 _BLEND_POINTS, _ALIKE = 128, 0.9
 
 
@@ -25,6 +27,13 @@ class Ops(NamedTuple):
     awaits: Array  # on each pipe, the op that must complete first, or -1
     weight: Array  # how many like it an op stands for
     in_order: Array  # the ops in program order, block after block
+
+    @classmethod
+    def empty(cls, counts: Array, pipes: int) -> "Ops":
+        """With room for `counts` ops in each lane."""
+        lanes = np.append(0, counts.cumsum())
+        row, in_order = np.empty((2, lanes[-1]), np.int32)
+        return cls(lanes, row, np.empty((lanes[-1], pipes), np.int32), np.ones(lanes[-1]), in_order)
 
 
 class Launch(NamedTuple):
@@ -36,102 +45,42 @@ class Launch(NamedTuple):
     block_start: float
 
 
-@jit
-def decode(
-    blocks: int,
-    pipes: int,
-    scalar: int,
-    starts: Array,
-    rows: Array,
-    weights: Array,
-    item_of_row: Array,
-    items: Array,
-    depths: Array,
-) -> tuple[Array, Array, Array, Array, Array]:
-    """The fields of `Ops`, from those of an `Order`. `items` is the phase's `item_table`."""
-    lanes, queues = np.zeros(blocks * pipes + 1, np.int64), len(depths)
-    for block in range(len(starts) - 1):
-        for at in range(starts[block], starts[block + 1]):
-            pipe = items[item_of_row[rows[at]], PIPE]
-            if pipe != TURN:
-                lanes[block * pipes + pipe + 1] += 1
-    for lane in range(blocks * pipes):
-        lanes[lane + 1] += lanes[lane]
-    op_row, in_order = np.empty(lanes[-1], np.int32), np.empty(lanes[-1], np.int32)
-    awaits, op_weight = np.empty((lanes[-1], pipes), np.int32), np.empty(lanes[-1])
-    slots = 1
-    for queue in range(queues):
-        slots = max(slots, depths[queue])
-    latest, slot = np.empty((queues, slots, 2, pipes), np.int32), np.empty(queues, np.int64)  # by buffer and pipe
-    cursor, issued = np.empty(pipes, np.int64), 0
-    for block in range(len(starts) - 1):
-        latest.fill(-1)
-        slot.fill(0)
-        for pipe in range(pipes):
-            cursor[pipe] = lanes[block * pipes + pipe]
-        for at in range(starts[block], starts[block + 1]):
-            item = item_of_row[rows[at]]
-            pipe, writes = items[item, PIPE], items[item, WRITES]
-            if pipe == TURN:
-                slot[writes] = slot[writes] + 1 if slot[writes] + 1 < depths[writes] else 0
-                continue
-            op, used, awaited_pipes = cursor[pipe], items[item, READS] | writes, items[item, AFTER] | 1 << scalar
-            op_row[op], op_weight[op], in_order[issued] = rows[at], weights[at], op
-            for other in range(pipes):
-                waits = awaited_pipes >> other & 1 and cursor[other] > lanes[block * pipes + other]
-                awaits[op, other] = cursor[other] - 1 if waits else -1
-            for queue in range(queues if used else 0):
-                if used >> queue & 1:
-                    hazard = _TOUCHED if writes >> queue & 1 else _WRITTEN
-                    for other in range(pipes):
-                        if other != pipe:
-                            awaits[op, other] = max(awaits[op, other], latest[queue, slot[queue], hazard, other])
-                    latest[queue, slot[queue], _TOUCHED, pipe] = op
-                    if hazard == _TOUCHED:
-                        latest[queue, slot[queue], _WRITTEN, pipe] = op
-            cursor[pipe], issued = op + 1, issued + 1
-    return lanes, op_row, awaits, op_weight, in_order
-
-
-@inline
-def _add_in_flight(flying: Array, head: Array, tail: Array, pipe: int, end: float, hbm: float, l2: float) -> None:
-    if head[pipe] > 512 + tail[pipe] - head[pipe]:  # slide back to the front, to stay in the CPU's cache
-        for at in range(tail[pipe] - head[pipe]):
-            for column in range(3):
-                flying[pipe, at, column] = flying[pipe, head[pipe] + at, column]
-        head[pipe], tail[pipe] = 0, tail[pipe] - head[pipe]
-    at = tail[pipe]
-    while at > head[pipe] and flying[pipe, at - 1, 0] > end:
-        for column in range(3):
-            flying[pipe, at, column] = flying[pipe, at - 1, column]
+@helper
+def _add_in_flight(flying: Array, queue: Any, end: float, hbm: float, l2: float) -> None:
+    if queue.head > 512 + queue.tail - queue.head:  # slide back to the front, to stay in the CPU's cache
+        for at in range(queue.tail - queue.head):
+            flying[at] = flying[queue.head + at]
+        queue.head, queue.tail = 0, queue.tail - queue.head
+    at = queue.tail
+    while at > queue.head and flying[at - 1].end > end:
+        flying[at] = flying[at - 1]
         at -= 1
-    flying[pipe, at, 0], flying[pipe, at, 1], flying[pipe, at, 2] = end, hbm, l2
-    tail[pipe] += 1
+    flying[at].end, flying[at].hbm, flying[at].l2 = end, hbm, l2
+    queue.tail += 1
 
 
-@inline
-def _push(heap: Array, size: int, key: float, what: float) -> int:
+@helper
+def _push(heap: Array, size: int, time: float, lane: int) -> int:
     at = size
-    while at > 0 and heap[(at - 1) >> 1, 0] > key:
-        parent = (at - 1) >> 1
-        heap[at, 0], heap[at, 1] = heap[parent, 0], heap[parent, 1]
-        at = parent
-    heap[at, 0], heap[at, 1] = key, what
+    while at > 0 and heap[(at - 1) >> 1].time > time:
+        heap[at] = heap[(at - 1) >> 1]
+        at = (at - 1) >> 1
+    heap[at].time, heap[at].lane = time, lane
     return size + 1
 
 
-@inline
+@helper
 def _pop(heap: Array, size: int) -> int:
     size -= 1
-    key, at = heap[size, 0], 0
+    time, at = heap[size].time, 0
     while 2 * at + 1 < size:
         child = 2 * at + 1
-        child += heap[child + 1, 0] < heap[child, 0]
-        if heap[child, 0] >= key:
+        child += heap[child + 1].time < heap[child].time
+        if heap[child].time >= time:
             break
-        heap[at, 0], heap[at, 1] = heap[child, 0], heap[child, 1]
+        heap[at] = heap[child]
         at = child
-    heap[at, 0], heap[at, 1] = key, heap[size, 1]
+    heap[at] = heap[size]
     return size
 
 
@@ -141,41 +90,59 @@ def blend_table(exponent: float) -> Array:
     return table
 
 
-@jit
 def run(ops: Ops, prices: Array, blend: Array, launch: Launch, l2_room: float, starts: Array) -> tuple[Array, Array]:
     """Return when each op completes, and the table of placed blocks. Fills `starts` unless it is empty.
 
     A transfer that alone would take U completes after (U^p + Q^p)^(1/p), where Q is the time that HBM, or L2 if that
     is longer, needs for all transfers in flight. Writes reach HBM only once `l2_room` bytes have been touched.
     """
-    lanes, rows, awaits, weights, _ = ops
-    pipes = awaits.shape[1]
-    blocks = (len(lanes) - 1) // pipes
-    done, placed = np.full(len(rows), -1.0), np.zeros((blocks, 3))
-    cursor, free, queued = lanes[:-1].copy(), np.zeros(blocks * pipes), np.zeros(blocks * pipes, np.bool_)
-    events, pending, launched = np.empty((launch.cores * (pipes + 1) + 1, 2)), 0, 0
+    count, pipes = ops.awaits.shape
+    blocks = (len(ops.lanes) - 1) // pipes
+    done, placed, lanes = np.full(count, -1.0), np.zeros((blocks, 3)), np.zeros(blocks * pipes, _LANE)
     # Transfers in flight, by pipe and sorted by their end. They end nearly in order, which beats a heap.
-    flying, head, tail = np.empty((pipes, len(rows) + 1, 3)), np.zeros(pipes, np.int64), np.zeros(pipes, np.int64)
-    hbm_queue, l2_queue, dispatcher = 0.0, 0.0, launch.begin
-    for core in range(min(launch.cores, blocks)):  # an event is a lane's next transfer, or (as -1 - core) a free core
-        pending = _push(events, pending, core * 1e-6, -1.0 - core)
+    flying, queues = np.empty((pipes, count + 1), _TRANSFER), np.zeros(pipes, _QUEUE)
+    scratch = np.empty(launch.cores * (pipes + 1) + 1, _EVENT), lanes, flying, queues
+    _run(tuple(ops), prices, blend, tuple(launch), float(l2_room), scratch, (starts, done, placed))
+    _stretch(tuple(ops), prices, done, placed, np.zeros(blocks, _LEFT_OUT), np.zeros(launch.cores))
+    return done, placed
+
+
+_Fields = tuple[Any, ...]  # numba takes a plain tuple ten times faster than a named one
+
+
+@jit
+def _run(
+    ops: _Fields, prices: Array, blend: Array, launch: _Fields, l2_room: float, scratch: _Fields, out: _Fields
+) -> None:
+    firsts, rows, awaits, weights, _ = ops
+    cores, dispatcher, dispatch, block_start = launch
+    events, lanes, flying, queues = scratch
+    starts, done, placed = out
+    pipes, blocks, hbm_queue, l2_queue = len(queues), len(placed), 0.0, 0.0
+    launched, pending = 0, min(cores, blocks)
+    for number in range(len(lanes)):
+        lanes[number].op = firsts[number]
+    for core in range(pending):
+        events[core].time, events[core].lane = core * 1e-6, -1 - core
     while pending:
-        now, lane = events[0, 0], int(events[0, 1])
+        now, number = events[0].time, events[0].lane
         pending = _pop(events, pending)
-        if lane < 0:
+        if number < 0:
             if launched == blocks:
                 continue
-            block, dispatcher = launched, max(dispatcher, now) + launch.dispatch
-            placed[block, CORE] = -1 - lane
-            placed[block, START] = placed[block, END] = dispatcher + launch.block_start
+            block, dispatcher = launched, max(dispatcher, now) + dispatch
+            placed[block, CORE] = -1 - number
+            placed[block, START] = placed[block, END] = dispatcher + block_start
             launched += 1
         else:
             for pipe in range(pipes):
-                while head[pipe] < tail[pipe] and flying[pipe, head[pipe], 0] <= now:
-                    hbm_queue -= flying[pipe, head[pipe], 1]
-                    l2_queue -= flying[pipe, head[pipe], 2]
-                    head[pipe] += 1
-            block, op = lane // pipes, cursor[lane]
+                queue = queues[pipe]
+                while queue.head < queue.tail and flying[pipe, queue.head].end <= now:
+                    hbm_queue -= flying[pipe, queue.head].hbm
+                    l2_queue -= flying[pipe, queue.head].l2
+                    queue.head += 1
+            block, lane = number // pipes, lanes[number]
+            op, pipe = lane.op, number - block * pipes
             row = rows[op]
             written = prices[row, WRITE_BYTES] * weights[op]
             l2_room -= prices[row, NEW_READ_BYTES] * weights[op] + written
@@ -187,19 +154,19 @@ def run(ops: Ops, prices: Array, blend: Array, launch: Launch, l2_room: float, s
             point = min(alone, shared) / longer * _BLEND_POINTS
             below = int(point)
             end = now + longer * (blend[below] + (blend[below + 1] - blend[below]) * (point - below))
-            done[op] = max(end, done[op - 1]) if op > lanes[lane] else end
-            _add_in_flight(flying, head, tail, lane - block * pipes, done[op], hbm, prices[row, L2])
-            free[lane], queued[lane], cursor[lane] = now + prices[row, BUSY], False, op + 1
+            done[op] = max(end, done[op - 1]) if op > firsts[number] else end
+            _add_in_flight(flying[pipe], queues[pipe], done[op], hbm, prices[row, L2])
+            lane.free, lane.queued, lane.op = now + prices[row, BUSY], False, op + 1
             placed[block, END] = max(placed[block, END], done[op])
 
         # Advance the block's pipes until each waits for another or for its turn in the event queue.
         moved, unfinished = True, False
         while moved:
             moved, unfinished = False, False
-            for lane in range(block * pipes, (block + 1) * pipes):
-                while not queued[lane] and cursor[lane] < lanes[lane + 1]:
-                    op = cursor[lane]
-                    start, ready = max(free[lane], placed[block, START]), True
+            for number in range(block * pipes, (block + 1) * pipes):
+                lane = lanes[number]
+                while not lane.queued and lane.op < firsts[number + 1]:
+                    op, start, ready = lane.op, max(lane.free, placed[block, START]), True
                     for pipe in range(pipes):
                         awaited = awaits[op, pipe]
                         if awaited >= 0:
@@ -209,45 +176,40 @@ def run(ops: Ops, prices: Array, blend: Array, launch: Launch, l2_room: float, s
                     if len(starts):
                         starts[op] = start
                     if prices[rows[op], L2] > 0:
-                        queued[lane], pending = True, _push(events, pending, start, float(lane))
+                        lane.queued, pending = True, _push(events, pending, start, number)
                     else:
-                        free[lane] = start + prices[rows[op], BUSY]
-                        done[op] = free[lane] + prices[rows[op], LATENCY]
-                        cursor[lane], moved, placed[block, END] = op + 1, True, max(placed[block, END], done[op])
-                unfinished = unfinished or cursor[lane] < lanes[lane + 1]
+                        lane.free = start + prices[rows[op], BUSY]
+                        done[op] = lane.free + prices[rows[op], LATENCY]
+                        lane.op, moved, placed[block, END] = op + 1, True, max(placed[block, END], done[op])
+                unfinished = unfinished or lane.op < firsts[number + 1]
         if not unfinished and launched < blocks:
-            pending = _push(events, pending, placed[block, END], -1.0 - placed[block, CORE])
-    _stretch(ops, prices, done, placed, launch.cores)
-    return done, placed
+            pending = _push(events, pending, placed[block, END], -1 - int(placed[block, CORE]))
 
 
-@inline
-def _stretch(ops: Ops, prices: Array, done: Array, placed: Array, cores: int) -> None:
+@jit
+def _stretch(ops: _Fields, prices: Array, done: Array, placed: Array, left_out: Array, late: Array) -> None:
     """Add the time of the steps that thinning left out: what an op adds to its block counts `weight` times.
 
-    Over a long run the luck of single cores evens out, so the blocks that left out most share their mean pace.
+    Over a long run the differences between cores even out, so the blocks that left out most share their mean pace.
     """
-    pipes, most = ops.awaits.shape[1], 0.0
-    added, left_out = np.zeros(len(placed)), np.zeros(len(placed))
+    firsts, rows, awaits, weights, in_order = ops
+    pipes, most = awaits.shape[1], 0.0
     for block in range(len(placed)):
-        reached = placed[block, START]
-        for at in range(ops.lanes[block * pipes], ops.lanes[(block + 1) * pipes]):
-            op = ops.in_order[at]
-            left_out[block] += prices[ops.row[op], BUSY] * (ops.weight[op] - 1)
-            added[block] += max(0.0, done[op] - reached) * (ops.weight[op] - 1)
+        reached, own = placed[block, START], left_out[block]
+        for at in range(firsts[block * pipes], firsts[(block + 1) * pipes]):
+            op = in_order[at]
+            own.busy += prices[rows[op], BUSY] * (weights[op] - 1)
+            own.added += max(0.0, done[op] - reached) * (weights[op] - 1)
             reached = max(reached, done[op])
-        most = max(most, left_out[block])
+        most = max(most, own.busy)
     if most == 0:
         return
-    added_by_all = left_out_by_all = 0.0
+    added_by_all = busy_on_all = 0.0
+    for own in left_out:
+        if own.busy > _ALIKE * most:
+            added_by_all, busy_on_all = added_by_all + own.added, busy_on_all + own.busy
     for block in range(len(placed)):
-        if left_out[block] > _ALIKE * most:
-            added_by_all, left_out_by_all = added_by_all + added[block], left_out_by_all + left_out[block]
-    late = np.zeros(cores)
-    for block in range(len(placed)):
-        core = int(placed[block, CORE])
+        core, own = int(placed[block, CORE]), left_out[block]
         placed[block, START] += late[core]
-        late[core] += (
-            added_by_all * left_out[block] / left_out_by_all if left_out[block] > _ALIKE * most else added[block]
-        )
+        late[core] += added_by_all * own.busy / busy_on_all if own.busy > _ALIKE * most else own.added
         placed[block, END] += late[core]

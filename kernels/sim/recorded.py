@@ -96,21 +96,24 @@ def _ops(recording: Recording, events: Events, core: Core) -> engine.Ops:
     pipes, scalar = len(core.pipes), list(core.pipes).index(SCALAR)
     block = np.ascontiguousarray(events.block, np.int64)
     pipe = recording.instructions.pipe.astype(np.int64)[events.instruction]
-    lanes = np.append(0, np.bincount(block * pipes + pipe, minlength=recording.blocks * pipes).cumsum())
-    if len(lanes) != recording.blocks * pipes + 1 or events.awaits.shape != (len(block), pipes):
+    by_lane = np.bincount(block * pipes + pipe, minlength=recording.blocks * pipes)
+    if len(by_lane) != recording.blocks * pipes or events.awaits.shape != (len(block), pipes):
         raise ValueError("the events do not fit the launch's blocks and the core's pipes")
-    awaits, in_order, row = np.empty((len(block), pipes), np.int32), *np.empty((2, len(block)), np.int32)
-    ops = engine.Ops(lanes, row, awaits, np.ones(len(block)), in_order)
+    ops = engine.Ops.empty(by_lane, pipes)
     counts = np.ascontiguousarray(events.awaits, np.int32)
-    if not _number_by_lane(block, pipe, events.instruction.astype(np.int32), counts, scalar, ops):
+    if not _number_by_lane(
+        block, pipe, events.instruction.astype(np.int32), counts, scalar, ops, np.tile(ops.lanes, (2, 1))
+    ):
         raise ValueError("an instruction awaits one that its block has not issued yet")
     return ops
 
 
 @jit
-def _number_by_lane(block: Array, pipe: Array, row: Array, counts: Array, scalar: int, ops: engine.Ops) -> bool:
-    """Fill `ops`, whose lanes are known. Returns whether every awaited instruction came earlier."""
-    pipes, cursor, issued = counts.shape[1], ops.lanes.copy(), ops.lanes.copy()
+def _number_by_lane(
+    block: Array, pipe: Array, row: Array, counts: Array, scalar: int, ops: engine.Ops, cursors: Array
+) -> bool:
+    """Fill `ops`, and return whether every awaited instruction came earlier. `cursors` start as its lanes, twice."""
+    pipes, cursor, issued = counts.shape[1], cursors[0], cursors[1]
     for event in range(len(block)):
         first = block[event] * pipes
         op = cursor[first + pipe[event]]

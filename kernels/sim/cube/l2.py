@@ -14,11 +14,12 @@ import numpy as np
 from ....tiling.platform import Platform
 from ....tiling.splits import Ints
 from ...jit import jit
-from ...lang.isa import Array
+from ...lang.isa import Array, record
 from ..caches import Caches
 
 L2_CONSTANTS = {"l2_first_miss", "l2_all_miss", "miss_kib"}
 UNTOUCHED = -1.0  # the distance of what this launch has not touched before; its context decides whether L2 holds it
+_VISITS = record(latest=int, before=int, readers=int)  # the last two rounds in which a stripe was read
 
 
 class Reuse(NamedTuple):
@@ -77,7 +78,8 @@ def follow_visits(rounds: Ints, operands: Sequence[Stripes], written_bytes: Ints
         stripes = int(numbers[..., place].max()) + 1
     running = np.broadcast_to(np.arange(shape[0])[:, None] < rounds, shape).copy()
     written = (np.broadcast_to(written_bytes, shape) * running).sum(axis=1, dtype=np.float64)
-    sharers, distances = _visit(np.maximum(numbers, 0), sizes, running, written, max(stripes, 1))
+    sharers, distances, visits = np.ones(numbers.shape), np.zeros(numbers.shape), np.full(max(stripes, 1), -1, _VISITS)
+    _visit(np.maximum(numbers, 0), sizes, running, written, visits, sharers, distances)
     return [
         Reuse(sharers[..., place], [1], [np.where(distance < 0, operand.first_distance_bytes, distance)])
         for place, (operand, distance) in enumerate(zip(operands, np.moveaxis(distances, -1, 0)))
@@ -85,26 +87,25 @@ def follow_visits(rounds: Ints, operands: Sequence[Stripes], written_bytes: Ints
 
 
 @jit
-def _visit(numbers: Array, sizes: Array, running: Array, written: Array, stripes: int) -> tuple[Array, Array]:
+def _visit(
+    numbers: Array, sizes: Array, running: Array, left_in: Array, visits: Array, sharers: Array, distances: Array
+) -> None:
+    """Fill `sharers` and `distances`. `left_in` has the bytes last touched in each round: at first, those written."""
     rounds, cores, operands = numbers.shape
-    sharers, distances = np.ones(numbers.shape), np.zeros(numbers.shape)
-    latest, before, readers = np.full(stripes, -1), np.full(stripes, -1), np.zeros(stripes)
-    left_in = written.copy()  # by round: the bytes that were last touched in it
     for now in range(rounds):
         for core in range(cores):
             for operand in range(operands if running[now, core] else 0):
-                stripe, size = numbers[now, core, operand], sizes[now, core, operand]
-                if latest[stripe] != now:
-                    before[stripe], latest[stripe], readers[stripe] = latest[stripe], now, 0
+                stripe, size = visits[numbers[now, core, operand]], sizes[now, core, operand]
+                if stripe.latest != now:
+                    stripe.before, stripe.latest, stripe.readers = stripe.latest, now, 0
                     left_in[now] += size
-                    if before[stripe] >= 0:
-                        left_in[before[stripe]] -= size
-                readers[stripe] += 1
+                    if stripe.before >= 0:
+                        left_in[stripe.before] -= size
+                stripe.readers += 1
         for core in range(cores):
             for operand in range(operands if running[now, core] else 0):
-                stripe = numbers[now, core, operand]
-                sharers[now, core, operand] = readers[stripe]
+                stripe = visits[numbers[now, core, operand]]
+                sharers[now, core, operand] = stripe.readers
                 distances[now, core, operand] = (
-                    left_in[before[stripe] + 1 : now + 1].sum() if before[stripe] >= 0 else UNTOUCHED
+                    left_in[stripe.before + 1 : now + 1].sum() if stripe.before >= 0 else UNTOUCHED
                 )
-    return sharers, distances
