@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..kernels.jit import helper, jit
+from ..kernels.jit import helper, int64, jit
 from ..kernels.lang.isa import Array, record
 from ..kernels.lang.structure import CLOSE, ITEM, OPEN, TURN
 from .features import Loops
@@ -137,7 +137,7 @@ def _plan(scope: Any, left: Array, plan: Array) -> int:
     The commonest kind sets the pace. Each rarer kind of step is timed once, at its end of the loop. If it recurs, it
     is timed again with a common step after it, which a pipeline needs to recover.
     """
-    total, common, opening = 0.0, np.int64(0), np.int64(-1)
+    total, common, opening = 0.0, int64(0), int64(-1)
     for kind in range(scope.kinds):
         total += left[kind]
         common = kind if left[kind] > left[common] + _NONE else common
@@ -146,7 +146,7 @@ def _plan(scope: Any, left: Array, plan: Array) -> int:
     if total <= _NONE:
         return 0
     opening = common if opening < 0 else opening
-    size = _add(plan, np.int64(0), opening, 1.0)  # a whole step, as it alone pays for filling the pipeline
+    size = _add(plan, int64(0), opening, 1.0)  # a whole step, as it alone pays for filling the pipeline
     scale = (total - 1) / max(total - min(1.0, left[opening]), _NONE)
     left[opening] = max(0.0, left[opening] - 1)
     spare = left[common] * scale

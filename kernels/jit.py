@@ -12,10 +12,12 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 
 F = TypeVar("F", bound=Callable[..., object])
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+int64 = cast(Callable[[int], int], np.int64)  # numba would compile a helper again for each literal that it is passed
 
 
 def jit(function: F) -> F:
@@ -28,7 +30,7 @@ def jit(function: F) -> F:
 
 def helper(function: F) -> F:
     """For a function that only compiled code calls."""
-    return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(F, numba.njit(**_OPTIONS | {"no_cpython_wrapper": True})(function))
 
 
 class _Compiling(event.Listener):
@@ -54,4 +56,4 @@ class _Compiling(event.Listener):
             gc.enable()
 
 
-event.register("numba:compile", _Compiling())
+event.register("numba:compile", _Compiling())  # type: ignore[no-untyped-call]

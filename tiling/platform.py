@@ -83,7 +83,7 @@ class Architecture:
 @cache
 def architecture(name: str) -> Architecture:
     data = tomllib.loads((DATA / f"{name}.toml").read_text(encoding="utf-8"))
-    constants = {key: Constant(**entry) for key, entry in (data["machine"] | data["cycles"]).items()}
+    constants = {key: Constant(**entry) for key, entry in (data["chip"] | data["cycles"]).items()}
     cores = {
         kind: Core(**core | {"routes": [Route(**route) for route in core["routes"]]})
         for kind, core in data["cores"].items()
@@ -103,6 +103,7 @@ class Platform:
     timing: Mapping[str, float] = field(hash=False)
     hbm_unknown_gbps: tuple[float, ...] = ()
     ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict, hash=False)  # that a fit has narrowed
+    soc: str | None = None  # the vendor's name of the real chip, whatever `name` is; None if the platform names none
 
     @property
     def usable_ub_bytes(self) -> int:
@@ -138,6 +139,12 @@ class Platform:
             "l2_mib": float(self.l2_mib),
             "hbm_gbps": float(self.hbm_gbps),
         }
+
+    def to_table(self) -> dict[str, Any]:
+        """As a platform file holds it."""
+        names = {"name": self.name} | ({"soc": self.soc} if self.soc else {})
+        ranges = {name: list(ends) for name, ends in self.ranges.items()}
+        return names | self.geometry() | {"timing": dict(self.timing), "ranges": ranges}
 
     @cached_property
     def digest(self) -> str:

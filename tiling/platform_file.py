@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
-from .chips import c310_gbps, chip_names, is_shipped, shipped
 from .errors import InputError, ProblemError
 from .files import file_cache, read_text, read_toml
 from .platform import ARCHS, CODE, Platform, architecture
+from .shipped_chips import c310_gbps, chip_names, is_shipped, shipped
 from .tables import convert
 
 _Constant = Annotated[float, Meta(ge=0, le=1e6)]
@@ -26,6 +26,7 @@ class _Table(msgspec.Struct):
     hbm_gbps: Annotated[float, Meta(ge=1, le=100_000)]
     ub_bytes: Annotated[int, Meta(ge=128 * 1024, le=256 * 1024)] | None = None  # fixed buffers, and 16-bit indices
     base: str | None = None
+    soc: Annotated[str, Meta(pattern=r"^[\w-]+\Z")] | None = None  # for a real chip that tiletune does not know
     timing: dict[str, Any] = {}
     ranges: dict[str, tuple[_Constant, _Constant]] = {}
 
@@ -64,6 +65,7 @@ def _read_ini(path: Path) -> dict[str, Any]:
     own_clock = ini.get("VectorCoreSpec", "vec_freq", fallback=None)
     values = {
         "name": name,
+        "soc": name,
         "arch": arch,
         "vector_cores": cores,
         "mhz": number("VectorCoreSpec", "vec_freq") if own_clock else number("AICoreSpec", "cube_freq"),
@@ -84,6 +86,9 @@ def from_table(values: Mapping[str, Any]) -> Platform:
     if base is None and values.get("arch") not in ARCHS:
         raise ProblemError(f"arch must be {' or '.join(ARCHS)}, not {values.get('arch')!r}; or name a chip as `base`")
     table = convert({**(base.geometry() if base else {}), **values}, _Table)
+    names = [table.soc] if table.soc else [table.name, table.base or ""]
+    known = (shipped(each) for each in names if is_shipped(each))
+    soc = next((chip.name for chip in known if chip.arch == table.arch), table.soc)
     if base is None or base.arch != table.arch:
         base = shipped(chip_names(table.arch)[0])
     if strange := [
@@ -95,11 +100,11 @@ def from_table(values: Mapping[str, Any]) -> Platform:
     ub_bytes = table.ub_bytes or architecture(table.arch).ub_bytes
     geometry = table.arch, table.vector_cores, table.mhz, ub_bytes, table.l2_mib, table.hbm_gbps
     unknown_hbm = base.hbm_unknown_gbps if table.hbm_gbps == base.hbm_gbps else ()
-    return Platform(table.name.strip(), *geometry, timing, unknown_hbm, ranges)
+    return Platform(table.name.strip(), *geometry, timing, unknown_hbm, ranges, soc)
 
 
 def _constant(key: str, value: Any) -> float:
-    """Each limit keeps the machine from dividing by zero, or from running backwards."""
+    """Each limit keeps the simulator from dividing by zero, or from running backwards."""
     least = 1 if key == "contention_exponent" else 0.01 if key.endswith(("_share", "_gbps")) else 0
     least, most = (0, 1) if key == "l2_kept_share" else (least, 1e6)
     if type(value) not in (int, float) or not least <= value <= most:

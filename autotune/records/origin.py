@@ -24,8 +24,7 @@ def files_of(case: Case) -> Files:
     if declaration := _users_declaration(case.operator):
         files["kernel"] = declaration.to_table()
     if "." in case.problem.platform:
-        constants = {"timing": dict(platform.timing), "ranges": {k: list(ends) for k, ends in platform.ranges.items()}}
-        files["platform"] = {"name": platform.name, **platform.geometry(), **constants}
+        files["platform"] = platform.to_table()
     return files
 
 

@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from ..jit import helper, jit
+from ..jit import helper, int64, jit
 from ..lang.isa import Array
 
 PRIME = 2**61 - 1
@@ -55,7 +55,7 @@ def _times(a: int, b: int) -> int:
 
 @helper
 def _power(powers: Array, exponent: int) -> int:
-    value = np.int64(1)
+    value = int64(1)
     for byte in range(8):
         digit = exponent >> 8 * byte & 255
         if digit:
@@ -66,7 +66,7 @@ def _power(powers: Array, exponent: int) -> int:
 @helper
 def _series(ratio: int, terms: int) -> int:
     """1 + ratio + ... by doubling."""
-    total, so_far, block = 0, np.int64(1), np.int64(1)  # `block` sums as many terms as this bit of `terms` is worth
+    total, so_far, block = 0, int64(1), int64(1)  # `block` sums as many terms as this bit of `terms` is worth
     while terms > 0:
         if terms & 1:
             total, so_far = _reduced(total + _times(so_far, block)), _times(so_far, ratio)

@@ -2,7 +2,7 @@ import pytest
 
 import tiletune
 from tiletune.tiling.case import resolve
-from tiletune.tiling.chips import chip_names, find_platform
+from tiletune.tiling.chips import chip_names, find_platform, from_table
 from tiletune.tiling.platform import architecture
 
 INI = """[version]
@@ -52,6 +52,7 @@ def test_new_constants_keep_the_chips_identity_and_change_its_calibration(tmp_pa
         ("a.ini", INI.format(**B2 | {"name": "Ascend910B", "cores": 0}), "no vector cores"),
         ("a.ini", INI.format(**B2 | {"name": "Ascend910B9"}), "HBM bandwidth"),
         ("a.ini", INI.format(**PR | {"ub": "big"}), "ub_size must be a whole number"),
+        ("a.ini", INI.format(**PR | {"name": "../up"}), "soc"),
         ("a.ini", "cores = 3", "not a platform file"),
         ("a.toml", "base = ", "line 1|end of document"),
         ("a.toml", 'base = "910B2"\ncores = 3', "unknown key 'cores'"),
@@ -85,3 +86,23 @@ def test_a_constant_stales_only_the_problems_that_use_it(tmp_path):
     usual = calibrations("")
     for timing, moved in {"reduce = 6.5": [0], "cold_code_SwiGlu = 5.25": [2], "launch_ns = 1234.5": [0, 1, 2]}.items():
         assert [place for place, pair in enumerate(zip(usual, calibrations(timing))) if len(set(pair)) > 1] == moved
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "soc"),
+    [
+        ("a.toml", 'name = "my910"\nbase = "910b3"', "Ascend910B3"),
+        ("a.toml", 'name = ".."\nbase = "910b3"', "Ascend910B3"),
+        ("a.toml", 'name = "910b4"', "Ascend910B4"),
+        ("a.ini", INI.format(**PR | {"name": "Ascend950PR_9999"}), "Ascend950PR_9999"),
+        ("a.toml", 'arch = "c220"\nvector_cores = 8\nmhz = 1000\nl2_mib = 8\nhbm_gbps = 100', None),
+    ],
+)
+def test_a_file_and_its_stored_copy_know_the_real_chip(tmp_path, name, text, soc):
+    chip = load(tmp_path, name, text)
+    assert chip.soc == from_table(chip.to_table()).soc == soc
+
+
+def test_a_trade_name_leads_to_its_family():
+    with pytest.raises(tiletune.ProblemError, match=r"910_93 family.*Ascend910_93"):
+        find_platform("Ascend910C")

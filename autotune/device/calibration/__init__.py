@@ -89,5 +89,5 @@ def _platform_file(chip: Platform, rows: list[Timing]) -> str:
     groups = {None, *(arch.constant(name).group for row in rows for name in constants_of(row))}
     timing = {name: value for name, value in chip.timing.items() if arch.constant(name).group in groups}
     ranges = {name: ends for name, ends in chip.ranges.items() if name in timing}
-    table = {"name": chip.name, **chip.geometry(), "timing": timing, "ranges": ranges}
+    table = chip.to_table() | {"timing": timing, "ranges": ranges}
     return f"{_OPENING}, from {len(rows)} times measured on {chip.arch} chips.\n" + tomli_w.dumps(table)
