@@ -10,7 +10,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def microseconds(value: float) -> str:
-    return f"{value:,.{0 if abs(value) >= 1000 or value == 0 else 1 if abs(value) >= 100 else 2}f}"
+    return f"{value:z,.{0 if abs(value) >= 1000 or value == 0 else 1 if abs(value) >= 100 else 2}f}"
 
 
 def share(part: float, whole: float) -> str:

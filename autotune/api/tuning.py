@@ -1,4 +1,4 @@
-"""`tune` and `compare`. The commands of these names call `stream` and `write_reports`, as the functions do."""
+"""`tune` and `compare`. The commands of these names call `stream`, as the functions do."""
 
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing, suppress
@@ -12,7 +12,7 @@ from ...tiling.problem import Problem
 from ...tiling.registry import author_of
 from ..lookup import forget
 from ..options import JobOptions
-from ..present.report import claim_reports, write_csv, write_html
+from ..present.report import claim_reports, write_reports
 from ..present.report.overview import launches
 from ..results import Comparison, Failure, Result
 from ..workload import Summary
@@ -139,12 +139,3 @@ def _check_offers(items: Sequence[Case | Failure], options: JobOptions) -> None:
     with suppress(ProblemError):
         if valid and not any(options.offered(case) for case in valid):
             raise InputError("every offer names a problem that is not among those given")
-
-
-def write_reports(
-    comparison: Comparison, html: File | None, csv: File | None, summaries: Sequence[Summary] = ()
-) -> None:
-    if html is not None:
-        write_html(comparison, html, summaries)
-    if csv is not None:
-        write_csv(comparison, csv)

@@ -40,7 +40,7 @@ def show_comparison(results: Sequence[Result], summaries: Sequence[Summary] = ()
         print(wrapped(" ".join(overview.caveats)))
     steps = next_steps(overview)
     if steps:
-        print("\nNext (give each command the same --db and --kernel):" if steps[-1].commands else "\nNext:")
+        print("\nNext (give each command the same --db, --kernel and --bank):" if steps[-1].commands else "\nNext:")
     for step in steps:
         print(wrapped(f"- {step.title}. {step.text}", hanging="  "))
         for command in step.commands:
@@ -82,7 +82,7 @@ def _show_rows(results: Sequence[Result], overview: Overview) -> None:
         times = f"{microseconds(result.rule_time_us)} \N{RIGHTWARDS ARROW} {microseconds(result.time_us)}"
         return (
             f"{title}\n{wrapped('; '.join(about), '  ', beside=_FIGURES_WIDTH)}".rstrip(),
-            times if len(evidence) == 1 else f"{times}\n{result.evidence}",
+            times if len(evidence) == 1 else f"{times}\n {result.evidence}",
             f"{result.speedup:.2f}x",
             "" if kept else spanned(map(microseconds, result.saving_range_us)),
         )
@@ -90,7 +90,7 @@ def _show_rows(results: Sequence[Result], overview: Overview) -> None:
     rows: list[Sequence[str]] = []
     for setting, own in grouped(results, lambda result: Setting.of(result.problem)).items():
         if len(overview.totals) > 1:
-            rows.append((f"\nOn {setting}:" if rows else f"On {setting}:", "", "", ""))
+            rows.append((f"-- {setting} --", "", "", ""))
         rows += map(row, own)
     if rows:
         print()

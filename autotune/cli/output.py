@@ -1,6 +1,7 @@
 """Print outcomes: JSON Lines for programs, tables for people. Users' text is never taken for markup."""
 
 import json
+import re
 import shutil
 import sys
 import textwrap
@@ -48,17 +49,22 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     cells = [[printable(str(cell)) for cell in row] for row in rows]
     if not cells:
         return
-    ruled = any(cell.count("\n") > 1 for row in cells for cell in row)  # tall rows need lines between them
+    ruled = any(re.search(r"\n\S", cell) for row in cells for cell in row)  # nothing else would tell such rows apart
     grid = Table(box=box.HORIZONTALS if ruled else box.SIMPLE_HEAD, show_lines=ruled, show_edge=False, pad_edge=False)
     grid.padding = (0, 1, 0, 0)
-    for header, column in zip(headers, zip(*cells)):
-        numbers, names = header.startswith(">"), all(" " not in cell and len(cell) <= _LONGEST_NAME for cell in column)
-        grid.add_column(
-            header.lstrip(">"), justify="right" if numbers else "left", no_wrap=numbers or names, overflow="fold"
-        )
-    for row in cells:
+    filled = [(header, column) for header, column in zip(headers, zip(*cells)) if any(column)]
+    for header, column in filled:
+        if header.startswith(">"):
+            grid.add_column(header[1:], justify="right", no_wrap=True)
+        elif all(" " not in cell and len(cell) <= _LONGEST_NAME for cell in column):
+            grid.add_column(header, no_wrap=True)
+        else:  # where room is short, each gets a share by its longest word, so that shapes stay whole
+            longest = max(map(len, " ".join([header, *column]).split()))
+            grid.add_column(header, ratio=min(longest, _LONGEST_NAME) + 2, overflow="fold")
+    for row in zip(*(column for _, column in filled)):
         grid.add_row(*map(Text, row))
     out = console()
+    grid.expand = out.measure(grid).maximum >= out.width
     with out.capture() as drawn:
         out.print(grid)
     print("\n".join(line.rstrip() for line in drawn.get().splitlines()))

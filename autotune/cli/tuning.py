@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ...db.location import locate
-from ..api.tuning import profile_filter, stream, write_reports
+from ..api.tuning import profile_filter, stream
 from ..options import JobOptions
-from ..present.report import claim_reports
+from ..present.report import claim_reports, write_reports
 from ..results import Comparison, Failure, Result
 from ..wording import counted
 from .inputs import Db, Given, Json, takes_problems
@@ -86,15 +86,8 @@ def progress_bar(total: int, shown: bool) -> Iterator["Callable[[Progress], None
     from rich import progress as bars
     from rich.console import Console
 
-    columns = (
-        "tuning",
-        bars.BarColumn(),
-        bars.MofNCompleteColumn(),
-        "{task.description}",
-        bars.TimeRemainingColumn(),
-        "left",
-    )
-    with bars.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+    columns = "tuning", bars.BarColumn(), bars.MofNCompleteColumn(), "{task.description}", bars.TimeRemainingColumn()
+    with bars.Progress(*columns, "left", console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task("", total=total)
         # Stored problems take no time, so they are left out of the bar and of its estimate.
         yield lambda now: bar.update(

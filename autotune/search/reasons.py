@@ -41,10 +41,10 @@ def why_chosen(finalists: Finalists, choice: Choice) -> str:
         return f"the fastest within the limits; {baseline} is faster, but {choice.objections[case.rule]}"
     if describe := case.template(best.template).describe_change:
         return describe(case.form, best, case.rule)
-    return why_faster(case, best, (finalists.schedule(case.rule), finalists.schedule(best)))
+    return _why_faster(case, best, (finalists.schedule(case.rule), finalists.schedule(best)))
 
 
-def why_faster(case: Case, best: Tiling, schedules: tuple[Schedule, Schedule]) -> str:
+def _why_faster(case: Case, best: Tiling, schedules: tuple[Schedule, Schedule]) -> str:
     """`schedules` are the rule's and the winner's."""
     old, new = (_Load.of(case, *pair) for pair in zip((case.rule, best), schedules))
     chip, reasons = case.platform.core_count(schedules[1].main.core), []

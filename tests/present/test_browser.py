@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from tiletune.autotune.present.report import write_html
+from tiletune.autotune.present.report import write_reports
 from tiletune.autotune.results import Comparison, Failure
 
 playwright = pytest.importorskip("playwright.sync_api", reason="the page is tested with Playwright")
@@ -31,7 +31,7 @@ def show(browser, tmp_path):
     page.on("request", lambda request: events.append(request.url))
 
     def show(outcomes, summaries=(), width=1280):
-        write_html(Comparison.of(outcomes), path, summaries)
+        write_reports(Comparison.of(outcomes), path, summaries=summaries)
         page.set_viewport_size({"width": width, "height": 800})
         page.goto(path.as_uri())
         return page

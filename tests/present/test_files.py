@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from tiletune.autotune.evaluate import evaluator
-from tiletune.autotune.present.report import charts, page, write_csv, write_html
+from tiletune.autotune.present.report import charts, page, write_reports
 from tiletune.autotune.results import Comparison, Failure
 from tiletune.kernels.sim.timeline import Timeline
 from tiletune.tiling.case import resolve
@@ -22,7 +22,7 @@ def test_the_csv_has_ranked_results_and_then_failures(result, tmp_path):
         result("=SUM(A1)", notes=("a guess",)),
         result('层, "two"', calls=3, evidence="measured"),
     ]
-    write_csv(Comparison.of(outcomes), tmp_path / "report.csv")
+    write_reports(Comparison.of(outcomes), csv=tmp_path / "report.csv")
     with (tmp_path / "report.csv").open(encoding="utf-8-sig", newline="") as file:
         first, second, failed = csv.DictReader(file)
     assert [first[column] for column in ("name", "evidence", "speedup", "saved_us", "error")] == [
@@ -32,11 +32,11 @@ def test_the_csv_has_ranked_results_and_then_failures(result, tmp_path):
     assert (failed["op"], failed["speedup"], failed["error"]) == ("Nope", "", "no such operator")
 
 
-@pytest.mark.parametrize("write", [write_csv, write_html])
-def test_an_unwritable_path_is_named(write, tmp_path):
+@pytest.mark.parametrize("kind", ["csv", "html"])
+def test_an_unwritable_path_is_named(kind, tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(InputError, match="cannot write"):
-        write(Comparison.of([]), tmp_path / "file" / "report")
+        write_reports(Comparison.of([]), **{kind: tmp_path / "file" / "report"})
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,9 @@ def test_both_runs_share_the_slower_one_s_axis(tuned):
 def test_a_long_timeline_makes_a_small_page(tuned, tmp_path):
     case = resolve(replace(tuned.problem, shapes=((2**30,), ())))
     assert Timeline(evaluator(case).schedule(case.rule), case.platform).schedule.main.steps_by_block.sum() > 100_000
-    write_html(Comparison.of([replace(tuned, problem=case.problem, rule=case.rule, best=case.rule)]), tmp_path / "page")
+    write_reports(
+        Comparison.of([replace(tuned, problem=case.problem, rule=case.rule, best=case.rule)]), tmp_path / "page"
+    )
     assert '"runs"' in (text := (tmp_path / "page").read_text(encoding="utf-8"))
     assert len(text) < 50_000
 
@@ -88,7 +90,7 @@ def test_a_long_list_of_failures_is_cut_and_says_so():
 
 
 def test_the_csv_sets_the_profile_beside_the_simulation(profiled, tmp_path):
-    write_csv(Comparison.of(profiled[0]), tmp_path / "report.csv")
+    write_reports(Comparison.of(profiled[0]), csv=tmp_path / "report.csv")
     with (tmp_path / "report.csv").open(encoding="utf-8-sig", newline="") as file:
         power, _ = csv.DictReader(file)
     columns = ("op", "context", "profile_us", "profile_error", "disagrees", "saved_us", "projected_saved_us")
@@ -108,8 +110,8 @@ def test_a_report_spares_the_input_the_store_and_other_files(cli, profile_file, 
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
-@pytest.mark.parametrize("write", [write_csv, write_html])
-def test_a_report_replaces_an_earlier_one(write, tmp_path):
+@pytest.mark.parametrize("kind", ["csv", "html"])
+def test_a_report_replaces_an_earlier_one(kind, tmp_path):
     for name in ("first", "second"):
-        write(Comparison.of([Failure({"name": name}, "failed")]), tmp_path / "report")
+        write_reports(Comparison.of([Failure({"name": name}, "failed")]), **{kind: tmp_path / "report"})
     assert "second" in (tmp_path / "report").read_text(encoding="utf-8")

@@ -167,7 +167,7 @@ def test_a_table_cuts_no_name_or_number(capsys, monkeypatch, columns):
     row = ["SimThreadExponential", "[1024,64,1,64] [1024,1,1,64] bfloat16", "Ascend950PR_9599", "1,254", "a note " * 9]
     table(["Operator", "Problem", "Chip", ">Measured µs", "Notes"], [row])
     out = capsys.readouterr().out
-    whole = " ".join(row).split() if columns >= 100 else [row[0], *row[2:4]]
+    whole = " ".join(row).split() if columns >= 80 else [row[0], *row[2:4]]
     assert set(whole) <= set(out.split()) and max(map(len, out.splitlines())) <= columns
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tiletune.autotune.present.report import write_csv
+from tiletune.autotune.present.report import write_reports
 from tiletune.autotune.results import Comparison, Failure
 from tiletune.autotune.workload import from_flags, read, sources
 from tiletune.tiling.errors import InputError
@@ -128,7 +128,7 @@ def test_files_that_are_easily_mistaken_for_a_profile_say_what_to_give(load, tmp
 
 def test_our_reports_and_exports_are_not_read_back(save, tmp_path):
     save(json.dumps(ROW), "mine.jsonl")
-    write_csv(Comparison.of([Failure(ROW, "failed")]), tmp_path / "report.csv")
+    write_reports(Comparison.of([Failure(ROW, "failed")]), csv=tmp_path / "report.csv")
     save(json.dumps({"format": "tiletune-records", "records": [{"problem": ROW}]}), "records.json")
     save(json.dumps({"format": "tiletune-manifest", "problems": [ROW]}), "out/manifest.json")
     results = save(json.dumps(ROW | {"best": {}, "speedup": 1}), "tuned.jsonl")

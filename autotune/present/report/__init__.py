@@ -2,16 +2,12 @@
 
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from ....tiling.writing import File, claim, write_file
+from ...results import Comparison
 from ...spreadsheet import REPORT_OPENING, csv_text
-
-if TYPE_CHECKING:
-    from ...results import Comparison
-    from ...workload import Summary
-
-__all__ = ["claim_reports", "write_csv", "write_html"]
+from ...workload import Summary
+from .sheet import COLUMNS, sheet_rows
 
 _PAGE_OPENING = re.compile(r'<!doctype html>\n<html lang="en">\n<head>\n(<(meta|link) .*\n)*<title>tiletune: ')
 
@@ -25,20 +21,14 @@ def claim_reports(html: File | None, csv: File | None, in_use: Iterable[File | N
         claim(csv, REPORT_OPENING, in_use)
 
 
-def write_html(comparison: "Comparison", path: File, summaries: "Iterable[Summary]" = ()) -> None:
-    """The page opens offline, and with the whole of each profile in `summaries`.
+def write_reports(
+    comparison: Comparison, html: File | None = None, csv: File | None = None, summaries: Iterable[Summary] = ()
+) -> None:
+    """The page opens with the whole of each profile in `summaries`. Its timelines load the simulator."""
+    claim_reports(html, csv)
+    if html is not None:
+        from .page import render
 
-    Its timelines are simulated here, so this loads the simulator.
-    """
-    from .page import render
-
-    claim(path, _PAGE_OPENING)
-    write_file(path, render(comparison, summaries))
-
-
-def write_csv(comparison: "Comparison", path: File) -> None:
-    """A row for each result, in rank order, and then one for each failure."""
-    from .sheet import COLUMNS, rows
-
-    claim(path, REPORT_OPENING)
-    write_file(path, csv_text(rows(comparison), COLUMNS))
+        write_file(html, render(comparison, summaries))
+    if csv is not None:
+        write_file(csv, csv_text(sheet_rows(comparison), COLUMNS))

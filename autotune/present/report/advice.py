@@ -51,7 +51,7 @@ def next_steps(overview: Overview) -> list[Step]:
     steps = list(_calibrate(real))
     if unmeasured := [result for result in gains if result.evidence == "simulated"]:
         command = "tiletune export", "--format kit", "--out kit", *_consent(unmeasured)
-        text = "Time the winners first: run a kit on the device's host, and `tiletune collect` it."
+        text = "Time the winners first: run this kit on the device's host, and then collect its times."
         steps.append(Step("Measure", text, [command]))
     routes = grouped(gains, _route)
     for route, (title, text, command) in _ROUTES.items():

@@ -1,5 +1,6 @@
 // Draw the runs of one problem above one time axis. charts.py defines a strip.
 
+const NARROW = matchMedia("(max-width: 700px)").matches;
 const PLOT = { left: 52, width: NARROW ? 340 : 640, right: 18, title: 38, cores: 96, lane: 13, gap: 4 };
 const plotX = (share) => PLOT.left + share * PLOT.width;
 
@@ -49,7 +50,8 @@ function drawRun(run, title, top, spanUs) {
 }
 
 function drawAxis(spanUs, y) {
-  const step = roundStep(spanUs, NARROW ? 5 : 8);
+  const least = spanUs / (NARROW ? 5 : 8);
+  const step = [1, 2, 5, 10].map((digit) => digit * 10 ** Math.floor(Math.log10(least))).find((size) => size >= least);
   const parts = [
     svg("line", { x1: plotX(0), x2: plotX(1), y1: y, y2: y }),
     svg("text", { x: plotX(0.5), y: y + 34, "text-anchor": "middle" }, "simulated time, µs"),
@@ -57,7 +59,7 @@ function drawAxis(spanUs, y) {
   for (let n = 0; n * step <= spanUs; n++) {
     const x = plotX((n * step) / spanUs);
     parts.push(svg("line", { x1: x, x2: x, y1: y, y2: y + 4 }),
-      svg("text", { x, y: y + 17, "text-anchor": "middle" }, tickText(n * step, step)));
+      svg("text", { x, y: y + 17, "text-anchor": "middle" }, fixed(n * step, step < 0.1 ? 2 : step < 1 ? 1 : 0)));
   }
   return svg("g", { class: "axis" }, parts);
 }

@@ -21,12 +21,3 @@ const micros = (us) => fixed(us, Math.abs(us) >= 1000 || us === 0 ? 0 : Math.abs
 const percent = (share) => `${fixed(share * 100, 0)}%`;
 const tag = (tone, label) => html("span", { class: `tag ${tone}` }, label);
 
-const NARROW = matchMedia("(max-width: 700px)").matches;
-
-// A step of 1, 2 or 5 times a power of ten that cuts `span` into at most `most` parts.
-function roundStep(span, most) {
-  const decade = 10 ** Math.floor(Math.log10(span / most));
-  return decade * [1, 2, 5, 10].find((factor) => span / (decade * factor) <= most);
-}
-const tickText = (value, step) => fixed(value, step < 0.1 ? 2 : step < 1 ? 1 : 0);
-

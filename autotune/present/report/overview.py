@@ -166,20 +166,8 @@ class Totals:
         return _saving_range_us(self.results)
 
     @property
-    def calls(self) -> int:
-        return sum(result.calls for result in self.results)
-
-    @property
-    def speedups(self) -> list[float]:
-        return [result.speedup for result in self.results]
-
-    @property
     def geometric_mean(self) -> float:
-        return geometric_mean(self.speedups)
-
-    @property
-    def faster(self) -> int:
-        return sum(speedup > 1 for speedup in self.speedups)
+        return geometric_mean(result.speedup for result in self.results)
 
 
 class Setting(NamedTuple):
