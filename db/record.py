@@ -85,6 +85,7 @@ class Details(TypedDict):
     timed_out: NotRequired[bool]  # no search for this record has run to its end
     measurements: NotRequired[list[Timed]]
     output_compared: NotRequired[bool]  # whether the timing command compared the winner's output with a reference
+    calls: NotRequired[int]  # in the workload that it was tuned for
     cann: NotRequired[str]  # the release that it was measured under
 
 

@@ -16,7 +16,7 @@ def collect(kit: File, db: Db = None) -> "list[Result | Unmeasured | Failure]":
     """Judge the times in a kit that has been run, and store them as measured records.
 
     Gives an outcome for each problem, in the order of the export. One that the kit has not finished has only a
-    `problem` and a `reason`. A kit that was altered raises `InputError`, and nothing is stored.
+    `problem` and a `reason`. One with a damaged file is a `Failure`, and the others are stored.
     """
     from ..device.collect import collect as judge
 

@@ -65,6 +65,7 @@ def export(
         )
         companions = selection.companions(reader, items) if format == "json" else []
         rules = ruled.Rules(reader, items, wanted) if format == "cpp" else None
+        distilled = reader.rules() if format == "kit" else []
 
     picks = selection.picks(stored, wanted)  # lazy, so that a wrong `out` is refused before the checks run
     match format:
@@ -82,6 +83,6 @@ def export(
         case "kit":
             from .files import kit  # loads the search
 
-            return kit.write(stored, path, wanted)
+            return kit.write(stored, path, wanted, distilled)
         case "json":
             return document.write(stored, path, wanted, companions)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from ...db.fields import WrongField
@@ -14,17 +15,18 @@ from ...tiling.case import Case
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
 from ..evaluate import evaluator
-from ..options import Options
 from ..records import options_of, tiling_of
 from ..records.measured import Measurement, store_measurement
 from ..records.origin import case_from
 from ..records.select import check
 from ..results import Failure, Result, result_of
 from ..search.finalists import Finalists
-from .kit import Kit, Log, Packed
+from .command import reported_us
+from .judge import believed, floor_us, judge, no_verdict, without_baseline
+from .kit import Kit, Log, LoggedRun, Packed
+from .lineup import Lineup
 from .process import RunFailed
 from .race import Race
-from .tuner import Lineup, conclude, no_verdict, without_baseline
 
 
 @dataclass(frozen=True)
@@ -45,31 +47,29 @@ class _OutOfRuns(Exception):
 def collect(folder: Path, db: Db) -> Iterator[Result | Unmeasured | Failure]:
     """An outcome for each problem of the kit, in the order in which they were exported."""
     kit = Kit(folder)
-    launches = [[kit.launch(packed, number) for number in range(packed.count)] for packed in kit.problems]
     with Store(db) as store:
-        for packed, rows in zip(kit.problems, launches):
+        for packed in kit.problems:
             try:
-                log = kit.logs[packed.folder]
-                yield _collected(store, packed, rows, log) if log else Unmeasured(packed.problem, "not run yet")
+                log = kit.log(packed)
+                yield _collected(store, kit, packed, log) if log else Unmeasured(packed.problem, "not run yet")
             except (ProblemError, WrongField) as error:
                 yield Failure(packed.problem, f"{packed.folder}: {error}")
 
 
-def _collected(store: Store, packed: Packed, launches: list[dict[str, Any]], log: Log) -> Result | Unmeasured:
+def _collected(store: Store, kit: Kit, packed: Packed, log: Log) -> Result | Unmeasured:
     case, options = case_from(packed.problem, packed.files, as_stored=True), options_of(packed.policy)
-    tilings = [_tiling(case, launch) for launch in launches]
-    if case.operator.revision != packed.revision or tilings[0] != case.rule:
+    rule, *candidates = [_tiling(case, kit.launch(packed, number)) for number in range(packed.count)]
+    if case.operator.revision != packed.revision or rule != case.rule:
         raise ProblemError("tiletune's model of this operator has changed since the export; export a new kit")
-    verify, candidates = options.verification(case.form), tilings[1:]
-    lineup = Lineup(
-        Finalists(case), candidates, candidates[: packed.incumbents], evaluator(case).violation(case.rule, verify)
-    )
-    measurement, finished = _replayed(lineup, options, log)
+    verify = options.verification(case.form)
+    violation = evaluator(case).violation(case.rule, verify)
+    lineup = Lineup(Finalists(case), options, candidates, candidates[: packed.incumbents], violation)
+    measurement, finished = _replayed(lineup, log)
     if isinstance(record := measurement.outcome, Record) and (winner := tiling_of(case, record)) != case.rule:
         check(case, winner, verify)  # the kit has been out of our hands
 
     # The other host's clock may be wrong, and it counts whole seconds.
-    date = max(packed.not_before, min(log.ended + timedelta(seconds=1), datetime.now(UTC)))
+    date = max(packed.not_before, min(log.runs[-1].ended + timedelta(seconds=1), datetime.now(UTC)))
     standing = store_measurement(store, case, measurement, date)
     if not finished:
         return Unmeasured(packed.problem, str(standing))
@@ -88,29 +88,45 @@ def _tiling(case: Case, launch: dict[str, Any]) -> Tiling:
     return replace(tiling, template=str(launch.get("template")), knobs=launch.get("knobs", {}))
 
 
-def _replayed(lineup: Lineup, options: Options, log: Log) -> tuple[Measurement, bool]:
-    """The measurement, and whether the runner came to an end with this problem."""
-    tilings = [lineup.finalists.case.rule, *lineup.candidates]
-    failed = {run.tiling: RunFailed(run.result) for run in log.runs if run.tiling and isinstance(run.result, str)}
+def _replayed(lineup: Lineup, log: Log) -> tuple[Measurement, bool]:
+    """The measurement, and whether the runner came to an end with this problem.
+
+    The runner has timed every tiling in every round. The race takes each tiling's times in turn, so the first rounds
+    are its heats, and the later ones its final.
+    """
+    rule, least_us = lineup.case.rule, floor_us(lineup.case)
+    tilings = [rule, *lineup.candidates]
     times_us: dict[Tiling, list[float]] = {tiling: [] for tiling in tilings}
-    for run in log.runs:  # a leader that failed takes the runs of its final with it
-        if isinstance(run.result, float) and run.stage not in failed:
-            times_us[tilings[run.tiling]].append(run.result)
+    failures: dict[Tiling, RunFailed] = {}
+    for run in log.runs:
+        try:
+            times_us[tilings[run.tiling]].append(believed(_time_us(run), least_us))
+        except RunFailed as failure:
+            failures.setdefault(tilings[run.tiling], failure)
 
     def next_time_us(tiling: Tiling) -> float:
+        if tiling != rule and tiling in failures:  # in whichever round
+            raise failures[tiling]
         if not times_us[tiling]:
             raise _OutOfRuns
         return times_us[tiling].pop(0)
 
-    race = Race(tilings[0], next_time_us, lambda *_: None)
-    race.failures = {tilings[number]: failure for number, failure in failed.items()}
-    race.timed_a_candidate = any(times_us[tiling] for tiling in lineup.candidates)
-    sound = [tiling for tiling in lineup.candidates if tiling not in race.failures]
+    race = Race(rule, next_time_us, lambda tiling, failure: None)
+    compared = {tilings[run.tiling] for run in log.runs if run.state == "compared"}
     try:
-        outcome = race.decide(sound, log.repeats, lineup.margin(options), options.seed)
+        return judge(lineup, race, log.repeats, compared, log.cann), True
     except _OutOfRuns:
-        last = log.runs[-1]
-        if not last.tiling and isinstance(last.result, str):
-            return without_baseline(lineup, race, RunFailed(last.result)), True
+        if rule in failures:
+            return without_baseline(lineup, race, failures[rule]), True
         return no_verdict(lineup, race, f"stopped after {len(log.runs)} runs"), False
-    return conclude(lineup, options, race, outcome, log.cann), True
+
+
+def _time_us(run: LoggedRun) -> float:
+    """Read as `--measure` reads it."""
+    if run.state == "failed":
+        raise RunFailed(run.text)
+    last_line, _, profile = run.text.partition("\t")
+    with TemporaryDirectory() as folder:
+        if profile:
+            Path(folder, "OpBasicInfo.csv").write_text(profile.replace("\t", "\n"), encoding="utf-8")
+        return reported_us(last_line, Path(folder))

@@ -44,25 +44,23 @@ class Command:
         if status:
             fate = f"exited with status {status}" if status > 0 else f"was killed by signal {-status}"
             raise RunFailed(f"{fate}: {_quote(error or output)}" if error or output else fate)
-        printed = _TIME.fullmatch(output)
-        if printed and _LEAST_US <= float(printed[1]) <= _MOST_US:
-            return float(printed[1])
-        profiled_us = _profiled_us(folder)
-        if profiled_us is None:
-            said = f"printed {_quote(output)} last, which is no time in microseconds," if output else "printed nothing"
-            raise RunFailed(f"{said} and left no OpBasicInfo.csv")
-        return profiled_us
+        return reported_us(output, folder)
 
 
-def _profiled_us(folder: Path) -> float | None:
-    """From the profile nearest to the top of the folder."""
-    from ..workload.op_basic_info import op_basic_info_us
-
-    files = sorted(folder.rglob("OpBasicInfo*.csv"), key=lambda file: len(file.parts))
+def reported_us(last_line: str, folder: Path) -> float:
+    """The time of a run that exited with 0: its last line of output, or else the profile that it left."""
+    printed = _TIME.fullmatch(last_line)
+    if printed and _LEAST_US <= float(printed[1]) <= _MOST_US:
+        return float(printed[1])
+    files = sorted(folder.rglob("OpBasicInfo*.csv"), key=lambda file: len(file.parts))  # the nearest to the top first
     if not files:
-        return None
+        said = f"{_quote(last_line)} last, which is no time in microseconds," if last_line else "nothing"
+        raise RunFailed(f"printed {said} and left no OpBasicInfo.csv")
     if len(files) > 1 and len(files[0].parts) == len(files[1].parts):
         raise RunFailed("left several OpBasicInfo.csv files; it must time one kernel")
+
+    from ..workload.op_basic_info import op_basic_info_us
+
     try:
         return op_basic_info_us(files[0])
     except InputError as error:
@@ -70,4 +68,4 @@ def _profiled_us(folder: Path) -> float | None:
 
 
 def _quote(line: str) -> str:
-    return repr(line[:_QUOTED_CHARACTERS] + "..." * (len(line) > _QUOTED_CHARACTERS))
+    return repr(f"{line[:_QUOTED_CHARACTERS]}..." if len(line) > _QUOTED_CHARACTERS else line)

@@ -1,39 +1,45 @@
 """The folder that tells a timing command what to launch."""
 
 import json
-import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from ...tiling.case import Case
-from ...tiling.errors import InputError
+from ...tiling.deployment import ABSENT
 from ...tiling.operator import Tiling
+from ...tiling.writing import Content
+from .msprof import KERNEL_NAME, msprof_files
+
+LAUNCH = "case.json"
+COMPARED = "compared"  # the command makes this file to say that it has compared the output with a reference
 
 
-def launch_files(case: Case, tiling: Tiling, harm: str | None = None) -> dict[str, bytes]:
+def launch_files(case: Case, tiling: Tiling, rule_violation: str | None = None) -> dict[str, bytes]:
     """By name. `case.json` is also a line that `check` and `simulate` accept."""
+    deployment = case.operator.deployment
     launch = {
-        "workspace_bytes": case.operator.deployment.workspace_bytes(case.form, tiling),
+        "platform": case.platform.name,
+        "workspace_bytes": deployment.launch_workspace_bytes(case.form, tiling),
         "tiling_data_size": len(tiling.data),
         "baseline": tiling == case.rule,
-        "harm": harm,
+        "harm": rule_violation if tiling == case.rule else None,
     }
-    text = json.dumps(case.problem.to_json() | tiling.to_json() | launch)
-    own = case.operator.deployment.run_files(case.form, case.platform, tiling, case.rule)
-    return {"tiling.bin": tiling.data, "case.json": f"{text}\n".encode(), **own}
+    files: dict[str, Content] = {LAUNCH: json.dumps(case.problem.to_json() | tiling.to_json() | launch) + "\n"}
+    files |= msprof_files(case, tiling, KERNEL_NAME, "./kernel.o")
+    files["msprof.txt"] = _for_launcher(case, tiling, files)
+    files |= deployment.run_files(case.form, case.platform, tiling, case.rule)
+    stored = {name: content for name, content in files.items() if not isinstance(content, int)}
+    return {name: content.encode() if isinstance(content, str) else content for name, content in stored.items()}
 
 
-@contextmanager
-def case_folder(case: Case, tiling: Tiling, harm: str | None = None) -> Iterator[Path]:
-    """A new folder for one run."""
-    with ExitStack() as stack:
-        try:
-            name = stack.enter_context(tempfile.TemporaryDirectory(prefix="tiletune-", ignore_cleanup_errors=True))
-            write_files(Path(name), launch_files(case, tiling, harm))
-        except OSError as error:
-            raise InputError(f"cannot write a folder for --measure: {error}") from None
-        yield Path(name)
+def _for_launcher(case: Case, tiling: Tiling, files: Mapping[str, Content]) -> str:
+    """What `msprof.sh` reads: the words that name the kernel, then the inputs of zeros that it makes on the host."""
+    inputs = case.operator.kernel_inputs(case.problem, case.form)
+    dtypes = "_".join(tensor.dtype for tensor in inputs if tensor != ABSENT)
+    op = re.sub(r"\W", "_", case.operator.name, flags=re.ASCII)
+    zeros = "".join(f"{name} {size}\n" for name, size in files.items() if isinstance(size, int))
+    return f"{op} {case.problem.dtype} {tiling.key} {dtypes}\n{zeros}"
 
 
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:

@@ -1,8 +1,9 @@
 """The files of a kit: a folder that takes tilings to a host without tiletune, and their times back.
 
-`run.sh` is the other half of this format. `export.kit` writes a kit, and `collect` judges what it brings back.
+`run.sh` is the other half of this format. `deploy.files.kit` writes a kit, and `collect` judges what it brings back.
 """
 
+import codecs
 import json
 import re
 import zlib
@@ -15,12 +16,13 @@ import msgspec
 from msgspec import Meta, Struct
 
 from ...db.record import Files, Policy
-from ...tiling.errors import InputError
+from ...tiling.errors import InputError, ProblemError
+from .folder import LAUNCH
 
 MANIFEST, CHECKSUMS, RESULTS = "kit.json", "checksums", "results"
-_LISTED = re.compile(r"(\d+) (\d+) ([\w-][\w.-]*(?:/[\w-][\w.-]*)*)", re.ASCII)
-_START = re.compile(r"start ([1-9]\d{0,8}) ?(.*)", re.ASCII | re.DOTALL)
-_RUN = re.compile(r"(\d{1,3}) (\d{1,3}) (ok|failed) (.*)", re.ASCII | re.DOTALL)
+_LISTED = re.compile(r"(\d+) \d+ ([\w-][\w.-]*(?:/[\w-][\w.-]*)*)", re.ASCII)
+_START = re.compile(r"\S+ start (\d+) ?(.*)", re.ASCII)
+_RUN = re.compile(r"(\d{4}-\S+Z) (\d+) (\d+) (ok|compared|failed) (.*)", re.ASCII)
 _REVERSED_BITS = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
 
@@ -33,27 +35,27 @@ class Packed(Struct):
     policy: Policy
     revision: str
     count: Annotated[int, Meta(ge=1, le=999)]  # of its tilings
-    incumbents: int  # this many tilings, from number 1, are stored winners
+    incumbents: int  # this many tilings, from number 1, are served by the store
     not_before: Annotated[datetime, Meta(tz=True)]  # the earliest date that its measurement may bear
 
 
 class Manifest(Struct):
     format: Literal["tiletune-kit"]
-    version: Literal[1]
+    version: Literal[2]
     problems: list[Packed]  # in the order in which they were given
 
 
-class Run(NamedTuple):
-    stage: int  # 0 for the rounds of all tilings; else the number of the leader whose final it is
+class LoggedRun(NamedTuple):
     tiling: int
-    result: float | str  # microseconds, or what the command did instead
+    state: str  # "ok", "compared" or "failed"
+    text: str  # the cause of a failure; else the last line printed, and the profile's lines with a tab before each
+    ended: datetime  # by the other host's clock, rounded down to a second
 
 
 class Log(NamedTuple):
     repeats: int
     cann: str
-    runs: list[Run]
-    ended: datetime  # by the other host's clock, rounded down to a second
+    runs: list[LoggedRun]
 
 
 def cksum(content: bytes) -> int:
@@ -66,74 +68,62 @@ def checksums(files: Mapping[str, bytes]) -> bytes:
     return "".join(f"{cksum(content)} {len(content)} {name}\n" for name, content in files.items()).encode()
 
 
-def listed_files(folder: Path) -> list[str] | None:
-    """The names in a kit's `checksums`, or None if the folder has no such file."""
+def listed_files(folder: Path) -> dict[str, int]:
+    """The checksum of each file of a kit, by name. Empty if the folder is no kit."""
     try:
-        matches = list(map(_LISTED.fullmatch, (folder / CHECKSUMS).read_text(encoding="ascii").splitlines()))
+        matches = [_LISTED.fullmatch(line) for line in (folder / CHECKSUMS).read_text(encoding="ascii").splitlines()]
     except (OSError, ValueError):
-        return None
-    names = [match[3] for match in matches if match]
-    return names if all(matches) and MANIFEST in names else None
+        return {}
+    listed = {match[2]: int(match[1]) for match in matches if match}
+    return listed if all(matches) and MANIFEST in listed else {}
 
 
 class Kit:
-    """A kit that has come back. Raises `InputError` if anything in it was altered."""
+    """A kit that has come back, perhaps with CRLF line ends. A damaged file of one problem raises `ProblemError`."""
 
     def __init__(self, folder: Path) -> None:
-        names = listed_files(folder)
-        if names is None:
+        self._folder, self._listed = folder, listed_files(folder)
+        if not self._listed:
             raise InputError(f"{folder} is not a kit, or its file {CHECKSUMS} was altered or lost")
-        self.folder, self._files = folder, {name: self._read(folder / name) for name in names}
-        listed = self._read(folder / CHECKSUMS)
-        for (name, content), line in zip(self._files.items(), listed.splitlines(keepends=True)):
-            if checksums({name: content}) != line:
-                raise _altered(folder / name)
         try:
-            self.problems = msgspec.convert(json.loads(self._files[MANIFEST]), Manifest).problems
-        except (ValueError, RecursionError, msgspec.ValidationError) as error:
-            raise InputError(f"{folder / MANIFEST} is not from this release of tiletune: {error}") from None
-        self.logs = {packed.folder: self._log(packed, cksum(listed)) for packed in self.problems}
+            self._seal = cksum(self._text(CHECKSUMS))
+            self.problems = msgspec.convert(json.loads(self._checked_text(MANIFEST)), Manifest).problems
+        except ProblemError as error:
+            raise InputError(f"{folder}: {error}; nothing was stored") from None
+        except (ValueError, msgspec.ValidationError):
+            raise InputError(f"{folder} is from another release of tiletune; collect it with that one") from None
 
     def launch(self, packed: Packed, number: int) -> dict[str, Any]:
-        """A tiling's `case.json`."""
-        folder = f"{packed.folder}/{number}"
-        try:
-            launch: dict[str, Any] = json.loads(self._files[f"{folder}/case.json"])
-            if launch["bytes"] == self._files[f"{folder}/tiling.bin"].hex():
-                return launch
-        except (KeyError, TypeError, ValueError):
-            pass
-        raise _altered(self.folder / folder)
+        """A tiling's `case.json`. The runner has checked its other files before it ran them."""
+        launch: dict[str, Any] = json.loads(self._checked_text(f"{packed.folder}/{number}/{LAUNCH}"))
+        return launch
 
-    def _log(self, packed: Packed, seal: int) -> Log | None:
-        path = self.folder / RESULTS / f"{packed.folder}.log"
-        lines = self._read(path).split(b"\n")[:-1] if path.exists() else []  # a kill may have cut the last one short
-        earlier, texts, date = f"{seal}\n{packed.folder}\n".encode(), [], ""
+    def log(self, packed: Packed) -> Log | None:
+        """None if nothing has run."""
+        name, texts = f"{RESULTS}/{packed.folder}.log", []
+        lines = self._text(name).split(b"\n") if (self._folder / name).exists() else []
+        advice = "delete that file, and run the kit again"
         for number, line in enumerate(lines, 1):
             stated, _, rest = line.partition(b" ")
-            if stated != b"%d" % cksum(earlier + rest + b"\n"):
-                raise _altered(f"{path}, line {number},")
-            earlier += line + b"\n"
-            date, _, text = rest.decode(errors="replace").partition(" ")
-            texts.append(text)
+            if stated == b"%d" % cksum(f"{self._seal} {packed.folder} ".encode() + rest):
+                texts.append(rest.decode(errors="replace"))
+            elif line.strip() and number < len(lines):  # a last line without its end was torn by a full disk or a kill
+                raise ProblemError(f"{name}, line {number}, was altered or is from another kit; {advice}")
         if len(texts) < 2:
             return None
-        start, runs = _START.fullmatch(texts[0]), [run for text in texts[1:] if (run := _RUN.fullmatch(text))]
-        try:
-            if start and len(runs) == len(texts) - 1 and all(int(run[2]) < packed.count for run in runs):
-                parsed = [Run(int(r[1]), int(r[2]), float(r[4]) if r[3] == "ok" else r[4]) for r in runs]
-                return Log(int(start[1]), start[2].strip(), parsed, datetime.strptime(date, "%Y-%m-%dT%H:%M:%S%z"))
-        except ValueError:
-            pass
-        raise _altered(path)
+        start, runs = _START.fullmatch(texts[0]), {int(run[2]): run for run in map(_RUN.fullmatch, texts) if run}
+        if not start or not runs:
+            raise ProblemError(f"{name} has lost lines; {advice}")
+        logged = [LoggedRun(int(r[3]), r[4], r[5], datetime.fromisoformat(r[1])) for _, r in sorted(runs.items())]
+        return Log(int(start[1]), start[2].strip(), logged)
 
-    @staticmethod
-    def _read(path: Path) -> bytes:
+    def _checked_text(self, name: str) -> bytes:
+        if cksum(text := self._text(name)) != self._listed.get(name):
+            raise ProblemError(f"{name} was altered after the export")
+        return text
+
+    def _text(self, name: str) -> bytes:
         try:
-            return path.read_bytes()
+            return (self._folder / name).read_bytes().removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
         except OSError as error:
-            raise InputError(f"the kit is incomplete: {path}: {error.strerror}; nothing was stored") from None
-
-
-def _altered(what: object) -> InputError:
-    return InputError(f"{what} was altered after it was written; nothing was stored")
+            raise ProblemError(f"cannot read {name}: {error.strerror}") from None

@@ -1,7 +1,7 @@
 """Decide from noisy runs whether any candidate beats the baseline.
 
-Heats time every tiling in shuffled rounds, and only nominate a leader: the best of several noisy medians is lucky as
-well as fast. A final then times the leader against the baseline afresh, and its runs alone are judged and reported.
+Heats time every tiling in shuffled rounds, and only nominate a leader: the lowest of several noisy medians is
+partly luck. A final then times the leader against the baseline afresh, and only its runs are judged and reported.
 """
 
 import random
@@ -13,9 +13,8 @@ from .process import RunFailed
 
 T = TypeVar("T")
 
-_LEAST_PAIRS = 5  # with fewer, even a clean sweep is too likely to be luck
-_LOOKS = 2  # an open final is extended once, so that one stray run does not cost a real gain
-_CHANCE = 0.01  # of crowning a tiling that is no faster, over all looks
+LEAST_PAIRS = 8  # the fewest with which one stray run does not cost a real gain. A kit's run.sh has the same number
+_CHANCE = 0.01  # that a tiling which is no faster wins
 _EXACT_PAIRS = 20
 
 
@@ -33,7 +32,7 @@ class Race(Generic[T]):
         self.baseline, self._run, self._drop = baseline, run, drop
         self.runs_us: dict[T, list[float]] = {}
         self.failures: dict[T, RunFailed] = {}
-        self.timed_a_candidate = self._has_run = False
+        self._has_run = False
 
     def decide(self, candidates: Sequence[T], repeats: int, min_gain: float | None, seed: int) -> Outcome[T]:
         """`min_gain` is a percentage, or None if the baseline must not win."""
@@ -42,7 +41,7 @@ class Race(Generic[T]):
         for leader in leaders:
             if min_gain is not None and self._gain(leader) <= 0:
                 return self._kept("nothing was faster on the device")
-            if outcome := self._final(leader, max(repeats, _LEAST_PAIRS), min_gain):
+            if outcome := self._final(leader, max(repeats, LEAST_PAIRS), min_gain):
                 return outcome
         return self._kept("no other tiling could be measured" if candidates else "no other safe tiling was found")
 
@@ -57,21 +56,21 @@ class Race(Generic[T]):
         """None if the leader fails."""
         heats_us = self.runs_us[self.baseline]
         old, new = self.runs_us[self.baseline], self.runs_us[leader] = list[float](), list[float]()
-        for _ in range(_LOOKS):
-            for _ in range(pairs):
-                order = (leader, self.baseline) if len(new) % 2 else (self.baseline, leader)
-                if not all(map(self._time, order)):
-                    self.runs_us[self.baseline] = heats_us
-                    return None
+        for pair in range(pairs):
+            order = (leader, self.baseline) if pair % 2 else (self.baseline, leader)
+            if not all(self._time(entrant) for entrant in order):
+                self.runs_us[self.baseline] = heats_us
+                return None
+        if min_gain is not None:
             gain = self._gain(leader)
-            if min_gain is not None and gain <= 0:
+            if gain <= 0:
                 return self._kept("the best tiling's lead vanished when it was measured again")
-            if min_gain is not None and gain * 100 < min_gain:
+            if gain * 100 < min_gain:
                 return self._kept(f"the best gain measured, {gain:.1%}, is under the {min_gain:g}% margin")
-            if min_gain is None or _surely_slower(old, new):
-                speedups = [before / after for before, after in zip(old, new)]
-                return Outcome(leader, self._medians_us(), (min(speedups), max(speedups)), None)
-        return self._kept(f"a gain of {gain:.1%} is within the noise of the measurements")
+            if not _surely_slower(old, new):
+                return self._kept(f"a gain of {gain:.1%} is within the noise of the measurements")
+        speedups = [before / after for before, after in zip(old, new)]
+        return Outcome(leader, self._medians_us(), (min(speedups), max(speedups)), None)
 
     def _time(self, entrant: T) -> bool:
         runs_us = self.runs_us[entrant]
@@ -87,7 +86,6 @@ class Race(Generic[T]):
                 raise
             runs_us.append(self._run(entrant))  # it has run before; another's crash may have upset the device
         self._has_run = True
-        self.timed_a_candidate |= entrant != self.baseline
         return True
 
     def _median_us(self, entrant: T) -> float:
@@ -108,4 +106,4 @@ def _surely_slower(old_us: Sequence[float], new_us: Sequence[float]) -> bool:
     from scipy.stats import mannwhitneyu
 
     method = "exact" if len(old_us) <= _EXACT_PAIRS else "asymptotic"
-    return bool(mannwhitneyu(old_us, new_us, alternative="greater", method=method).pvalue <= _CHANCE / _LOOKS)
+    return bool(mannwhitneyu(old_us, new_us, alternative="greater", method=method).pvalue <= _CHANCE)

@@ -3,15 +3,15 @@
 #
 #   sh run.sh [--repeats N] [--timeout SECONDS] COMMAND [ARGUMENT...]
 #
-# Each run gives COMMAND a new folder that holds tiling.bin and case.json. COMMAND launches that tiling, fails if the
-# output is wrong, and prints the kernel's microseconds as its last line or leaves an OpBasicInfo.csv in the folder.
+# COMMAND is `sh msprof.sh ...`, or your own. Each run gives it a new folder that holds tiling.bin and case.json. It
+# launches that tiling, and prints the kernel's microseconds as its last line or leaves an OpBasicInfo.csv there.
 #
-# The most valuable problems come first. Stop at any time, and run again to go on. To measure a problem afresh, delete
-# its file in results/. Then carry this folder back and run `tiletune collect` on it.
+# The largest savings come first. Stop at any time, and run again to go on. To measure a problem afresh, delete its
+# file in results/. Then carry this folder back and run `tiletune collect` on it, which judges the times.
 
 set -u
 kit=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd) || exit 2
-repeats=5 timeout=120 child='' timer=''
+repeats=5 least_pairs=8 timeout=120 child='' timer=''
 
 refuse() {
     printf 'run.sh: %s\n' "$1" >&2
@@ -29,8 +29,7 @@ while [ $# -gt 1 ]; do
 done
 case ${1:--} in -*) refuse "usage: sh run.sh [--repeats N] [--timeout SECONDS] COMMAND [ARGUMENT...]" ;; esac
 command -v "$1" >/dev/null || refuse "$1: no such program. Give the command as separate words, without quotes"
-[ "$(cd "$kit" && awk '{ print $3 }' checksums | xargs cksum)" = "$(cat "$kit/checksums")" ] ||
-    refuse "the kit is incomplete or was altered; copy or export it again"
+[ -s "$kit/checksums" ] || refuse "the kit is incomplete; copy or export it again"
 
 mkdir -p "$kit/results" && [ -w "$kit/results" ] || refuse "cannot write to $kit/results"
 lock=$kit/results/running
@@ -66,36 +65,20 @@ end_run() {
 }
 
 last_line() {
-    tail -c 65536 "$1" | LC_ALL=C tr -d '\000' | LC_ALL=C tr '\r' '\n' |
+    tail -c 65536 "$1" | LC_ALL=C tr '\000\r' ' \n' |
         LC_ALL=C awk 'NF { $1 = $1; last = $0 } END { print substr(last, 1, 200) }'
 }
 
-# Print the argument if it is a time in microseconds.
-microseconds() {
-    printf '%s\n' "$1" | LC_ALL=C awk '{ sub(/ *(u|\302\265|\316\274)s$/, "") }
-        /^([0-9]+\.?[0-9]*([eE][-+]?[0-9]+)?|\.[0-9]+)$/ && $0 + 0 >= 0.001 && $0 + 0 <= 1e9'
-}
-
-# Print the median duration in the profile nearest to the top of the run's folder. It must hold one kernel.
-profiled() {
-    profile=$(find "$work/case" -name 'OpBasicInfo*.csv' | awk -F/ '
+# Print the one profile that is nearest to the top of the run's folder, with a tab before each of its lines.
+profile() {
+    find "$work/case" -name 'OpBasicInfo*.csv' | LC_ALL=C awk -F/ '
         !depth || NF < depth { depth = NF; count = 0 }
         NF == depth { count++; path = $0 }
-        END { if (count == 1) print path }')
-    [ -z "$profile" ] || LC_ALL=C awk -F, '
-        { sub(/\r$/, ""); while (match($0, /"[^"]*"/)) {
-            cell = substr($0, RSTART + 1, RLENGTH - 2); gsub(/,/, " ", cell)
-            $0 = substr($0, 1, RSTART - 1) cell substr($0, RSTART + RLENGTH) } }
-        time && NF >= time { if (!seen[$name]++) kernels++; us[++rows] = $time + 0 }
-        !time { for (i = 1; i <= NF; i++) {
-            if (tolower($i) ~ /task *duration *\(us\)/) time = i
-            if (tolower($i) ~ /op *name/) name = i } }
-        END { if (name && kernels == 1) for (i = 1; i <= rows; i++) printf "%.6f\n", us[i] }' "$profile" |
-        LC_ALL=C sort -n | LC_ALL=C awk '{ us[NR] = $1 }
-            END { if (us[1] > 0) printf "%.6f\n", (us[int((NR + 1) / 2)] + us[int(NR / 2) + 1]) / 2 }'
+        END { while (count == 1 && (getline line <path) > 0) { gsub(/[\t\r]/, "", line); printf "\t%s", line } }'
 }
 
-# Run the command once on a copy of the folder $1. Sets `result` to "ok MICROSECONDS" or "failed CAUSE".
+# Run the command once on a copy of the folder $1. Sets `result` to "failed CAUSE", or to "ok" or "compared" and
+# what the command reported.
 run_once() {
     rm -rf "$work/case" "$work/status"
     cp -R "$1" "$work/case" && chmod -R u+w "$work/case" || exit 2
@@ -109,89 +92,74 @@ run_once() {
     wait "$timer" 2>/dev/null
     timer='' status=$(cat "$work/status" 2>/dev/null)
     end_run
-    said=$(last_line "$work/out")
-    if [ -z "$status" ]; then
-        result="failed did not finish in $timeout s and was ended"
-    elif [ "$status" != 0 ]; then
-        complaint=$(last_line "$work/err")
-        complaint=${complaint:-$said}
-        result="failed exited with status $status${complaint:+: $complaint}"
-    else
-        took=$(microseconds "$said")
-        [ -n "$took" ] || took=$(microseconds "$(profiled)")
-        result="ok $took"
-        [ -n "$took" ] || result="failed printed no time as its last line, and left no usable OpBasicInfo.csv"
-    fi
+    echo probe >"$work/case/.probe" || refuse "the disk of $work is full" # which is not the tiling's fault
+    said=$(last_line "$work/out") profiled=$(profile)
+    case $status:$said$profiled in
+        0:[0-9.]* | 0:*"	"*) if [ -e "$work/case/compared" ]; then result=compared; else result=ok; fi
+            result="$result $said$profiled" ;;
+        0:*) result="failed printed no time as its last line, and left no single OpBasicInfo.csv" ;;
+        :*) result="failed did not finish in $timeout s and was ended" ;;
+        *) complaint=$(last_line "$work/err") && result="failed exited with status $status: ${complaint:-$said}" ;;
+    esac
 }
 
-# Append a line to the problem's results, behind a checksum of the kit, the problem, the earlier lines and itself.
+# Append a line to the problem's results, behind a checksum of the kit, the problem and the line.
 note() {
     line="$(date -u +%Y-%m-%dT%H:%M:%SZ) $1"
-    sum=$({ printf '%s\n' "$seal" "$name" && cat "$log" && printf '%s\n' "$line"; } | cksum)
+    sum=$(printf '%s %s %s' "${seal%%[!0-9]*}" "$name" "$line" | cksum)
     printf '%s %s\n' "${sum%%[!0-9]*}" "$line" >>"$log" || refuse "cannot write to $log"
 }
 
-# Print the problem's next run as "STAGE TILING", or nothing once it is done. Tiling 0 is the vendor's.
-# Stage 0 times every tiling in rounds. Stage N then times their leader, N, and the vendor's in alternating pairs.
-next_run() {
-    LC_ALL=C awk -v count="$count" -v must_win="$must_win" '
-        $3 == "start" { repeats = $4 }
-        $5 == "ok" { us[$3, $4, ++runs[$3, $4]] = $6 + 0 }
-        $5 == "failed" && $4 != 0 { failed[$4] = 1 }
-        function median(tiling,    i, j, sorted) {
-            for (i = 1; i <= repeats; i++) {
-                for (j = i; j > 1 && sorted[j - 1] > us[0, tiling, i]; j--) sorted[j] = sorted[j - 1]
-                sorted[j] = us[0, tiling, i]
-            }
-            return (sorted[int((repeats + 1) / 2)] + sorted[int(repeats / 2) + 1]) / 2
-        }
-        function sweeps(leader, pairs,    i, j) {
-            for (i = 1; i <= pairs; i++) for (j = 1; j <= pairs; j++) if (us[leader, leader, i] >= us[leader, 0, j]) return 0
-            return 1
-        }
-        END {
-            for (round = 0; round < repeats; round++) for (i = 0; i < count; i++) {
-                tiling = (round + (round % 2 ? count - i : i)) % count
-                if (!(tiling in failed) && runs[0, tiling] <= round) { print 0, tiling; exit }
-            }
-            for (tiling = 1; tiling < count; tiling++)
-                if (!(tiling in failed) && (!leader || median(tiling) < median(leader))) leader = tiling
-            if (!leader || (must_win && median(leader) >= median(0))) exit
-            pairs = repeats > 5 ? repeats : 5
-            for (pair = 0; pair < 2 * pairs; pair++) {
-                if (pair == pairs && (!must_win || sweeps(leader, pairs))) exit
-                for (i = 0; i < 2; i++) {
-                    tiling = (pair + i) % 2 ? leader : 0
-                    if (runs[leader, tiling] <= pair) { print leader, tiling; exit }
-                }
-            }
-        }' "$log"
-}
-
-seal=$(cksum <"$kit/checksums") total=$(awk 'END { print NR }' "$kit/problems") number=0 unfinished=0
-seal=${seal%%[!0-9]*}
-while read -r name count must_win <&3; do
-    number=$((number + 1)) log=$kit/results/$name.log lives=1
-    if ! grep -q ' ok [0-9.]' "$log" 2>/dev/null; then
+# Keep the results that a run can go on from: not a line that a full disk tore, nor a failure of the vendor's tiling.
+open_log() {
+    touch "$log" && tr -d '\r' <"$log" |
+        LC_ALL=C awk -v whole="$(wc -l <"$log")" 'NR <= whole + 0 && NF && !($4 == "0" && $5 == "failed")' >"$log.new" &&
+        mv "$log.new" "$log" || refuse "cannot write to $log"
+    if [ "$(wc -l <"$log")" -lt 2 ]; then
         : >"$log"
         note "start $repeats $(printf '%s' "$cann" | tr -d '\r\n')"
     fi
-    echo "[$number/$total] $name" >&2
-    while turn=$(next_run) && [ -n "$turn" ]; do
-        tiling=${turn#* }
-        run_once "$kit/$name/$tiling" "$@" 3<&-
-        note "$turn $result"
-        case $tiling:$result in
-            0:ok*) lives=2 ;; # from now on one failure is forgiven: another tiling may have upset the device
-            0:*)
-                lives=$((lives - 1))
-                printf "  the vendor's tiling: the command %s\n" "${result#failed }" >&2
-                [ $lives -gt 0 ] || { unfinished=$((unfinished + 1)) && break; }
-                ;;
-            *:failed*) printf '  dropped tiling %s: the command %s\n' "$tiling" "${result#failed }" >&2 ;;
-        esac
-    done
-done 3<"$kit/problems"
+}
 
-echo "$((total - unfinished)) of $total problems are measured. Carry $kit back, and run: tiletune collect FOLDER" >&2
-[ $unfinished = 0 ]
+# Print the runs that are still to do, as NUMBER:TILING. The file `rounds` has the order of the tilings in each round.
+pending_runs() {
+    LC_ALL=C awk -v least="$least_pairs" '
+        NR == FNR { order[listed++] = $0; next }
+        $3 == "start" { rounds = $4 + ($4 > least ? $4 : least) }
+        { logged[$3] }
+        END { for (round = 0; round < rounds; round++) for (i = 1; i <= split(order[round % listed], tilings); i++)
+            if (!(++number in logged)) print number ":" tilings[i] }' "$kit/$name/rounds" "$log"
+}
+
+measure_problem() {
+    listed=$(grep " $name/" "$kit/checksums")
+    if [ "$(cd "$kit" && echo "$listed" | cut -d ' ' -f 3 | xargs cksum)" != "$listed" ]; then
+        echo "  skipped: a file of this problem is missing or was altered; copy it again" >&2
+        return 1
+    fi
+    open_log
+    dropped=$(LC_ALL=C awk '$5 == "failed" { printf " %s ", $4 }' "$log") has_run=''
+    for run in $(pending_runs); do
+        tiling=${run#*:} # 0 is the vendor's
+        case $dropped in *" $tiling "*) continue ;; esac
+        run_once "$kit/$name/$tiling" "$@"
+        # Another tiling's crash may have upset the device, so the vendor's gets a second try.
+        case $has_run:$tiling:$result in yes:0:failed*) run_once "$kit/$name/0" "$@" ;; esac
+        note "${run%:*} $tiling $result"
+        case $tiling:$result in
+            0:failed*) printf "  the vendor's tiling: the command %s\n" "${result#failed }" >&2 && return 1 ;;
+            *:failed*) printf '  dropped tiling %s: the command %s\n' "$tiling" "${result#failed }" >&2
+                dropped="$dropped $tiling " ;;
+        esac
+        has_run=yes
+    done
+}
+
+seal=$(cksum <"$kit/checksums") total=$(grep -c '/rounds$' "$kit/checksums") begun=0 measured=0
+for name in $(sed -n 's|^[0-9]* [0-9]* \(.*\)/rounds$|\1|p' "$kit/checksums"); do
+    begun=$((begun + 1)) log=$kit/results/$name.log
+    echo "[$begun/$total] $name" >&2
+    if measure_problem "$@"; then measured=$((measured + 1)); fi
+done
+echo "$measured of $total problems are measured. Carry $kit back, and run: tiletune collect FOLDER" >&2
+[ "$measured" = "$total" ]

@@ -1,6 +1,6 @@
 """Pick the few tilings that are worth a device's time: fast on the simulator, unlike each other, and safe.
 
-The simulator's ten best are often one tiling in ten spellings, and a device would say the same of them all.
+The simulator's ten best are often nearly the same tiling, and a device would give them all the same time.
 """
 
 from collections.abc import Iterator, Sequence
@@ -29,13 +29,14 @@ _LEAST_NOVELTY = 0.01
 
 
 def shortlist(
-    finalists: Finalists, options: Options, model: CostModel, incumbents: Sequence[Tiling] = ()
+    finalists: Finalists, options: Options, model: CostModel | None, incumbents: Sequence[Tiling] = ()
 ) -> list[Tiling]:
-    """The stored winners come first, and then the tiling that would win without a device. The vendor's is left out."""
+    """The incumbents come first, and then the tiling that would win without a device. The vendor's is left out."""
     case, favourite = finalists.case, []
     with suppress(ProblemError):  # nothing safe so far
         favourite = [choose(finalists, options).tiling]
-    _top_up(finalists, options, model)
+    if model is not None:
+        _top_up(finalists, options, model)
     ranked = finalists.ranked()
     steps = [finalists.schedule(tiling).main.steps_by_block for tiling in ranked]
     order = _spread(
@@ -56,7 +57,7 @@ def shortlist(
 
 
 def _top_up(finalists: Finalists, options: Options, model: CostModel) -> None:
-    """Simulate a spread of the cost model's candidates. A search that is sure of itself leaves few finalists."""
+    """Simulate a spread of the cost model's candidates. A search that stops early leaves few finalists."""
     candidates = Candidates(Space(finalists.case, options, for_measuring=True), model)
     candidates.explore(_EFFORT, np.random.default_rng(options.seed))
     if len(candidates):
@@ -67,7 +68,7 @@ def _top_up(finalists: Finalists, options: Options, model: CostModel) -> None:
 
 
 def _spread(times_us: Array, templates: Sequence[str], places: Array, taken: Sequence[int] = ()) -> Iterator[int]:
-    """Every entry not yet taken: next is always the one that is best at being both fast and far from those before.
+    """Every entry not yet taken: next is the one with the highest product of speed and distance from those before.
 
     `places` has a row for each entry: log2 of its cores and of its tiles.
     """

@@ -9,7 +9,7 @@ from ...tiling.case import Case
 from ..records import key_of, options_of
 from ..records.measured import Measurement, next_date, store_measurement
 from ..records.select import Refused, judged
-from .task import Answer
+from .task import Answer, blame
 
 if TYPE_CHECKING:
     from ...db.store import Store
@@ -24,6 +24,8 @@ def commit(store: "Store", case: Case, answer: Answer | Measurement) -> Answer:
         return _put(store, case, answer) if isinstance(answer, Record) else answer
     except WrongField as error:  # this problem's fault, where any other error of the store ends the job
         return f"its record cannot be stored: {error}"
+    except Exception as error:  # checking an earlier record runs the operator's code, which may be a plug-in's
+        return blame(error)
 
 
 def _put(store: "Store", case: Case, record: Record) -> Answer:

@@ -1,5 +1,6 @@
 """The main loop of a job: skip what is stored, tune the rest, and commit each record as it arrives."""
 
+from collections import defaultdict
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -9,13 +10,14 @@ from ...db.location import Db
 from ...db.record import Key, Record, Stamp
 from ...tiling.case import Case
 from ...tiling.errors import InputError
+from ..evaluate import evaluator
 from ..options import Options
 from ..records import key_of, stamp_of
-from ..records.measured import Measurement, incumbents
+from ..records.measured import Measurement
 from ..records.select import reusable
 from ..results import Failure, Result
 from .ledger import Ledger, Progress
-from .order import Order, Sizes, neighbours, weight_us
+from .order import MOST_CALLS, Sizes, TuningQueue, neighbours, weight_us
 from .task import Answer, Task, Tuner, blame
 from .workers import Workers, open_workers
 
@@ -60,43 +62,45 @@ class _Job:
         self, start_workers: Callable[[int], Workers], report: Callable[[Progress], None]
     ) -> Generator[Result | Failure, None, None]:
         with self._store:
-            order = self._plan()
+            queue = self._plan()
             report(self._ledger.progress)
-            if order:
+            if queue:
                 yield from self._ledger.due()
                 with closing(start_workers(len(self._twins))) as workers:
-                    while order:
+                    while queue:
                         yield from self._ledger.due()
-                        ticket, answer = self._next_answer(order, workers)
+                        ticket, answer = self._next_answer(queue, workers)
                         self._settle(ticket, answer)
-                        order.finish(ticket)
+                        queue.finish(ticket)
                         report(self._ledger.progress)
         yield from self._ledger.due()  # after closing: a caller need not ask beyond the last outcome
 
-    def _plan(self) -> Order:
+    def _plan(self) -> TuningQueue:
         """Answer what the store can, and order the rest."""
-        tickets: dict[tuple[Key, Stamp], int] = {}
+        tickets: dict[tuple[Key, Stamp], int] = {}  # with the stamp, since contexts and calibrations share their keys
+        weights_us: dict[int, float] = defaultdict(float)
         for index, case in self._cases.items():
-            if stored := self._stored(case):
+            try:
+                stored, search, weight = self._stored(case), (key_of(case), stamp_of(case)), weight_us(case)
+            except Exception as error:
+                stored = blame(error)
+            if stored:
                 self._ledger.enter(index, stored)
-            else:  # with the stamp, since contexts and calibrations share their keys
-                ticket = tickets.setdefault((key_of(case), stamp_of(case)), index)
+            else:
+                ticket = tickets.setdefault(search, index)
                 self._twins.setdefault(ticket, []).append(index)
-        weights_us = {ticket: weight_us(self._cases[i] for i in twins) for ticket, twins in self._twins.items()}
-        return Order({ticket: key for (key, _), ticket in tickets.items()}, weights_us)
+                weights_us[ticket] += weight
+        return TuningQueue({ticket: key for (key, _), ticket in tickets.items()}, weights_us)
 
     def _stored(self, case: Case) -> Answer | None:
         if self._options.force:
             return None
-        try:
-            return reusable(replace(case), self._store.held(key_of(case)), self._options, self._measured)
-        except Exception as error:
-            return blame(error)
+        return reusable(replace(case), self._store.held(key_of(case)), self._options, self._measured)
 
-    def _next_answer(self, order: Order, workers: Workers) -> tuple[int, Answer | Measurement]:
+    def _next_answer(self, queue: TuningQueue, workers: Workers) -> tuple[int, Answer | Measurement]:
         """Keep the workers busy until some problem is through."""
         while True:
-            while workers.has_room() and (turn := order.start(workers.workers)):
+            while workers.has_room() and (turn := queue.start(workers.workers)):
                 ticket, ignored = turn
                 try:
                     workers.submit(ticket, self._task(ticket, ignored))
@@ -106,19 +110,25 @@ class _Job:
                 return arrived
 
     def _task(self, ticket: int, ignored: set[Sizes]) -> Task:
-        from ...costmodel.library import model_for
-
         case = replace(self._cases[ticket])  # a copy: a tuned case caches its whole space, and the caller keeps it
-        held, near = self._store.held(key_of(case)), neighbours(self._store, key_of(case), ignored)
-        if self._measured:  # a device may clear a withdrawn tiling
-            return Task(case, self._options, near, model_for(case.platform), incumbents(case, held, self._options))
-        return Task(case, replace(self._options, withdrawn=frozenset(held.withdrawn)), near, model_for(case.platform))
+        key, model = key_of(case), evaluator(case).model
+        held, near = self._store.held(key), neighbours(self._store, key, ignored)
+        if not self._measured:
+            return Task(case, replace(self._options, withdrawn=frozenset(held.withdrawn)), near, model)
+        from ..device.lineup import incumbents
+
+        served = incumbents(case, held, self._store.rules(key.op, key.platform), self._options)
+        return Task(case, self._options, near, model, served)  # with the withdrawn tilings, which a device may clear
 
     def _settle(self, ticket: int, answer: Answer | Measurement) -> None:
         from .commit import commit
 
-        found = answer.outcome if isinstance(answer, Measurement) else answer
-        simulations = found.details.get("simulations", 0) if isinstance(found, Record) else None
+        twins, simulations = self._twins.pop(ticket), None
+        record = answer.outcome if isinstance(answer, Measurement) else answer
+        if isinstance(record, Record):
+            simulations = record.details.get("simulations", 0)
+            if calls := sum(self._cases[index].problem.calls or 0 for index in twins):
+                record.details["calls"] = min(calls, MOST_CALLS)
         standing = commit(self._store, replace(self._cases[ticket]), answer)
-        for index in self._twins.pop(ticket):
+        for index in twins:
             self._ledger.enter(index, standing, simulations if index == ticket else None)

@@ -1,6 +1,5 @@
 """Count a job's outcomes as they arrive, and give them out in input order."""
 
-import pickle
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -24,7 +23,7 @@ class Ledger:
     def __init__(self, items: Sequence[Case | Failure]) -> None:
         self._items = items
         self._given = 0
-        self._held: dict[int, bytes] = {}  # pickled, since most of a long job may wait behind its first line
+        self._held: dict[int, tuple[Answer, int | None]] = {}
         self._done = self._cached = self._failed = 0
         for index, item in enumerate(items):
             if isinstance(item, Failure):
@@ -36,7 +35,7 @@ class Ledger:
 
     def enter(self, index: int, answer: Answer, simulations: int | None = None) -> None:
         """`simulations` is None for a record that was already stored."""
-        self._held[index] = pickle.dumps((answer, simulations))
+        self._held[index] = answer, simulations
         self._done += 1
         self._failed += isinstance(answer, str)
         self._cached += isinstance(answer, Record) and simulations is None
@@ -46,7 +45,7 @@ class Ledger:
         while self._given in self._held:
             item, held = self._items[self._given], self._held.pop(self._given)
             self._given += 1
-            yield item if isinstance(item, Failure) else _outcome(item, *pickle.loads(held))
+            yield item if isinstance(item, Failure) else _outcome(item, *held)
 
 
 def _outcome(case: Case, answer: Answer, simulations: int | None) -> Result | Failure:

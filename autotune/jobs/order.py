@@ -1,12 +1,12 @@
 """Decide which problem is tuned next, and which of the job's own results it may start from.
 
-Hints can change a winner, so they must not depend on which worker finished first. The shapes of one family lend each
-other knobs. Each starts from a fixed number of the family's earlier shapes: it waits for those, and ignores the rest
-even if they are done. Up to four workers, that number does not depend on how many there are.
+Hints can change a winner, so they must not depend on which worker finished first. A search takes hints from
+neighbours in its family, but only from a fixed number of those tuned before it: it waits for these, and ignores the
+rest even if they are done. Up to four workers, that number does not depend on how many there are.
 """
 
 import heapq
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ...db.reader import Reader
@@ -16,16 +16,14 @@ from ..options import NEIGHBOURS
 
 Sizes = tuple[int, ...]
 
-_LEAST_LAG, _LAG_PER_WORKER = 16, 4  # in shapes: room for the other workers to pass one slow problem
+MOST_CALLS = 2**62
+_LEAST_LAG, _LAG_PER_WORKER = 16, 4  # recent shapes that are not waited for, so that a slow one idles no worker
 _BYTES_PER_US = 1e6  # a nominal 1 TB/s, to rank problems without a profiled time among those with one
 
 
-def weight_us(cases: Iterable[Case]) -> float:
-    """Roughly how long the workload spends in these problems; 0 where calls are unknown."""
-    return sum(
-        min(case.problem.calls or 0, 2**63) * (case.problem.profile_us or case.form.moved_bytes / _BYTES_PER_US)
-        for case in cases
-    )
+def weight_us(case: Case) -> float:
+    """Roughly how long the workload spends in this problem; 0 where calls are unknown."""
+    return min(case.problem.calls or 0, MOST_CALLS) * (case.problem.profile_us or case.form.moved_bytes / _BYTES_PER_US)
 
 
 @dataclass
@@ -34,12 +32,12 @@ class _Family:
     started: int = 0
     settled: int = 0  # this many leading shapes have all finished
 
-    def lenders(self, workers: int) -> int:
-        """How many leading shapes the next one starts from. The lag grows from nothing, for short sweeps' sake."""
+    def awaited(self, workers: int) -> int:
+        """How many leading shapes the next one waits for: at least half, so that short sweeps get hints too."""
         return max(self.started // 2, self.started - max(_LEAST_LAG, _LAG_PER_WORKER * workers))
 
 
-class Order:
+class TuningQueue:
     """Hands out the heaviest problem that need not wait. A problem's ticket is its place in the input."""
 
     def __init__(self, keys: Mapping[int, Key], weights_us: Mapping[int, float]) -> None:
@@ -61,11 +59,11 @@ class Order:
             rank = heapq.heappop(self._heads)
             ticket = self._tickets[rank]
             family = self._family(ticket)
-            lenders = family.lenders(workers)
-            if family.settled < lenders:
+            awaited = family.awaited(workers)
+            if family.settled < awaited:
                 waiting.append(rank)
                 continue
-            found = ticket, {self._keys[self._tickets[r]].sizes for r in family.ranks[lenders : family.started]}
+            found = ticket, {self._keys[self._tickets[r]].sizes for r in family.ranks[awaited : family.started]}
             self.running.add(ticket)
             family.started += 1
             waiting += family.ranks[family.started : family.started + 1]

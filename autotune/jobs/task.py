@@ -1,24 +1,32 @@
 """One problem's work, with everything it needs: whoever runs it reads neither the store nor the user's files."""
 
+import pickle
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Protocol
 
 from ...db.record import Record
 from ...tiling.case import Case
 from ...tiling.errors import StoreError, TiletuneError
 from ...tiling.operator import Tiling
 from ..options import Options
-from ..records import Hint, hints
+from ..records import hints
 from ..records.measured import Measurement
 
 if TYPE_CHECKING:
     from ...costmodel.model import CostModel
 
-Tuner = Callable[
-    [Case, Options, Sequence[Hint], "CostModel", Sequence[Tiling]], Measurement
-]  # the tilings are incumbents
+Tuner = Callable[..., Measurement]  # takes the arguments of `tune_case`, and then the incumbents
 Answer = Record | str  # the text says why there is no record
+
+
+class Work(Protocol):
+    """A picklable task for any worker. Its case tells which compiled code it will need."""
+
+    @property
+    def case(self) -> Case: ...
+
+    def run(self) -> Any: ...
 
 
 @dataclass(frozen=True)
@@ -26,8 +34,8 @@ class Task:
     case: Case
     options: Options
     neighbours: Sequence[Record]
-    model: "CostModel"
-    incumbents: Sequence[Tiling] = ()  # the stored winners, for a device to run again
+    model: "CostModel | None"
+    incumbents: Sequence[Tiling] = ()  # what the store serves now, for a device to run too
 
     def run(self, tuner: Tuner | None = None) -> Record | Measurement:
         from ..search.tune import tune_case
@@ -36,7 +44,15 @@ class Task:
         return tuner(*search, self.incumbents) if tuner else tune_case(*search)
 
 
-def blame(error: Exception) -> str:
+def run_pickled(task: bytes) -> Any:
+    """What a worker does. Errors return as text, because not every exception survives pickling."""
+    try:
+        return pickle.loads(task).run()
+    except Exception as error:
+        return blame(error)
+
+
+def blame(error: BaseException) -> str:
     """The text of one problem's failure. Ctrl-C and errors of the store are no problem's fault, and are raised."""
     link: BaseException | None = error
     while link is not None:

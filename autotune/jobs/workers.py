@@ -3,9 +3,9 @@
 import os
 from typing import Any, Protocol
 
+from ...tiling.errors import InputError
 from ..options import Options
-from .task import Tuner, blame
-from .work import Work
+from .task import Tuner, Work, blame
 
 _PROBLEMS_PER_WORKER = 20  # default searches that take about as long as a worker takes to start
 
@@ -79,4 +79,7 @@ def open_workers(
         return InProcess(tuner)
     from .processes import Processes
 
-    return Processes(min(jobs, problems))
+    try:
+        return Processes(min(jobs, problems))
+    except OSError as error:
+        raise InputError(f"a worker process cannot be started ({error}); --jobs 1 needs none") from None

@@ -5,19 +5,14 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, NamedTuple
 
-from ...db.reader import Held
 from ...db.record import DeviceRun, Record
 from ...tiling.case import Case
 from ...tiling.operator import Tiling
-from ..options import Options
 from . import digest_of, key_of, stored_problem
 from .origin import files_of
-from .select import Usable, judged
 
 if TYPE_CHECKING:
     from ...db.store import Store
-
-_MOST_INCUMBENTS = 4
 
 
 class Measurement(NamedTuple):
@@ -26,14 +21,6 @@ class Measurement(NamedTuple):
     outcome: Record | str  # the text says why there is no record
     ran: Sequence[Tiling] = ()
     failed: Mapping[Tiling, str] = {}
-
-
-def incumbents(case: Case, held: Held, options: Options) -> list[Tiling]:
-    """The stored winners that a new measurement must include. Withdrawn ones come too, so that they can be cleared."""
-    verdicts = judged(case, Held(held.records), options, deploying=True)
-    tilings = dict.fromkeys(verdict.tiling for verdict in verdicts if isinstance(verdict, Usable))
-    others = [tiling for tiling in tilings if tiling != case.rule]
-    return sorted(others, key=lambda tiling: digest_of(case, tiling) in held.withdrawn)[:_MOST_INCUMBENTS]
 
 
 def next_date(known: Iterable[Record | DeviceRun]) -> datetime:

@@ -2,19 +2,14 @@
 
 import csv
 import json
-import struct
 from dataclasses import replace
 
-import pytest
-
 from tiletune.autotune.deploy import export
-from tiletune.autotune.deploy.files.msprof import write_case
 from tiletune.autotune.options import Options
 from tiletune.autotune.search.tune import tune_case
 from tiletune.db.interchange import read_records
 from tiletune.db.record import Policy
 from tiletune.db.store import Store
-from tiletune.tiling.errors import InputError
 
 
 def test_bin_has_a_file_per_problem_with_that_calls_values(shelf, tmp_path):
@@ -30,32 +25,6 @@ def test_bin_has_a_file_per_problem_with_that_calls_values(shelf, tmp_path):
         assert (out / line["path"]).read_bytes() == tiling.data
         assert (line["tiling_key"], line["block_dim"], line["evidence"]) == (tiling.key, tiling.block_dim, "simulated")
         assert line["workspace_bytes"] == case.operator.deployment.workspace_bytes(case.form, case.rule)
-
-
-def test_an_msprof_case_names_files_that_exist(shelf, tmp_path):
-    case = shelf.case("Transpose", [[30, 50]], "float16", perm=[-1, 0])
-    shelf.put(case)
-    (outcome,) = export([case], shelf.db, "msprof", tmp_path / "out")
-    config, folder = json.loads(outcome.path.read_text()), outcome.path.parent
-    assert (config["tiling_key"], config["blockdim"]) == (outcome.tiling.key, outcome.tiling.block_dim)
-    assert "FILL_IN" in config["kernel_path"] and "not been run on a device" in (folder / "README.txt").read_text()
-    ((x, perm, y, workspace, tiling),) = (each["param_desc"] for each in config["test_cases"])
-    assert (folder / x["data_path"]).read_bytes() == bytes(3000)
-    assert (folder / perm["data_path"]).read_bytes() == struct.pack("<2q", 1, 0)
-    assert (y["shape"], workspace["user_workspace_size"]) == ([1500], 16 * 2**20)
-    assert (folder / tiling["tiling_data_path"]).read_bytes() == outcome.tiling.data
-    assert tiling["tiling_data_size"] == len(outcome.tiling.data)
-
-
-@pytest.mark.parametrize(
-    ("dtype", "attrs", "data"),
-    [("float16", {"exponent": 2}, "0040"), ("bfloat16", {"exponent": 0.5}, "003f"), ("int16", {}, "0500")],
-)
-def test_an_msprof_case_carries_the_exponent(shelf, tmp_path, dtype, attrs, data):
-    case = shelf.case(dtype=dtype, **attrs)
-    config = write_case(case, case.rule, tmp_path / "case", kernel_path="pow.o")
-    assert json.loads(config.read_text())["kernel_path"] == "pow.o"
-    assert (tmp_path / "case" / "input1.bin").read_bytes().hex() == data
 
 
 def test_json_merges_back_without_loss(shelf, tmp_path):
@@ -94,37 +63,6 @@ def test_csv_has_a_row_per_problem(shelf, tmp_path):
     assert (tuned["name"], tuned["evidence"], tuned["speedup"]) == ("'=1+1", "measured", "2.0")
     assert (int(tuned["tiling_key"]), bytes.fromhex(tuned["bytes"])) == (record.tiling_key, record.data)
     assert "not tuned" in untuned["error"] and not untuned["speedup"]
-
-
-def arguments_of(case, folder):
-    (only,) = json.loads(write_case(case, case.rule, folder).read_text())["test_cases"]
-    return [(each["param_type"], each.get("type"), each.get("shape")) for each in only["param_desc"]]
-
-
-@pytest.mark.parametrize(("dtype", "written"), [("hifloat8", "uint8"), ("float8_e5m2", "uint8"), ("int16", "int16")])
-def test_an_msprof_case_has_only_types_that_the_profiler_knows(shelf, tmp_path, dtype, written):
-    x, _, y, *_ = arguments_of(shelf.case("Transpose", [[30, 50]], dtype, perm=[1, 0]), tmp_path)
-    assert (x, y) == (("input", written, [30, 50]), ("output", written, [1500]))
-
-
-def test_an_msprof_case_leaves_room_for_an_overrun(shelf, tmp_path):
-    case = shelf.case("SimThreadExponential", [[200_000]], platform="910B2")
-    assert ("output", "float32", [201_536]) in arguments_of(case, tmp_path)
-
-
-@pytest.mark.parametrize("name", ["README.txt", "input0.bin", "msprof.json"])
-def test_an_msprof_case_replaces_only_an_earlier_one(shelf, tmp_path, name):
-    assert arguments_of(shelf.case(), tmp_path / "ours") == arguments_of(shelf.case(), tmp_path / "ours")
-    (tmp_path / name).write_text("mine")
-    with pytest.raises(InputError, match=name):
-        arguments_of(shelf.case(), tmp_path)
-    assert (tmp_path / name).read_text() == "mine"
-
-
-def test_an_msprof_case_has_every_output_with_its_own_type(shelf, tmp_path):
-    case = shelf.case("AddRmsNorm", [[8, 256], [8, 256], [256]], "bfloat16", platform="910B2")
-    outputs = [rest for kind, *rest in arguments_of(case, tmp_path) if kind == "output"]
-    assert outputs == [["bfloat16", [2048]], ["float32", [8]], ["bfloat16", [2048]]]
 
 
 def test_a_large_export_is_summed_up_and_names_what_is_not_tuned(shelf, cli, jsonl, tmp_path):

@@ -32,4 +32,4 @@ def case_of():
 
 @pytest.fixture
 def case(case_of):
-    return case_of("Pow", ((300000,), ()), "float32")
+    return case_of("Pow", ((70000,), ()), "float32")

@@ -31,7 +31,6 @@ def profile(path, us):
         ("no-such-timer --fast", {}, "no-such-timer: no such program"),
         ("true 'open", {}, "no closing quotation"),
         (__file__, {}, "not executable"),
-        ("true", {"repeats": 0}, "repeats"),
         ("true", {"run_timeout": float("nan")}, "measure-timeout"),
     ],
 )

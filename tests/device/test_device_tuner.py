@@ -1,11 +1,12 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from tiletune.autotune.device import device_tuner, shortlist
-from tiletune.autotune.device.folder import case_folder
+from tiletune.autotune.device.folder import launch_files
 from tiletune.autotune.evaluate.port import PortEvaluator
 from tiletune.autotune.options import Options
 from tiletune.autotune.results import result_of
@@ -44,7 +45,7 @@ def test_the_device_overrules_the_simulator(case, tune):
     assert simulated.time_us < simulated.rule_time_us
     assert (result.evidence, result.best, result.time_us, result.speedup, warnings) == ("measured", case.rule, 9, 1, [])
     assert result.reason == "kept the vendor's tiling: nothing was faster on the device"
-    assert record.details.keys() == simulated.details.keys() | {"measurements"}
+    assert record.details.keys() == simulated.details.keys() | {"measurements", "output_compared"}
     assert record.policy == simulated.policy
 
 
@@ -82,23 +83,46 @@ def test_a_baseline_that_cannot_be_measured_fails_its_problem(case, tune):
 
 
 def test_an_unsafe_baseline_is_announced_and_never_wins(unsafe, tune):
-    record, warnings = tune(unsafe, "print(1 if launch['harm'] else 2)")
+    record, warnings = tune(unsafe, "print(100 if launch['harm'] else 200)")
     result = result_of(unsafe, record)
     assert result.best != unsafe.rule and result.speedup == 0.5
     assert "overruns UB" in result.rule_harm and "overruns UB" in warnings[0]
-    assert "candidates failed" in tune(unsafe, "print(1 if launch['harm'] else 'crash')")[0]
+    assert "candidates failed" in tune(unsafe, "print(100 if launch['harm'] else 'crash')")[0]
 
 
-def test_the_folder_describes_the_launch_and_is_removed(case_of):
+@pytest.mark.parametrize(("vendor", "others"), [(10, 0.5), (0.009, 0.008)], ids=["no work done", "milliseconds"])
+def test_a_time_far_below_the_floor_is_a_failed_run(case, tune, vendor, others):
+    error, _ = tune(case, f"print({vendor} if launch['baseline'] else {others})")
+    assert "no tiling can take less than" in error
+
+
+@pytest.mark.parametrize(("which", "compared"), [("True", True), ("False", False), ("launch['baseline']", False)])
+def test_a_record_says_whether_the_winner_s_output_was_compared(case, tune, which, compared):
+    record, _ = tune(case, f"if {which}: (folder / 'compared').touch()\nprint(10 if launch['baseline'] else 8)")
+    assert (record.speedup, result_of(case, record).output_compared) == (1.25, compared)
+
+
+def test_the_folder_describes_the_launch(case_of):
     case = case_of(
         "SimThreadExponential", ((5000,),), "float32", "Ascend910B2", count=5000, lambd=2.0, seed=7, offset=4
     )
-    with case_folder(case, case.rule) as folder:
-        launch, data = json.loads((folder / "case.json").read_text()), (folder / "tiling.bin").read_bytes()
-    assert (data, case.parse_tiling(launch)) == (case.rule.data, case.rule)
+    files = launch_files(case, case.rule)
+    launch = json.loads(files["case.json"])
+    assert (files["tiling.bin"], case.parse_tiling(launch)) == (case.rule.data, case.rule)
     assert launch.items() >= case.problem.to_json().items()
     assert launch["workspace_bytes"] == case.operator.deployment.workspace_bytes(case.form, case.rule)
-    assert not folder.exists()
+
+
+def test_each_run_s_folder_is_removed(case, tune, tmp_path):
+    tune(case, "(here / 'seen').write_text(str(folder)); sys.exit(1)")
+    assert not Path((tmp_path / "seen").read_text()).exists()
+
+
+def test_without_a_cost_model_the_finalists_are_shortlisted(case):
+    finalists = find_finalists(case, Options())
+    simulated = set(finalists.times_us)
+    chosen = shortlist.shortlist(finalists, Options(), None)
+    assert chosen and set(chosen) <= simulated
 
 
 def test_the_shortlist_is_varied_even_after_a_short_search(case):

@@ -26,7 +26,7 @@ def test_runs_are_repeated_and_interleaved():
     outcome, runs, _ = race(lambda entrant, _: {"-": 10, "a": 9, "b": 5, "c": 20}[entrant], repeats=3)
     assert outcome == ("b", {"-": 10, "a": 9, "b": 5, "c": 20}, (2, 2), None)
     assert [sorted(runs[at : at + 4]) for at in (0, 4, 8)] == [list("-abc")] * 3
-    assert runs[12:] == "-bb--bb--b"
+    assert runs[12:] == "-bb-" * 4
 
 
 @pytest.mark.parametrize(("min_gain", "winner"), [(3, "-"), (1, "a"), (0, "a")])

@@ -5,12 +5,11 @@ from dataclasses import replace
 
 import pytest
 
-from tiletune.autotune.records import make_record
+from tiletune.autotune.records import make_record, policy_of
 from tiletune.autotune.records.measured import Measurement
 from tiletune.autotune.search import tune as tuner
-from tiletune.db.record import Policy
 from tiletune.tiling.case import resolve
-from tiletune.tiling.problem import Problem
+from tiletune.tiling.problem import CONTEXTS, Problem
 
 
 @pytest.fixture
@@ -46,7 +45,9 @@ class Search:
             raise error
         details = {"rule_harm": None, "speedup_range": [1, 1], "bound_us": 1.0, "reason": "", "unconfirmed": []}
         details |= {"simulations": 7, "timed_out": self.timed_out}
-        policy = Policy(options.same_key, options.min_gain, "data")
+        details["searches"] = [] if self.timed_out else [list(options.search)]
+        details["context_speedups"] = dict.fromkeys(CONTEXTS, 1.0)
+        policy = policy_of(options, "data")
         record = make_record(case, policy, self.evidence, case.rule, (self.time_us, 10.0), details)
         return record if incumbents is None else Measurement(record)
 

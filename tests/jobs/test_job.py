@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from tiletune.autotune.evaluate.port import PortEvaluator
 from tiletune.autotune.jobs import Progress, run_job, workers
 from tiletune.autotune.options import Options
 from tiletune.autotune.records import key_of
@@ -66,7 +67,7 @@ def test_one_key_is_tuned_once_and_keeps_each_calls_fields(search, case, db):
 
 
 def test_two_calibrations_of_one_chip_are_both_tuned(search, case, db, monkeypatch):
-    monkeypatch.setattr("tiletune.costmodel.library.model_for", lambda platform: None)
+    monkeypatch.setattr(PortEvaluator, "model", None)
     first = case(1000)
     name, value = next(iter(first.platform.timing.items()))
     second = replace(first, platform=first.platform.with_timing({name: value + 1}))
@@ -102,6 +103,24 @@ def test_failures_cost_only_their_problem_and_are_counted(search, case, db):
     assert errors == ["unknown operator", None, "too big", "too big", "KeyError: 'tile'", None]
     assert outcomes[0] is unread and outcomes[3].problem["name"] == "twin"
     assert seen == [Progress(2, 6, 1, 1), Progress(4, 6, 1, 3), Progress(5, 6, 1, 4), Progress(6, 6, 1, 4)]
+
+
+@pytest.mark.parametrize("error", [StopIteration(), KeyError("tile")])
+@pytest.mark.parametrize("method", ["rule"])
+@pytest.mark.parametrize("command", ["tune", "compare"])
+def test_an_exception_in_an_operator_s_code_costs_one_line(case, cli, jsonl, monkeypatch, command, method, error):
+    cases = [case(size) for size in (1001, 2002, 3003)]
+    usual = getattr(type(cases[0].operator), method)
+
+    def faulty(operator, problem_or_form, *rest):
+        if "2002" in repr(problem_or_form):
+            raise error
+        return usual(operator, problem_or_form, *rest)
+
+    monkeypatch.setattr(type(cases[0].operator), method, faulty)
+    done = cli(command, jsonl(*(case.problem.to_json() for case in cases)), "--json")
+    assert done.status == 1 and len(done.lines) == 3
+    assert [type(error).__name__ in line["error"] for line in done.lines if "error" in line] == [True]
 
 
 def test_an_unusable_record_is_replaced_however_fast_it_claims_to_be(search, case, db):

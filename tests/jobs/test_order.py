@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from tiletune.autotune.jobs.order import Order, neighbours
+from tiletune.autotune.jobs.order import TuningQueue, neighbours
 from tiletune.autotune.options import Options
 from tiletune.db.record import Key
 from tiletune.db.store import Store
@@ -21,17 +21,17 @@ def test_neighbours_are_those_of_a_serial_job(search, case, tmp_path, workers):
     keys, record = keys_of("aab" * 30), search(case(1000), Options(), [], None)
 
     def play(workers):
-        order, rng, lent = Order(keys, dict.fromkeys(keys, 0.0)), random.Random(workers), {}
+        order, rng, hinted = TuningQueue(keys, dict.fromkeys(keys, 0.0)), random.Random(workers), {}
         with Store(tmp_path / f"{workers}.db") as store:
             while order:
                 if len(order.running) < workers and (turn := order.start(workers)):
-                    lent[turn[0]] = [near.key for near in neighbours(store, keys[turn[0]], turn[1])]
+                    hinted[turn[0]] = [near.key for near in neighbours(store, keys[turn[0]], turn[1])]
                 else:
                     running = sorted(order.running)
                     (ticket,) = rng.choices(running, [30**place for place in range(len(running))])  # mostly the newest
                     store.put(replace(record, key=keys[ticket]))
                     order.finish(ticket)
-        return lent
+        return hinted
 
     serial = play(1)
     assert list(serial) == list(keys) and len(serial[89]) == 3
@@ -40,7 +40,7 @@ def test_neighbours_are_those_of_a_serial_job(search, case, tmp_path, workers):
 
 def test_a_waiting_family_holds_up_no_other():
     keys = keys_of("aaab")
-    order = Order(keys, dict.fromkeys(keys, 0.0))
+    order = TuningQueue(keys, dict.fromkeys(keys, 0.0))
     assert [order.start(4)[0] for _ in range(3)] == [0, 1, 3]
     assert order.start(4) is None
     order.finish(0)
@@ -49,7 +49,7 @@ def test_a_waiting_family_holds_up_no_other():
 
 def test_one_sweep_fills_many_workers():
     keys = keys_of("a" * 1000)
-    order, rounds = Order(keys, dict.fromkeys(keys, 0.0)), 0
+    order, rounds = TuningQueue(keys, dict.fromkeys(keys, 0.0)), 0
     while order:
         while len(order.running) < 100 and order.start(100):
             pass

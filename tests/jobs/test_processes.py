@@ -6,7 +6,6 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
-from functools import partial
 
 import psutil
 import pytest
@@ -64,7 +63,7 @@ def test_two_workers_match_one_and_survive_bad_problems(sweep, trapped, tmp_path
     harmful = [trapped(1000), trapped(2000, int, "x")]
     *results, killed, raised = run_job(cases + harmful, Options(), tmp_path / "2.db", jobs=2)
     assert results == serial and all(isinstance(result, Result) for result in results)
-    assert "worker process died: SIGKILL" in killed.error
+    assert "two worker processes died" in killed.error
     assert raised.error.startswith("ValueError: invalid literal")
 
 
@@ -85,8 +84,8 @@ def test_workers_that_die_before_their_task_cost_nothing_and_closing_ends_busy_o
 
 
 def test_workers_that_cannot_start_end_the_job(sweep, db, monkeypatch):
-    monkeypatch.setattr(processes, "_get_ready", partial(os._exit, 3))
-    with pytest.raises(InputError, match=r"die as they start: EXIT\(3\)"):
+    monkeypatch.setattr(processes, "_prepare_worker", os._exit)
+    with pytest.raises(InputError, match="die as they start"):
         list(run_job(sweep(4), Options(), db, jobs=2))
 
 
@@ -95,12 +94,22 @@ def test_a_stopped_script_leaves_its_results_and_no_workers(tmp_path, db, stop, 
     with script(tmp_path, 500) as client:
         assert [client.stdout.readline() for _ in range(3)] == ["False\n"] * 3
         assert len(children(client.pid)) == 2
-        os.killpg(client.pid, stop)  # as a terminal does
+        (os.killpg if stop == signal.SIGINT else os.kill)(client.pid, stop)  # a terminal signals the whole group
         output, errors = client.communicate(timeout=60)  # workers hold its standard error open while they live
     assert client.returncode == status and "Traceback" not in errors
     assert errors == "" or stop == signal.SIGKILL  # after a kill, loky says that it is freeing semaphores
     with Reader(db) as reader:
         assert 3 + len(output.split()) <= len(list(read_records(reader.location))) < 500
+
+
+def test_ctrl_c_while_workers_start_prints_no_traceback(tmp_path):
+    with script(tmp_path, 500) as client:
+        while len(children(client.pid)) < 2:
+            time.sleep(0.01)
+        time.sleep(0.1)  # they are importing
+        os.killpg(client.pid, signal.SIGINT)
+        _, errors = client.communicate(timeout=60)
+    assert (client.returncode, errors) == (130, "")
 
 
 def test_a_cached_job_loads_no_search(search, sweep, tmp_path, db):

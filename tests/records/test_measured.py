@@ -6,8 +6,14 @@ from dataclasses import replace
 import pytest
 
 import tiletune
+from tiletune.autotune.device import lineup
 from tiletune.db.interchange import read_records
 from tiletune.db.store import Store
+
+
+@pytest.fixture
+def problem():
+    return {"op": "Pow", "shapes": [[70000], []], "dtype": "float32", "platform": "Ascend950PR_9599"}
 
 
 def served(problem, db=None):
@@ -16,7 +22,7 @@ def served(problem, db=None):
 
 @pytest.mark.parametrize("flags", [["--force"], ["--min-gain", 1]], ids=["the same policy", "another"])
 def test_a_new_measurement_replaces_a_faster_one(measure, problem, tmp_path, flags):
-    assert measure(10, 0.8).lines[0]["speedup"] == 12.5
+    assert measure(25, 2).lines[0]["speedup"] == 12.5
     (again,) = measure(10, 14, *flags).lines
     assert (again["speedup"], again["evidence"], again["cached"]) == (1, "measured", False)
     assert tiletune.lookup(problem).tiling == tiletune.rule(problem)
@@ -24,7 +30,7 @@ def test_a_new_measurement_replaces_a_faster_one(measure, problem, tmp_path, fla
 
 
 def test_a_new_measurement_replaces_one_from_a_clock_that_is_ahead(measure):
-    measure(10, 0.8)
+    measure(25, 2)
     with Store() as store:
         store.put(replace(next(read_records(store.location)), created="2999-01-01T00:00:00+00:00"))
     assert measure(10, 14, "--force").lines[0]["speedup"] == 1
@@ -34,12 +40,22 @@ def test_a_run_that_timed_no_candidate_is_an_error_and_no_verdict(measure):
     done = measure(10, None)
     assert done.status == 1 and "failed on the device" in done.lines[0]["error"]
     with Store() as store:
-        assert list(store.entries()) == []
+        assert list(read_records(store.location)) == []
     assert measure(10, 8).lines[0]["speedup"] == 1.25
 
 
+def test_a_rule_s_tiling_is_measured_and_nothing_is_served_after_all_failed(measure, monkeypatch):
+    member = {"op": "RmsNorm", "shapes": [[20, 8, 128], [128]], "dtype": "bfloat16", "platform": "Ascend910B2"}
+    tiletune.distil(member | {"shapes": [["n=19..21", 8, 128], [128]]})
+    distilled, vendors, seen = served(member), tiletune.rule(member).data.hex(), []
+    assert distilled != vendors
+    monkeypatch.setattr(lineup, "shortlist", lambda finalists, options, model, incumbents: list(incumbents))
+    assert measure(80, seen.append, row=member).status == 1
+    assert (seen, served(member)) == ([distilled], vendors)
+
+
 def test_a_winner_that_now_fails_is_withdrawn_everywhere_until_it_is_cleared(measure, problem, cli, tmp_path):
-    tiletune.tune(problem | {"shapes": [[300032], []]})  # lends the very knobs that fail
+    tiletune.tune(problem | {"shapes": [[70032], []]})  # lends the very knobs that fail
     winner = tiletune.tune(problem).best.data.hex()
     assert measure(6, lambda data: 2 if data == winner else 3).lines[0]["best"]["bytes"] == winner
 

@@ -148,8 +148,18 @@ def _rounds_the_sum(form: AddRmsNormForm, mode: int) -> tuple[bool, bool]:
     return (mode not in (BY_ROW, SPLIT), mode != BY_ROW) if form.dtype == "bfloat16" else (True, True)
 
 
+class _Deployment(norm.NormDeployment):
+    output_names = _OUTPUTS["all"]
+
+    def launch_workspace_bytes(self, form: AddRmsNormForm, tiling: Tiling) -> int:
+        """Without the output x, the kernel of ops-nn 9.0.0 keeps the sum in its workspace, in float32."""
+        sum_bytes = 4 * form.output_elements if form.outputs == "y" else 0
+        return self.workspace_bytes(form, tiling) + sum_bytes
+
+
 class AddRmsNorm(norm.Norm[AddRmsNormForm]):
     name = "AddRmsNorm"
+    deployment = _Deployment()
     input_count = 3
     attrs: tuple[str, ...] = ("epsilon", "outputs")
     near_misses: Mapping[str, str] = {

@@ -168,7 +168,7 @@ def _float32(number: float) -> float:
     return rounded
 
 
-class _Deployment(Deployment):
+class NormDeployment(Deployment):
     def workspace_bytes(self, form: Form, tiling: Tiling | None = None) -> int:
         return VENDOR_WORKSPACE_BYTES + 256
 
@@ -176,7 +176,7 @@ class _Deployment(Deployment):
 class Norm(Operator[F]):
     archs = ("c220",)
     dtypes = ("float16", "float32", "bfloat16")  # in the order of AddRmsNorm's keys
-    deployment = _Deployment()
+    deployment = NormDeployment()
     timing_groups = ("reductions", "queues")
 
     def call_fields(self, problem: Problem) -> Fields:

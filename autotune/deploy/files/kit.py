@@ -1,10 +1,11 @@
-"""The `kit` format: each problem's finalists beside the vendor's tiling, and a shell script that times them."""
+"""The `kit` format: each problem's finalists beside the vendor's tiling, and shell scripts that time them."""
 
 import json
 import os
+import random
 import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib.resources import files as package_files
@@ -13,63 +14,72 @@ from pathlib import Path
 import msgspec
 
 from ....db.reader import Held
+from ....db.record import StoredRule
 from ....tiling.errors import InputError, ProblemError
 from ....tiling.writing import drafts_in, writing
 from ... import device
 from ...device.folder import launch_files, write_files
 from ...device.kit import CHECKSUMS, MANIFEST, RESULTS, Manifest, Packed, checksums, listed_files
-from ...device.tuner import line_up
+from ...device.lineup import incumbents, line_up
 from ...options import Options
 from ...records import key_of, options_of, policy_of, stamp_of
-from ...records.measured import incumbents, next_date
+from ...records.measured import next_date
 from ...records.origin import files_of
 from ...results import Failure
 from ..outcome import Exported
 from ..selection import Pick, Stored, picks
 
+_SCRIPTS = "run.sh", "msprof.sh"
+_DISTINCT_ROUNDS = 8  # shuffled orders, each followed by its reverse. The runner starts over if it needs more
+
 
 @dataclass
-class _Wanted:
-    """The problems that one measurement will answer, under the first of them."""
+class _Problem:
+    """The given problems that one measurement will answer, under the first of them."""
 
     pick: Pick
     held: Held
-    saved_us: float = 0.0
-    spent_us: float = 0.0
-    outcome: Path | str = ""  # its folder, or why it has none
+    spent_us: float = 0.0  # by the baseline, over all calls
+    packed: Packed | str = ""  # or why it is left out
+
+    @property
+    def priority(self) -> tuple[float, float]:
+        return self.spent_us * (1 - 1 / self.pick.record.speedup), self.spent_us
 
 
-def write(stored: Iterable[Stored], out: Path, wanted: Options) -> list[Exported | Failure]:
-    earlier, stored = _earlier_files(out), list(stored)
-    distinct: dict[object, _Wanted] = {}
-    given: list[tuple[Pick, _Wanted] | Failure] = []
-    for (_, held, _), pick in zip(stored, picks(stored, wanted)):
-        if isinstance(pick, Failure):
-            given.append(pick)
-            continue
-        problem, record = pick.case.problem, pick.record
-        each = distinct.setdefault((key_of(pick.case), stamp_of(pick.case)), _Wanted(pick, held))
-        spent_us = (1 if problem.calls is None else problem.calls) * (problem.profile_us or record.rule_time_us)
-        each.spent_us += spent_us
-        each.saved_us += spent_us * (1 - 1 / record.speedup)
-        given.append((pick, each))
+def write(
+    stored: Sequence[Stored], out: Path, wanted: Options, rules: Sequence[StoredRule]
+) -> list[Exported | Failure]:
+    earlier, given = _earlier_files(out), list(picks(stored, wanted))
+    problems: dict[object, _Problem] = {}
+    for source, pick in zip(stored, given):
+        if not isinstance(pick, Failure):
+            problem = problems.setdefault(_identity(pick), _Problem(pick, source.held))
+            problem.spent_us += _spent_us(pick, source.held)
 
-    files, packed, lines = dict[str, bytes](), dict[int, Packed](), list[str]()
-    for each in sorted(distinct.values(), key=lambda each: (-each.saved_us, -each.spent_us)):
+    files: dict[str, bytes] = {}
+    for number, problem in enumerate(sorted(problems.values(), key=lambda each: each.priority, reverse=True), 1):
         try:
-            packed[id(each)], must_win = _pack(each, _folder_name(len(lines) + 1, each.pick), wanted, files)
+            problem.packed = _pack(problem, _folder_name(number, problem.pick), wanted, rules, files)
         except ProblemError as error:
-            each.outcome = str(error)
-            continue
-        each.outcome = out / packed[id(each)].folder
-        lines.append(f"{each.outcome.name} {packed[id(each)].count} {must_win:d}\n")
-    manifest = Manifest("tiletune-kit", 1, [packed[id(each)] for each in distinct.values() if id(each) in packed])
-    files[MANIFEST] = json.dumps(msgspec.to_builtins(manifest), indent=1).encode()
-    files["problems"] = "".join(lines).encode()
-    files["run.sh"] = package_files(device).joinpath("run.sh").read_bytes()
+            problem.packed = str(error)
+    packed = [each.packed for each in problems.values() if isinstance(each.packed, Packed)]
+    files[MANIFEST] = json.dumps(msgspec.to_builtins(Manifest("tiletune-kit", 2, packed)), indent=1).encode()
+    files |= {name: package_files(device).joinpath(name).read_bytes() for name in _SCRIPTS}
     with writing(out):
         _replace(out, earlier, files)
-    return [each if isinstance(each, Failure) else _outcome(*each) for each in given]
+    return [pick if isinstance(pick, Failure) else _outcome(pick, problems[_identity(pick)], out) for pick in given]
+
+
+def _identity(pick: Pick) -> object:
+    return key_of(pick.case), stamp_of(pick.case)
+
+
+def _spent_us(pick: Pick, held: Held) -> float:
+    """A problem that states no calls, as in a whole store, has those of the workload that it was tuned for."""
+    problem, time_us = pick.case.problem, pick.record.rule_time_us
+    tuned_for = max((record.details.get("calls", 1) for record in held.records), default=1)
+    return (tuned_for if problem.calls is None else problem.calls) * min(time_us, problem.profile_us or time_us)
 
 
 def _folder_name(number: int, pick: Pick) -> str:
@@ -77,36 +87,49 @@ def _folder_name(number: int, pick: Pick) -> str:
     return re.sub(r"[^\w-]+", "_", f"{number:04}-{pick.case.operator.name}-{shape}"[:80], flags=re.ASCII)
 
 
-def _pack(each: _Wanted, folder: str, wanted: Options, files: dict[str, bytes]) -> tuple[Packed, bool]:
-    """Adds the problem's files. Also returns whether a candidate must beat the vendor's tiling to win."""
-    case, options = replace(each.pick.case), options_of(each.pick.record.policy)  # a copy: a search fills its caches
+def _pack(
+    problem: _Problem, folder: str, wanted: Options, rules: Sequence[StoredRule], files: dict[str, bytes]
+) -> Packed:
+    """Adds the problem's files."""
+    case = replace(problem.pick.case)  # a copy: a search fills its caches
+    options = options_of(problem.pick.record.policy)
     options = replace(
         options,
         same_key=options.same_key or wanted.same_key,
         same_bits=options.same_bits or wanted.same_bits,
         max_cores=min(filter(None, (options.max_cores, wanted.max_cores)), default=None),
     )
-    lineup = line_up(case, options, (), None, incumbents(case, each.held, options))
-    for number, tiling in enumerate((case.rule, *lineup.candidates)):
-        own = launch_files(case, tiling, None if number else lineup.rule_harm)
+    lineup = line_up(case, options, (), None, incumbents(case, problem.held, rules, options))
+    tilings = case.rule, *lineup.candidates
+    for number, tiling in enumerate(tilings):
+        own = launch_files(case, tiling, lineup.rule_violation)
         files |= {f"{folder}/{number}/{name}": content for name, content in own.items()}
-    packed = Packed(
+    files[f"{folder}/rounds"] = _rounds(len(tilings)).encode()
+    return Packed(
         folder=folder,
         problem=case.problem.to_json(),
         files=files_of(case),
         policy=policy_of(options, options.verification(case.form)),
         revision=case.operator.revision,
-        count=1 + len(lineup.candidates),
+        count=len(tilings),
         incumbents=len(lineup.incumbents),
-        not_before=next_date(each.held.records),
+        not_before=next_date(problem.held.records),
     )
-    return packed, lineup.margin(options) is not None
 
 
-def _outcome(pick: Pick, each: _Wanted) -> Exported | Failure:
-    if isinstance(each.outcome, str):
-        return Failure(pick.case.problem.to_json(), each.outcome)
-    return replace(pick.outcome, path=each.outcome)
+def _rounds(count: int) -> str:
+    """A line for each round, with the tilings in the order of their runs. Any two take turns at running first."""
+    rng, order, lines = random.Random(0), [str(number) for number in range(count)], []
+    for _ in range(_DISTINCT_ROUNDS):  # the vendor's tiling opens, so that a broken command costs one run
+        lines += [" ".join(order), " ".join(reversed(order))]
+        rng.shuffle(order)
+    return "\n".join(lines) + "\n"
+
+
+def _outcome(pick: Pick, problem: _Problem, out: Path) -> Exported | Failure:
+    if isinstance(problem.packed, str):
+        return Failure(pick.case.problem.to_json(), problem.packed)
+    return replace(pick.outcome, path=out / problem.packed.folder)
 
 
 def _earlier_files(out: Path) -> list[str]:
@@ -121,7 +144,7 @@ def _earlier_files(out: Path) -> list[str]:
 
 
 def _replace(out: Path, earlier: list[str], files: dict[str, bytes]) -> None:
-    """The checksums go last and come first, so that the next export knows what one that was killed left behind."""
+    """The checksums are removed last and written first, so that they list whatever a killed export leaves."""
     files = {CHECKSUMS: checksums(files), **files}
     for name in files:
         if name not in earlier and os.path.lexists(out / name):
@@ -131,7 +154,8 @@ def _replace(out: Path, earlier: list[str], files: dict[str, bytes]) -> None:
             raise InputError(f"{out / name} lies behind a link that leaves the folder; choose another --out")
     with drafts_in(out) as drafts:
         write_files(drafts, files)
-        (drafts / "run.sh").chmod(0o755)
+        for name in _SCRIPTS:
+            (drafts / name).chmod(0o755)
         for name in earlier:
             (out / name).unlink(missing_ok=True)
             for folder in Path(name).parents[:-1]:

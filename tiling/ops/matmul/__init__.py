@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from ...call import Call
-from ...deployment import Deployment
+from ...deployment import ABSENT, Deployment
 from ...errors import ProblemError
 from ...host import Argument
 from ...operator import GainPolicy, Launch, Operator, Template, Tiling
@@ -109,6 +109,7 @@ def _template(name: str, keys: tuple[int, ...], choice: Choice, split: int) -> T
 
 class _ThroughBank(Deployment):
     route = "bank"
+    mixed_binary = True
 
     def workspace_bytes(self, form: Product, tiling: Tiling | None = None) -> int:
         assert tiling
@@ -163,7 +164,8 @@ class MatMulV3(Operator[Product]):
     def kernel_inputs(self, problem: Problem, form: Product) -> list[Argument]:
         blocked = cdiv(form.x2.inner, FRACTAL), cdiv(form.x2.outer, FRACTAL), FRACTAL, FRACTAL
         shapes = form.x1, blocked if form.weight_nz else form.x2, *problem.shapes[2:]
-        return [Argument(tensor.dtype, tuple(shape)) for tensor, shape in zip(form.tensors, shapes)]
+        x1, x2, *bias = (Argument(tensor.dtype, tuple(shape)) for tensor, shape in zip(form.tensors, shapes))
+        return [x1, x2, bias[0] if bias else ABSENT, ABSENT]  # the last is offset_w
 
     def cautions(self, problem: Problem) -> Iterator[str]:
         if problem.profile_us is None:
