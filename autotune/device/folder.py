@@ -19,7 +19,7 @@ def launch_files(case: Case, tiling: Tiling, rule_violation: str | None = None) 
     """By name. `case.json` is also a line that `check` and `simulate` accept."""
     deployment = case.operator.deployment
     launch = {
-        "platform": case.platform.name,
+        "platform": case.platform.soc or case.platform.name,  # the other host lacks a user's platform file
         "workspace_bytes": deployment.launch_workspace_bytes(case.form, tiling),
         "tiling_data_size": len(tiling.data),
         "baseline": tiling == case.rule,

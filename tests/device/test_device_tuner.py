@@ -113,6 +113,12 @@ def test_the_folder_describes_the_launch(case_of):
     assert launch["workspace_bytes"] == case.operator.deployment.workspace_bytes(case.form, case.rule)
 
 
+def test_the_launch_names_the_real_chip(case_of, tmp_path):
+    (chip := tmp_path / "chip.toml").write_text('name = "my910"\nbase = "Ascend910B3"\n')
+    case = case_of("MatMulV3", ((64, 128), (128, 32)), "float16", str(chip))
+    assert json.loads(launch_files(case, case.rule)["case.json"])["platform"] == "Ascend910B3"
+
+
 def test_each_run_s_folder_is_removed(case, tune, tmp_path):
     tune(case, "(here / 'seen').write_text(str(folder)); sys.exit(1)")
     assert not Path((tmp_path / "seen").read_text()).exists()
