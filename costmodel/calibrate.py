@@ -1,4 +1,4 @@
-"""Fit the cost model's coefficients to whole kernels run on the machine, on random problems of every built-in operator.
+"""Fit the cost model's coefficients to simulated kernels, on random problems of every built-in operator.
 
 Other problems are kept back to judge the fit. Each operator draws its own, so a new one leaves the others' alone.
 """

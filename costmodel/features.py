@@ -7,6 +7,7 @@ import numpy as np
 from ..kernels.lang.isa import SCALAR, Array, Instruction, record
 from ..kernels.lang.structure import Phase
 from ..kernels.sim.caches import Caches
+from ..kernels.sim.cube import l2
 from ..kernels.sim.mechanisms import Traffic, Usage, hbm_share, usage
 from ..tiling.splits import is_column
 from .probe import Kinds, Probe
@@ -79,7 +80,7 @@ def _busy_ns(probe: Probe, instruction: Instruction, used: Usage) -> Array:
     if bool(used.read) != bool(used.written):
         busy = np.maximum(busy, instruction.issues * (timing["issue_cycles"] * cycle_ns))
     if instruction.reuse and used.read:
-        missed = instruction.reuse.missed(probe.platform, Caches.of(probe.case))
+        missed = l2.missed(instruction.reuse, probe.platform, Caches.of(probe.case))
         busy = busy + missed * used.read.payload * (timing["miss_kib"] * cycle_ns / 1024)
         # Contention spreads the HBM traffic over the whole run. Where misses come together, they wait longer.
         hbm_gbps = probe.platform.hbm_gbps * timing["hbm_read_share"]
@@ -135,7 +136,12 @@ def _moved(probe: Probe, usages: list[dict[int, Usage]]) -> list[tuple[Bytes, By
                             rewritten += probe.total(runs * traffic.payload)
                         if reuse := instruction.reuse:
                             followed[at] = True
-                            _add(probe, totals[1][at], runs * (reuse.missed(platform, caches) / reuse.sharers), traffic)
+                            _add(
+                                probe,
+                                totals[1][at],
+                                runs * (l2.missed(reuse, platform, caches) / reuse.sharers),
+                                traffic,
+                            )
     stored = totals[0][:, 1, [tensor.number for tensor in probe.outputs], 0].sum(axis=(0, 1)) - rewritten
     moved, missed = totals * (probe.form.output_bytes / np.maximum(stored, 1))
     for read in moved[:, 0]:

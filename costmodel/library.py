@@ -1,4 +1,4 @@
-"""Where a platform's coefficients come from: a calibration of that very chip, or else its architecture's."""
+"""Where a platform's coefficients come from: a calibration of that chip, or else its architecture's."""
 
 import json
 import os

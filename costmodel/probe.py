@@ -56,7 +56,7 @@ class _ProbeStep(Step):
     scope: Kinds
 
     def _end(self, name: str, other: str) -> Ints:
-        """No step but a loop's only one is both its first and its last."""
+        """A step is both first and last only in a loop of one step."""
         ends, count = self.scope.ends, self.scope.count
         if name not in ends:
             share = 1 / np.maximum(count, 1)
@@ -109,7 +109,7 @@ class Probe(Kernel):
             (self._scope.limits if self._scope else self._limits).append(holds)
 
     def _start_cores(self, count: Ints, drops: Sequence[Ints]) -> tuple[Scope, Ints]:
-        """Of cores with like work the last to start is the last to finish, so the probe cores lie before each drop."""
+        """Among cores with equal work the last to start finishes last, so probe just before each drop in work."""
         last = np.full(self.candidates, count - 1)
         near = [np.minimum(maximum(drop - back, 0), last) for drop in drops for back in (1, 2, 3)]
         spread = [] if drops else [(share * last).astype(np.int64) for share in _ALONG]
@@ -120,7 +120,7 @@ class Probe(Kernel):
         root.stands_for[1:] = core[1:] - core[:-1]
         return root, core
 
-    def _start_loop(self, count: Ints, first: Ints, grid: Sequence[Ints], fold: bool = True) -> Step:
+    def _start_loop(self, count: Ints, first: Ints, grid: Sequence[Ints]) -> Step:
         self._scope = Kinds(self._scope, np.maximum(count, np.zeros_like(self._phase.root.core)))
         return _ProbeStep(first, first, count, grid, self.require, self, self._scope)
 
@@ -149,7 +149,7 @@ class Probe(Kernel):
         return np.rint(sum(self.total(scope.runs * root.stands_for) for root, scope in innermost))
 
     def legal(self) -> Array:
-        """Which candidates keep the kernel's limits and fit their buffers. The full check has the last word."""
+        """Which candidates keep the kernel's limits and fit their buffers. The full check can still refuse them."""
         legal: Array = self.total_steps <= _MOST_STEPS
         for limit in self._limits:
             legal = legal & limit

@@ -1,6 +1,6 @@
 """The cost model's formula: a predicted time as a sum of named terms, for the core that finishes last.
 
-The chip's constants are the machine's own. The fitted coefficients only correct the closed form of contention.
+The chip's constants are the simulator's own. The fitted coefficients only correct the closed form of contention.
 """
 
 from collections.abc import Callable
@@ -20,7 +20,7 @@ Nanoseconds: TypeAlias = Any  # an array over the candidates
 class Coefficients(NamedTuple):
     """Pure numbers. The defaults are only where a fit starts."""
 
-    hbm_read: float = 1.0  # these four scale the machine's own figures
+    hbm_read: float = 1.0  # these four scale the simulator's own figures
     hbm_write: float = 1.0
     l2: float = 1.0
     exponent: float = 1.0

@@ -1,1 +1,1 @@
-"""Simulated kernels, and the machine that times, checks and replays them."""
+"""Simulated kernels, and the simulator that times, checks and replays them."""

@@ -30,7 +30,8 @@ def jit(function: F) -> F:
 
 def helper(function: F) -> F:
     """For a function that only compiled code calls."""
-    return cast(F, numba.njit(**_OPTIONS | {"no_cpython_wrapper": True})(function))
+    options: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True}
+    return cast(F, numba.njit(**options)(function))
 
 
 class _Compiling(event.Listener):

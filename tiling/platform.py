@@ -126,7 +126,7 @@ class Platform:
         """The ends at which gains are timed again, if the constant is poorly known."""
         documented = architecture(self.arch).constant(name).unknown
         if name.startswith(WARM_CODE) and name in self.timing and self.timing[name]:
-            return 0, self.timing[name]  # the warm rows all use every core, so something else may explain them
+            return 0, self.timing[name]  # the warm measurements all use every core, so it may have another cause
         return documented and self.ranges.get(name, documented)
 
     def geometry(self) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from ..lang.linear import extremes, parts
 from ..lang.program import Program, TooManySteps, unroll
 from . import fingerprint, walk
 
-_MOST_TRAFFIC = 64  # times the largest tensor or tally: more is no tiling of it, and would only keep a replay busy
+_MOST_TRAFFIC = 64  # times the largest tensor or tally: a sane tiling moves less, and more would stall a replay
 _MOST_BITMAP_ELEMENTS = 2**34
 
 
@@ -147,7 +147,8 @@ def _check_coverage(program: Program, space: Operand | Tally) -> None:
     ):
         return
     what, done = ("output elements", "written") if isinstance(space, Operand) else (f"of {space.name}", "counted")
-    what += f" of {space.name}" * (isinstance(space, Operand) and len(program.outputs) > 1)
+    if isinstance(space, Operand) and len(program.outputs) > 1:
+        what += f" of {space.name}"
     try:
         if space.elements > _MOST_BITMAP_ELEMENTS:
             raise TooManySteps

@@ -1,7 +1,7 @@
 """Tell whether boxes cover a range of addresses exactly once, in a time that does not grow with their size.
 
 The fingerprint of some addresses is the sum of x^address modulo a prime. Along an axis of a box that sum is a
-geometric series, so a box's fingerprint is a product with a factor for each axis. Two unlike sets of addresses below
+geometric series, so a box's fingerprint is a product with a factor for each axis. Two different sets of addresses below
 n have the same fingerprint for fewer than n of the 2^61 values of x: one chance in 10^8 at the largest tensor.
 """
 

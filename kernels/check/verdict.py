@@ -45,7 +45,7 @@ def _check_data(case: Case, program: Program) -> None:
         references = [references] if isinstance(references, np.ndarray) else references
         for tensor, got, wanted in zip(outputs, replay(program, inputs), references, strict=True):
             if len(differing := _differing(device, tensor, got, wanted.reshape(-1))):
-                where = f" of {tensor.name}" * (len(outputs) > 1)
+                where = f" of {tensor.name}" if len(outputs) > 1 else ""
                 raise Fault(
                     f"wrong output: {len(differing):,} of {len(got):,} elements{where} differ from NumPy's, "
                     f"the first at {differing[0]:,}"

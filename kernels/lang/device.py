@@ -80,5 +80,5 @@ def describe(case: Case, kernel: Kernel, fields: Fields) -> None:
         device_for(case).run(kernel, SimpleNamespace(**fields))
         kernel.finish()
     except ValueError as error:  # the language's refusals, and NumPy's when Python's `if` meets a value that varies
-        hint = "; use where() or when= for what varies by core or step" * ("truth value" in str(error))
+        hint = "; use where() or when= for what varies by core or step" if "truth value" in str(error) else ""
         raise KernelError(f"the kernel of {case.operator.name}: {error}{hint}") from error

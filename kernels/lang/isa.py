@@ -7,7 +7,7 @@ elements of the space that they address.
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,9 +15,6 @@ from numpy.typing import NDArray
 from ...tiling.dtypes import ELEMENT_BYTES
 from ...tiling.errors import ProblemError
 from ...tiling.splits import Ints
-
-if TYPE_CHECKING:
-    from ..sim.cube.l2 import Reuse
 
 Array = NDArray[Any]
 Work = Mapping[str, Any]  # units of work, by the name of the timing constant that prices them
@@ -143,6 +140,18 @@ def span_of(effect: Effect) -> tuple[Ints, Ints] | None:
     return effect.span if isinstance(effect, Copy) else None
 
 
+class Reuse(NamedTuple):
+    """How recently the chip read a transfer's bytes; see `sim.cube.l2`. The cost model gets a mixture of distances."""
+
+    sharers: Any  # the cores that read them at once
+    shares: Sequence[Any]
+    distances_bytes: Sequence[Any]
+    bunched_in: Any = 1.0  # for the cost model: the share of the rounds that the long distances fall in
+
+    def map(self, change: Callable[[Ints], Ints]) -> "Reuse":
+        return Reuse(change(self.sharers), [*map(change, self.shares)], [*map(change, self.distances_bytes)])
+
+
 class Instruction(NamedTuple):
     pipe: str
     effects: tuple[Effect, ...]
@@ -153,7 +162,7 @@ class Instruction(NamedTuple):
     after: tuple[str, ...] = ()  # pipes that must first finish all that was issued to them
     overruns: bool = False  # may pass its tensor's end, though no further than the baseline does
     overwrites: bool = False  # rewrites output that the same core has stored
-    reuse: "Reuse | None" = None  # what L2 can do for this transfer, if the kernel follows its order of visits
+    reuse: Reuse | None = None  # what L2 can do for this transfer, if the kernel follows its order of visits
 
     def queues(self) -> tuple[int, int]:
         """Bit masks of the queues that it reads and writes."""

@@ -35,7 +35,7 @@ class _Corner(Kernel):
         self.limits.append(count >= 1)
         return _Visit(None), count - 1 if self.last_core else 0
 
-    def _start_loop(self, count: Ints, first: Ints, grid: Sequence[Ints], fold: bool = True) -> Step:
+    def _start_loop(self, count: Ints, first: Ints, grid: Sequence[Ints]) -> Step:
         outer, self._scope = self._scope, _Visit(self._scope)
         self._scope.runs = outer.runs & (count > 0)
         for radix in grid:
@@ -67,7 +67,7 @@ def fits_buffers(scope: Scope) -> Iterator[Ints]:
 
 
 def limits(case: Case, launch: Launch) -> list[Ints]:
-    """Conditions that all hold for a safe tiling. They are a screen: `kernels.check` has the last word."""
+    """Conditions that all hold for a safe tiling. They are necessary, not sufficient: see `kernels.check`."""
     found: list[Ints] = [launch.block_dim >= 1]
     for last_core, last_step in combinations((False, True), repeat=2):
         describe(case, corner := _Corner(case, launch, last_core, last_step), launch.fields)

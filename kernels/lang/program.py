@@ -70,12 +70,12 @@ class Program(Kernel):
     def _start_cores(self, count: Ints, drops: Sequence[Ints]) -> tuple[Entries, Ints]:
         return Entries(None, np.ones(max(0, count), np.int64)), np.arange(max(0, count))
 
-    def _start_loop(self, count: Ints, first: Ints, grid: Sequence[Ints], fold: bool = True) -> Step:
+    def _start_loop(self, count: Ints, first: Ints, grid: Sequence[Ints]) -> Step:
         """A grid's loop becomes a nest with a level for each digit that moves, in which every digit is linear."""
         self._loops += 1
         count = maximum(constant(count), 0)
         most = self._most(count)
-        fold = fold and self._edges is not None and most * self._scope.steps.size > _WORTH_FOLDING
+        fold = self._edges is not None and most * self._scope.steps.size > _WORTH_FOLDING
         low, high = first, first + count
         for level, period in enumerate(reversed(_periods(grid, most)) if fold else (), 1):
             rounds = constant((high - 1) // period - low // period + 1) * (count > 0)

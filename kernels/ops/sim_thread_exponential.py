@@ -1,4 +1,4 @@
-"""SimThreadExponential's kernel: each core plays some blocks of GPU threads, six at a time, and nothing overlaps."""
+"""SimThreadExponential's kernel: each core emulates some blocks of GPU threads, six at a time, and nothing overlaps."""
 
 import numpy as np
 

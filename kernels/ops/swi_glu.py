@@ -1,4 +1,4 @@
-"""SwiGlu's kernel. Tiles are numbered row by row and dealt to the cores in turn, like cards."""
+"""SwiGlu's kernel. Tiles are numbered row by row and handed to the cores round-robin."""
 
 from typing import Any
 
@@ -67,7 +67,7 @@ class SwiGlu(Device[SwiGluForm]):
         core = k.cores(minimum(cores, tiles), tiles % cores, (tiles - across.pieces) % cores)
         steps, above_the_bottom = cdiv(tiles - core, cores), cdiv(tiles - across.pieces - core, cores)
         if size == 4:
-            k.vector(over("copy", room))  # the ones that the sigmoid divides
+            k.vector(over("copy", room))  # the constant 1.0, which is the sigmoid's numerator
         # After as many steps as a row has tiles, a core is back in the same column. Saying so lets the loop fold.
         for step in k.loop(steps, grid=[None, across.pieces], divisions=1):
             tile = core + step.index * cores
@@ -81,7 +81,7 @@ class SwiGlu(Device[SwiGluForm]):
             for buffer, half in ((u, 0), (v, t.colLen)):
                 k.copy(buffer.at(0, strides), x.at(2 * row * t.colLen + half + column, [2 * t.colLen, 1]), shape)
 
-            # The effects only carry each half past the point where its buffer is released; the last does the sums.
+            # Only the last instruction computes the result. The others copy each half out before its buffer is freed.
             m, first, second = shape[0] * strides[0], out.at(0, strides), v.at(0, strides)
             claim = Copy(first, u.at(0, strides), shape)
             if size == 2:

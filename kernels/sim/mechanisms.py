@@ -1,4 +1,4 @@
-"""Count what an instruction asks of the hardware. No timing constant is read here: these are features."""
+"""Count what an instruction asks of the hardware. No timing constant is read here; `prices` applies them."""
 
 from functools import cache
 from typing import Any, NamedTuple

@@ -4,20 +4,17 @@ Programs of the kernel language and recorded kernels are both priced here.
 """
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ...tiling.operator import Tensor
 from ...tiling.platform import Platform
 from ...tiling.splits import Ints
-from ..lang.isa import Array, Fault
+from ..lang.isa import Array, Fault, Reuse
 from . import engine
 from .caches import Caches
+from .cube import l2
 from .mechanisms import Usage, hbm_share
-
-if TYPE_CHECKING:
-    from .cube.l2 import Reuse
 
 _READ, _WRITTEN = range(2)
 _PAYLOAD, _LINES, _ROWS, _MISALIGNED = range(4)
@@ -71,7 +68,7 @@ class Demands:
         served = np.stack([self._hbm_share, np.ones(len(cycles))])  # by HBM, were L2 empty at the launch
         from_hbm = served * (1 - caches.kept(platform))
         for rows, reuse in self.reuses:
-            missed = reuse.missed(platform, caches)
+            missed = l2.missed(reuse, platform, caches)
             served[:, rows] = from_hbm[:, rows] = missed / reuse.sharers
             cycles[rows] += missed * read[_PAYLOAD, rows] * (c["miss_kib"] / 1024)
         prices[:, engine.BUSY] = cycles * (1000 / platform.mhz)

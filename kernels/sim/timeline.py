@@ -88,7 +88,8 @@ class Timeline:
             blocks, pipes = len(phase.steps_by_block), list(phase.core.pipes)
             most, cores = max(1, MOST_TRACE_EVENTS // (blocks * len(pipes))), self.platform.core_count(phase.core)
             for core in range(min(blocks, cores)):
-                name, process = f"phase {number}, " * (len(self.phases) > 1) + f"core {core:02}", first_process + core
+                name = f"phase {number}, core {core:02}" if len(self.phases) > 1 else f"core {core:02}"
+                process = first_process + core
                 events.append({"ph": "M", "name": "process_name", "pid": process, "args": {"name": name}})
                 for place, (pipe, vendor_name) in enumerate(phase.core.pipes.items()):
                     track = {

@@ -27,7 +27,7 @@ def test_verdicts_agree_with_the_vendors_kernels(op):
 
 
 @pytest.mark.parametrize(
-    ("damage", "harm"),
+    ("damage", "violation"),
     [
         ({"ubTail": 991}, "1 of 300,000 output elements are never written, the first at 299,999"),
         ({"ubTail": 993}, "1 element(s) past the end"),
@@ -38,10 +38,10 @@ def test_verdicts_agree_with_the_vendors_kernels(op):
         ({"block_dim": 2**40}, "block_dim"),
     ],
 )
-def test_the_reason_names_the_harm(damage, harm):
+def test_the_reason_names_the_violation(damage, violation):
     verdict = tiletune.check(POW, changed(POW, **damage))
     assert not verdict.ok
-    assert harm in verdict.reason
+    assert violation in verdict.reason
 
 
 def test_only_replay_sees_a_wrong_source():
@@ -59,7 +59,7 @@ def test_a_tiling_that_no_rule_derives_can_be_safe():
 def test_an_unsafe_vendor_tiling_is_reported_timed_and_replaced(problem):
     timed, found, result = tiletune.simulate(problem), tiletune.lookup(problem), tiletune.tune(problem)
     assert not timed.ok
-    assert result.rule_harm == timed.reason
+    assert result.rule_violation == timed.reason
     assert result.rule_time_us == timed.time_us
     assert tiletune.check(problem, result.best).ok
     assert tiletune.check(problem, found.tiling).ok

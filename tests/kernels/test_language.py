@@ -133,7 +133,6 @@ def branches_on_a_step(k):
 @pytest.mark.parametrize(
     ("misuse", "message"),
     [
-        (lambda k: (k.steps(4), k.steps(8)), "for more loops, use k.loop"),
         (lambda k: k.vector({"reduction": 1}), "'reduction' is unknown; known: load_kib"),
         (lambda k: k.compute("cube", {}), "no pipe 'cube'; it has load, vector, store, scalar"),
         (lambda k: k.vector({}, wait=True), "no option 'wait'"),
@@ -158,7 +157,7 @@ def test_what_the_language_cannot_express_is_refused(sketch, misuse, message):
 
 @pytest.fixture
 def released(root, monkeypatch):
-    """The example plug-in as it was released, with its one flat loop."""
+    """The example plug-in as it was last released."""
     module = type(sys)("flip_rows")
     monkeypatch.setitem(sys.modules, "flip_rows", module)
     exec((root / "tests/data/released_flip_rows.py").read_text(), vars(module))

@@ -16,7 +16,7 @@ import tiletune
 from tiletune.autotune.evaluate import evaluator
 from tiletune.kernels.lang import sequence
 from tiletune.kernels.ops import matmul
-from tiletune.kernels.ops.matmul.order import Order
+from tiletune.kernels.ops.matmul.order import BlockOrder
 from tiletune.kernels.sim.cube.l2 import UNTOUCHED, Stripes, follow_visits
 from tiletune.kernels.sim.cube.rows import Rows
 from tiletune.tiling.case import resolve
@@ -66,7 +66,7 @@ def test_the_closed_form_of_the_order_equals_a_walk_over_the_tiles(data, grid, c
     tile = [data.draw(st.integers(1, blocks)) for blocks in grid]
     tiles = [data.draw(st.integers(1, -(-blocks // size))) for blocks, size in zip(grid, tile)]
     fields = dict(zip(("M", "N", "mTileBlock", "nTileBlock", "mTileCntL2", "nTileCntL2"), (*grid, *tile, *tiles)))
-    order = Order(SimpleNamespace(**fields, singleCoreM=1, singleCoreN=1, usedCoreNum=cores, calOrder=within))
+    order = BlockOrder(SimpleNamespace(**fields, singleCoreM=1, singleCoreN=1, usedCoreNum=cores, calOrder=within))
     located = [[order.locate(core, at) for at in range(order.rounds(core))] for core in range(cores)]
     assert located == walked(grid, tile, tiles, cores, within)
 

@@ -1,4 +1,4 @@
-"""The machine against times worked out by hand."""
+"""The simulator against times worked out by hand."""
 
 import json
 from itertools import pairwise

@@ -1,4 +1,4 @@
-"""`calibrate`: fit the cost model to the machine, and the machine to devices."""
+"""`calibrate`: fit the cost model to the simulator, and the simulator to devices."""
 
 from dataclasses import asdict, dataclass, field, replace
 from os import PathLike
@@ -38,7 +38,7 @@ def calibrate(
     if timings is not None:
         if out is None:
             raise InputError("--timings needs --out: a .toml file for one chip, or a folder for every chip in the rows")
-        return _fit_machine(platform, timings, Path(out), fresh)
+        return _fit_simulator(platform, timings, Path(out), fresh)
     if out is not None or fresh:
         raise InputError("--out and --fresh go with --timings")
     found = {}
@@ -48,7 +48,7 @@ def calibrate(
     return Calibration(cost_model=found)
 
 
-def _fit_machine(platform: str | None, timings: str | PathLike[str], out: Path, fresh: bool) -> Calibration:
+def _fit_simulator(platform: str | None, timings: str | PathLike[str], out: Path, fresh: bool) -> Calibration:
     wanted = find_platform(platform) if platform else None
     rows, skipped = read_timings(timings, platform)
     rows = [row for row in rows if wanted is None or row.case.platform.arch == wanted.arch]

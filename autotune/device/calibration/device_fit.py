@@ -1,4 +1,4 @@
-"""Fit the machine's constants to measured times and pipe counters, within their documented ranges.
+"""Fit the simulator's constants to measured times and pipe counters, within their documented ranges.
 
 The HBM rates belong to a chip, and the size of a kernel's code to that kernel. Every other constant belongs to the
 architecture. None belongs to a shape or a row.
@@ -28,7 +28,7 @@ _COUNTER_WEIGHTS = {"vector": 0.5, LOAD: 0.1, STORE: 0.1}  # a transfer's counte
 _COUNTER_FLOOR_US = 0.2  # shorter counters are mostly the cost of starting a pipe
 _PULL = 0.06  # the error that moving a constant across its whole range must be worth
 _ORDER_WEIGHT, _ORDER_MARGIN = 3.0, 0.005  # on tilings of one group that the device tells apart
-_STEP = 0.02  # of a log constant, for derivatives: wide enough to see past the machine's small discontinuities
+_STEP = 0.02  # of a log constant, for derivatives: wide enough to see past the simulator's small discontinuities
 _SIGMAS, _LEAST_SPREAD = 3, 0.2  # a narrowed range reaches this many standard errors each way, and at least this far
 _ON_A_BOUND = 0.01  # of a constant's range
 _NO_START = {"launch_ns": 0.0, "fetch_ns": 0.0, "fetch_block_ns": 0.0}  # these only shift a time, as code sizes do

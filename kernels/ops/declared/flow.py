@@ -108,7 +108,7 @@ def add_work(parts: Iterable[Work]) -> dict[str, Ints]:
 
 
 def stretches(plan: Plan, operations: Sequence[Operation], arch: str) -> list[list[Operation]]:
-    """Neighbours that use the same operands' buffers. The 950 fuses all into one function, which holds every buffer."""
+    """Consecutive operations on the same buffers. The 950 fuses all into one function, which holds every buffer."""
     operands = {*plan.inputs, *plan.outputs}
 
     def buffers(each: Operation) -> set[str]:

@@ -5,19 +5,20 @@ from functools import partial
 from ....tiling.ops.matmul.launch import SHIFT
 from ....tiling.splits import Ints, cdiv, maximum, minimum, where
 from ...lang.device import TilingData
+from ...lang.isa import Reuse
 from ...lang.kernel import Kernel
 from ...lang.step import Step
-from ...sim.cube.l2 import UNTOUCHED, Reuse, Stripes, bunched, follow_visits
+from ...sim.cube.l2 import UNTOUCHED, Stripes, bunched, follow_visits
 from ...sim.cube.rows import Rows
 from .core import CubeCore, Place, Span
 from .limits import require_filled_tiles
-from .order import Axis, Order
+from .order import Axis, BlockOrder
 
 _DRAIN_DEPTH = 128  # reading a block out of L0C takes as long as multiplying it over this much of K
 
 
 def multiply_blocks(k: Kernel, t: TilingData, weight_nz: bool) -> None:
-    order = Order(t)
+    order = BlockOrder(t)
     for axis in (order.m, order.n):
         require_filled_tiles(k, axis.tiles, axis.tile, axis.blocks)
     core = CubeCore(k, t, weight_nz, l0c_buffers=1)  # whatever dbL0C says
@@ -26,7 +27,7 @@ def multiply_blocks(k: Kernel, t: TilingData, weight_nz: bool) -> None:
 
 
 class _Block:
-    def __init__(self, core: CubeCore, order: Order, step: Step) -> None:
+    def __init__(self, core: CubeCore, order: BlockOrder, step: Step) -> None:
         self.core, self.k, self.t = core, core.k, core.t
         row, column = step.exact(lambda index: order.locate(core.number, index), lambda: (0, 0))
 
@@ -80,7 +81,7 @@ class _Block:
         self.core.x2.load(self.columns, depth, self.column_place, self.x2_reuse, x2_when)
 
     def _write_out(self) -> None:
-        """The write-out trails the last multiply, and the next block's first trails it, so only the rest is charged."""
+        """Writing a block out overlaps the multiplies before and after it, so only the remainder is charged."""
         k, t, size = self.k, self.t, self.k.element_bytes
         (top, m), (left, n), place = self.rows, self.columns, self.column_place
         exposed = maximum(0.0, 1 - minimum(2 * t.baseK, t.singleCoreK) / _DRAIN_DEPTH)

@@ -6,9 +6,10 @@ y is cut into cells, listed column by column, and each core takes a run of that 
 from ....tiling.ops.matmul.form import ALIGNED
 from ....tiling.splits import Ints, cdiv, maximum, minimum, up, where
 from ...lang.device import TilingData
+from ...lang.isa import Reuse
 from ...lang.kernel import Kernel
 from ...lang.step import Step
-from ...sim.cube.l2 import UNTOUCHED, Reuse, follow_visits
+from ...sim.cube.l2 import UNTOUCHED, follow_visits
 from .core import CubeCore, Place, Span
 
 

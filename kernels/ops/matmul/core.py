@@ -7,9 +7,9 @@ import numpy as np
 from ....tiling.ops.matmul.form import FRACTAL
 from ....tiling.splits import Ints, cdiv, up, where
 from ...lang.device import TilingData
-from ...lang.isa import Accumulate, Copy, Count, Operand, View
+from ...lang.isa import Accumulate, Copy, Count, Operand, Reuse, View
 from ...lang.kernel import Kernel
-from ...sim.cube.l2 import UNTOUCHED, Reuse, Stripes
+from ...sim.cube.l2 import UNTOUCHED, Stripes
 from ...sim.cube.rows import Rows
 
 T = TypeVar("T")
@@ -54,7 +54,7 @@ class Factor:
         self.l0 = k.queue(f"L0{letter}", block_bytes, l0_buffers, False, memory=f"L0{letter}")
 
     def _orient(self, side: T, depth: T) -> tuple[T, T]:
-        """As outer and inner axis; and since it only swaps, back again."""
+        """Reorder (side, K) as (outer, inner) axis in memory. It is its own inverse."""
         return (side, depth) if self.k_inner else (depth, side)
 
     def stripes(self, number: Ints, side: Ints) -> Stripes:
@@ -79,7 +79,7 @@ class Factor:
         k.copy(self.l1.at(0, [pitch, 1]), source, shape, work=work, reuse=reuse, when=when)
 
     def feed(self, side: Span, depth: Span) -> Copy:
-        """The spans count from the slab's corner."""
+        """The spans are relative to the start of the slab."""
         (outer, inner), pitch = self._orient(side, depth), self.l0_shape[1]
         if not self.blocked:
             width = self.slab_shape[1]

@@ -6,7 +6,8 @@ import numpy as np
 
 from ....tiling.splits import Ints, cdiv, maximum, minimum, where
 from ...lang.device import TilingData
-from ...sim.cube.l2 import Reuse, Stripes
+from ...lang.isa import Reuse
+from ...sim.cube.l2 import Stripes
 
 _DIAGONAL, _BY_ROWS, _BY_COLUMNS = range(3)
 
@@ -39,7 +40,7 @@ class Axis(NamedTuple):
         return where(tile == self.tiles - 1, self.last_tile, self.tile)
 
 
-class Order:
+class BlockOrder:
     """Tile rows go top to bottom, and in turn left to right and right to left. Cores never wait for each other."""
 
     def __init__(self, t: TilingData) -> None:
@@ -58,7 +59,7 @@ class Order:
     def locate(self, core: Ints, round_: Ints) -> tuple[Ints, Ints]:
         """The row and the column of a core's block.
 
-        Tiles hand out their blocks as if dealing cards, the next tile going on from the core where this one stopped.
+        Tiles hand out their blocks round-robin, the next tile going on from the core where this one stopped.
         That decides how many blocks of a tile a core gets; which ones depends on `calOrder`.
         """
         m, n, cores = self.m, self.n, self.cores

@@ -69,7 +69,7 @@ def gather(k: Kernel, t: TilingData) -> None:
 
 
 class _Tail(NamedTuple):
-    """What the tiles leave of a cut axis. It falls to those whose digit `number // inner % radix` is the last."""
+    """The tail of a cut axis. It belongs to the tiles whose digit `number // inner % radix` is the last."""
 
     axis: int  # of the tile
     exists: Ints

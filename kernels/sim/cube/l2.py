@@ -14,7 +14,7 @@ import numpy as np
 from ....tiling.platform import Platform
 from ....tiling.splits import Ints
 from ...jit import jit
-from ...lang.isa import Array, record
+from ...lang.isa import Array, Reuse, record
 from ..caches import Caches
 
 L2_CONSTANTS = {"l2_first_miss", "l2_all_miss", "miss_kib"}
@@ -22,31 +22,20 @@ UNTOUCHED = -1.0  # the distance of what this launch has not touched before; its
 _VISITS = record(latest=int, before=int, readers=int)  # the last two rounds in which a stripe was read
 
 
-class Reuse(NamedTuple):
-    """What L2 can do for a transfer. The cost model, which sees no single step, is given a mixture of distances."""
+def missed(reuse: Reuse, platform: Platform, caches: Caches) -> Any:
+    """The share of a transfer that L2 does not hold."""
+    first, all_lost = (platform.timing[name] * platform.l2_bytes for name in ("l2_first_miss", "l2_all_miss"))
 
-    sharers: Any
-    shares: Sequence[Any]
-    distances_bytes: Sequence[Any]
-    bunched_in: Any = 1.0  # for the cost model: the share of the rounds that the long distances fall in
+    def chance(distance: Any) -> Any:
+        return np.interp(distance, (first, max(all_lost, first)), (0, 1))
 
-    def map(self, change: Callable[[Ints], Ints]) -> "Reuse":
-        return Reuse(change(self.sharers), [*map(change, self.shares)], [*map(change, self.distances_bytes)])
-
-    def missed(self, platform: Platform, caches: Caches) -> Any:
-        """The share of the transfer that L2 does not hold."""
-        first, all_lost = (platform.timing[name] * platform.l2_bytes for name in ("l2_first_miss", "l2_all_miss"))
-
-        def chance(distance: Any) -> Any:
-            return np.interp(distance, (first, max(all_lost, first)), (0, 1))
-
-        untouched = max(chance(caches.touched_bytes), 1 - caches.kept(platform))
-        parts = zip(self.shares, self.distances_bytes)
-        return sum(share * np.where(distance < 0, untouched, chance(distance)) for share, distance in parts)
+    untouched = max(chance(caches.touched_bytes), 1 - caches.kept(platform))
+    parts = zip(reuse.shares, reuse.distances_bytes)
+    return sum(share * np.where(distance < 0, untouched, chance(distance)) for share, distance in parts)
 
 
 def bunched(reuses: Sequence[Reuse], some_rounds: Callable[[Any], Ints]) -> list[Reuse]:
-    """Gather the long distances of each mixture, which are all but its last, in as few rounds as can hold them.
+    """Group the L2 misses into few rounds. They are the long distances of each mixture: all but its last.
 
     Misses come together, where the cores enter new stripes. Spread evenly, they would hide behind the multiplies.
     `some_rounds` gives a mask that holds on a share of the rounds.

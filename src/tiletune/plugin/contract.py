@@ -94,7 +94,7 @@ class OperatorContract:
     operator: ClassVar[Operator[Any]]
     problems: ClassVar[int] = 40  # drawn from `operator.example`; more follow until every key is reached
     keys_not_searched: ClassVar[tuple[int, ...]] = ()  # that only the rule or a user can choose
-    most_p90_error: ClassVar[float] = 0.15  # of the cost model against the machine
+    most_p90_error: ClassVar[float] = 0.15  # of the cost model against the simulator
 
     def _keys(self) -> frozenset[int]:
         keys = frozenset(key for template in self.operator.templates for key in template.keys)
@@ -142,7 +142,7 @@ class OperatorContract:
                     refused.add(tiling.template)
         assert refused == {template.name for template in self.operator.templates}
 
-    def test_the_cost_model_follows_the_machine_and_nothing_beats_the_bound(self) -> None:
+    def test_the_cost_model_follows_the_simulator_and_nothing_beats_the_bound(self) -> None:
         errors = []
         for case, tiling, predicted, simulated in _times(self.operator, self.problems, self._keys()):
             assert simulated >= evaluator(case).bound_us(), f"{case.problem} {tiling}"
