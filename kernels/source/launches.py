@@ -1,0 +1,125 @@
+"""Ask a compiled kernel for one launch. model/runtime/server.cpp is the other end."""
+
+import json
+import os
+import struct
+from collections.abc import Sequence
+from enum import IntEnum
+from pathlib import Path
+from typing import NamedTuple
+
+from ...tiling.platform import Platform
+from ...tiling.source.child import Child, ChildFailed
+from ...tiling.source.values import HostTiling
+from .findings import Finding, Severity
+from .tensors import Region, Role, Tensors
+from .trace import Trace
+
+_MOST_BLOCKS = 65535
+_SPARE_BYTES = 4 * 2**30  # of memory, beyond the tensors
+_MOST_WORKSPACE_BYTES = 64 * 2**30  # as much as a chip has
+
+
+class Mode(IntEnum):
+    TRACE = 0
+    BLIND = 1
+    DATA = 2
+    HASH = 3
+
+
+class Options(NamedTuple):
+    """`Request` in model/runtime/launch.h says what each means."""
+
+    mode: Mode
+    most_calls: int
+    seed: int = 0
+    only_from: int = 0
+    is_reversed: bool = False
+    garbage: int = 0
+
+
+class Launcher:
+    """Keeps a process for each program, which forks for each launch."""
+
+    def __init__(self, tensors: Tensors, platform: Platform) -> None:
+        self._tensors, self._platform = tensors, platform
+        self._children: dict[tuple[Path, int], Child] = {}
+
+    def launch(self, program: Path, tiling: HostTiling, options: Options) -> Trace:
+        if not 0 < tiling.block_dim <= _MOST_BLOCKS:
+            return _failed(program, "launch", f"block_dim is {tiling.block_dim}, and must be 1 to {_MOST_BLOCKS}")
+        if not 0 <= tiling.workspace_bytes <= _MOST_WORKSPACE_BYTES:
+            return _failed(program, "launch", f"a workspace of {tiling.workspace_bytes:,} B fits no chip")
+        regions = [
+            *self._tensors.table(with_data=options.mode >= Mode.DATA),
+            Region("the workspace", Role.WORKSPACE, size=tiling.workspace_bytes),
+            Region("the tiling data", Role.CONSTANT, size=len(tiling.data), content=tiling.data),
+        ]
+        # The runtime ends an endless loop long before this.
+        seconds = 60 + options.most_calls * 1e-6 + self._tensors.size_bytes * 1e-6
+        try:
+            reply = self._child(program).ask(self._request(tiling, options, regions), seconds)
+        except ChildFailed as error:
+            return _failed(program, "crash", f"the kernel's process ended: {error}")
+        return _read(reply, program, tiling.block_dim, regions)
+
+    def close(self) -> None:
+        for child in self._children.values():
+            child.close()
+
+    def _child(self, program: Path) -> Child:
+        key = program, os.getpid()
+        if key not in self._children or not self._children[key].is_alive:
+            self._children[key] = Child(program, _SPARE_BYTES + 4 * self._tensors.size_bytes)
+        return self._children[key]
+
+    def _request(self, tiling: HostTiling, options: Options, regions: Sequence[Region]) -> bytes:
+        arguments = [*self._tensors.arguments, len(regions) - 2, len(regions) - 1]
+        parts = [
+            _text(self._tensors.path.encode()),
+            _numbers(options.mode, tiling.key, tiling.block_dim, self._platform.vector_cores, self._platform.ub_bytes),
+            _numbers(*options[1:]),
+            _text(tiling.data),
+            _numbers(len(arguments), *(0 if number is None else number + 1 for number in arguments), len(regions)),
+        ]
+        for region in regions:
+            parts += (
+                _text(region.name.encode()),
+                _numbers(region.role, region.offset, region.size, region.element_bytes),
+            )
+            parts += _text(region.content), _numbers(len(region.points_to), *region.points_to)
+        return b"".join(parts)
+
+
+def _numbers(*numbers: int) -> bytes:
+    return struct.pack(f"<{len(numbers)}Q", *numbers)
+
+
+def _text(data: bytes) -> bytes:
+    return _numbers(len(data)) + data
+
+
+def _failed(program: Path, kind: str, message: str) -> Trace:
+    return Trace((Finding(Severity.ERROR, kind, message, program),))
+
+
+def _read(reply: bytes, program: Path, blocks: int, regions: Sequence[Region]) -> Trace:
+    head_bytes, instruction_bytes, _ = struct.unpack_from("<3Q", reply)
+    body = memoryview(reply)[24 + head_bytes :]
+    head = json.loads(reply[24 : 24 + head_bytes].decode(errors="replace"))
+    return Trace(
+        reported=tuple(
+            Finding(Severity(severity), kind, text, program, tuple(stack), tuple(other), site)
+            for severity, kind, text, stack, other, site in head["findings"]
+        ),
+        is_complete=head["complete"],
+        calls=head["calls"],
+        code_sites=head["sites"],
+        scalar_reads=head["scalar_reads"],
+        address_hash=head["addresses"],
+        blocks=blocks,
+        regions=tuple(regions),
+        work_names=tuple(head["work"]),
+        instructions=body[:instruction_bytes],
+        steps=body[instruction_bytes:],
+    )

@@ -1,0 +1,22 @@
+// The whole runtime as one unit, which compiles in a third of the time that its files take one by one.
+// NOLINTBEGIN(bugprone-suspicious-include)
+#include "runtime/arithmetic.cpp"
+#include "runtime/blocks.cpp"
+#include "runtime/conversions.cpp"
+#include "runtime/elementwise.cpp"
+#include "runtime/gm.cpp"
+#include "runtime/hashing.cpp"
+#include "runtime/lanes.cpp"
+#include "runtime/pipes.cpp"
+#include "runtime/queues.cpp"
+#include "runtime/rearranging.cpp"
+#include "runtime/recording.cpp"
+#include "runtime/reductions.cpp"
+#include "runtime/report.cpp"
+#include "runtime/selection.cpp"
+#include "runtime/server.cpp"
+#include "runtime/sorting.cpp"
+#include "runtime/transfers.cpp"
+#include "runtime/ub.cpp"
+#include "runtime/watchdog.cpp"
+// NOLINTEND(bugprone-suspicious-include)
