@@ -140,7 +140,7 @@ class Options:
 
     def judges_each_tiling(self, case: Case) -> bool:
         """Whether `admits` can refuse a tiling for more than its key, its knobs and its block dim."""
-        return (self.same_bits and case.operator.can_change_bits) or bool(self.withdrawn)
+        return (self.same_bits and case.operator.can_change_bits) or bool(self.withdrawn or case.left_alone)
 
     def offered(self, case: Case) -> list[Tiling]:
         """The offers that are meant for this problem: those that name it, and those that name none."""
@@ -157,6 +157,8 @@ class Options:
 
     def broken_limit(self, case: Case, tiling: Tiling) -> str | None:
         """Any objection but that to other bits."""
+        if case.left_alone and tiling != case.rule:
+            return f"may not be used: {case.left_alone}"
         if self.same_key and tiling.key != case.rule.key:
             return "has another key (--same-key)"
         if self.max_cores is not None and tiling.block_dim > self.max_cores:

@@ -32,3 +32,13 @@ def test_nothing_outside_an_ops_folder_names_an_operator(root):
         path for top in ("autotune", "costmodel", "db", "kernels", "tiling") for path in (root / top).rglob("*.py")
     ]
     assert [path.name for path in sources if "ops" not in path.parts and names.search(path.read_text())] == []
+
+
+def test_nothing_outside_an_ops_folder_imports_an_operator(root):
+    """The declared kinds of kernel are no operators."""
+    allowed, imported = ("declared",), []
+    for top in ("autotune", "costmodel", "db", "kernels", "tiling"):
+        for path in (path for path in (root / top).rglob("*.py") if "ops" not in path.relative_to(root).parts):
+            names = re.findall(r"^\s*(?:from|import) [\w.]*\bops\.(\w+)", path.read_text(), re.MULTILINE)
+            imported += [(path.name, name) for name in names if name not in allowed]
+    assert imported == []

@@ -51,6 +51,11 @@ class Case:
         """The vendor's tiling, bugs included."""
         return self.tiling(*self.operator.rule(self.form, self.platform))
 
+    @cached_property
+    def left_alone(self) -> str | None:
+        """Why no other tiling may take the baseline's place."""
+        return self.operator.deployment.left_alone(self)
+
     @property
     def default_knobs(self) -> Mapping[str, int]:
         """The value of every knob under which the baseline comes out."""

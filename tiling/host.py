@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from .files import read_toml
 from .problem import Shape
-
-OPS_MATH = ("ops-math 8.5.0", "9.0.0", "9.1.0", "9.2.0-beta.2", "c4193324")  # they share the structs that we model
 
 
 @dataclass(frozen=True)
@@ -19,6 +18,16 @@ class HostSource:
     function: str
     structs: Mapping[str, str] = field(hash=False)  # by C++ name, a template whose struct it must equal
     old_names: Mapping[str, str] = field(default_factory=dict, hash=False)  # what earlier releases call our fields
+
+    @property
+    def kernels(self) -> Mapping[str, Any]:
+        """The kernels that are known to take our tilings. kernels.toml explains the table."""
+        known: Mapping[str, Any] = read_toml(Path(__file__).with_name("ops") / "kernels.toml")[self.folder]
+        return known
+
+    @property
+    def releases(self) -> str:
+        return f"{self.kernels['repository']} {', '.join(self.kernels['releases'])}"
 
 
 @dataclass(frozen=True)
@@ -33,7 +42,6 @@ class HostFunction:
     # C++ statements that call that function and `Apply`. They may use `context`, `chip`, `shape(i)` and `dtype`.
     lines: str = ""
     node_types: tuple[str, ...] = ()  # if the function serves other operators too: the types that `lines` are for
-    releases: tuple[str, ...] = ()  # of the vendor's source, whose structs and keys the templates follow
     source: HostSource | None = None
 
 

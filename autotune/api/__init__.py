@@ -17,6 +17,7 @@ from ..lookup import forget
 from ..options import Options
 from ..results import Failure, Simulation, Verdict
 from ..workload import read
+from ..workload.bank import bank_applier
 from ..workload.items import ReadProblems
 from .given import AnyProblem, File, Problems, cases, one_case
 
@@ -37,9 +38,7 @@ def problems(
 
 def with_bank(problem: AnyProblem, bank: File | Sequence[File]) -> Problem:
     """The problem with its record in this knowledge bank, if it has one, as its baseline: what `--bank` does."""
-    from ..workload.bank.installed import InstalledBank
-
-    return InstalledBank(bank).applied_to(one_case(problem).problem)
+    return bank_applier(bank)(one_case(problem)).problem
 
 
 def declare(file: File) -> str:
@@ -93,9 +92,8 @@ def export(
 ) -> "Sequence[Exported | ExportedRule | Failure]":
     """Check stored tilings again and write them out: those of `problems`, or else the whole store."""
     from ..deploy import export as write
-    from ..workload.bank.installed import InstalledBank
 
-    items = None if problems is None else cases(problems)
+    items = None if problems is None else cases(problems, bank=bank)
     return write(
         items,
         db,
@@ -105,7 +103,7 @@ def export(
         variants=variants or {},
         same_bits=same_bits,
         max_cores=max_cores,
-        bank=InstalledBank(bank) if bank else None,
+        bank=bank,
     )
 
 

@@ -1,7 +1,8 @@
 """The forms in which the Python functions take problems and files."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from typing import Any, TypeAlias
 
@@ -9,6 +10,7 @@ from ...tiling.case import Case, resolve
 from ...tiling.errors import InputError, ProblemError
 from ...tiling.problem import Problem, context_named
 from ..results import Failure
+from ..workload.bank import bank_applier, with_installed
 from ..workload.items import items_of
 
 File: TypeAlias = str | PathLike[str]
@@ -17,11 +19,14 @@ Problems: TypeAlias = Iterable[AnyProblem | Failure]
 
 
 def one_case(problem: AnyProblem, context: str | None = None, platform: File | None = None) -> Case:
-    return resolve(Problem.of(_on_platform(_in_context(problem, context), platform)))
+    return with_installed(resolve(Problem.of(_on_platform(_in_context(problem, context), platform))))
 
 
 def cases(
-    problems: AnyProblem | Problems, context: str | None = None, platform: File | None = None
+    problems: AnyProblem | Problems,
+    context: str | None = None,
+    platform: File | None = None,
+    bank: File | Sequence[File] | None = None,
 ) -> list[Case | Failure]:
     """One problem, several, or a DataFrame of them. A mapping whose shapes hold sweeps gives several cases."""
     if isinstance(problems, str | PathLike):
@@ -29,7 +34,17 @@ def cases(
     listed = [problems] if isinstance(problems, Problem | Mapping) else problems
     if hasattr(listed, "iterrows"):  # a DataFrame, whose empty cells are NaN
         listed = [row.dropna().to_dict() for _, row in listed.iterrows()]
-    return items_of([_on_platform(_in_context(problem, context), platform) for problem in listed])
+    items = items_of([_on_platform(_in_context(problem, context), platform) for problem in listed])
+    return list(map(partial(_with_bank, bank_applier(bank)), items))
+
+
+def _with_bank(apply: Callable[[Case], Case], item: Case | Failure) -> Case | Failure:
+    if isinstance(item, Failure):
+        return item
+    try:
+        return apply(item)
+    except ProblemError as error:
+        return Failure(item.problem.to_json(), str(error))
 
 
 def _on_platform(problem: Any, platform: File | None) -> Any:

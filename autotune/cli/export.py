@@ -9,7 +9,7 @@ import typer
 from ...tiling.errors import InputError
 from ..deploy import Exported, ExportedRule, Format
 from .inputs import Db, Given, Json, MaxCores, SameBits, SameKey, takes_problems
-from .output import emit, printable, problem_cell, table
+from .output import emit, printable, problem_cell, say, table
 
 _MOST_ROWS, _MOST_NOTES = 20, 8  # a larger export is summed up
 
@@ -45,6 +45,7 @@ def export(
         same_bits=same_bits,
         max_cores=max_cores,
         bank=given.bank,
+        warn=say,
     )
     emit(outcomes, json, lambda exported: _show_export(exported, format, out))
 
@@ -52,23 +53,23 @@ def export(
 def _show_export(outcomes: Sequence[Exported | ExportedRule], format: Format, out: str) -> None:
     exported = [each for each in outcomes if isinstance(each, Exported)]
     rules = list({id(each): each for each in outcomes if isinstance(each, ExportedRule)}.values())
-    if len(exported) <= _MOST_ROWS:
+    if 0 < len(exported) <= _MOST_ROWS:
         rows = (
             (problem_cell(e.problem), f"{e.speedup:.2f}x\n{e.evidence}", "yes" if e.included else "no", e.note or "")
             for e in exported
         )
         table(["Problem", ">Speed-up", ">Written", "Note"], rows)
-    else:
+    elif exported:
         _show_groups(exported)
     if rules:
-        print("\n" * bool(exported), end="")
+        if exported:
+            print()
         table(["Family", ">Mean speed-up", ">Written", "Note"], map(_rule_row, rules))
     written = f"{sum(e.included for e in exported):,} of {len(exported):,}"
     also = f" and {sum(rule.included for rule in rules):,} of {len(rules):,} rules" if rules else ""
     if format == "kit":
-        print(
-            printable(f"\n{written} problems packed in {out}\nCopy it to the chip's host, and run: sh run.sh COMMAND")
-        )
+        print(printable(f"\n{written} problems packed in {out}\nCopy it to the chip's host, and run:"))
+        print("  sh run.sh sh msprof.sh --kernel-path 'kernels/{op}_{dtype}.o'  (or sh run.sh YOUR_COMMAND)")
     else:
         print(printable(f"\n{written} tilings{also} written to {out}"))
 

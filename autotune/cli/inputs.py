@@ -5,7 +5,7 @@ import inspect
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import typer
 
@@ -15,11 +15,9 @@ from ...tiling.errors import InputError, ProblemError
 from ..options import SAME_BITS_HELP
 from ..results import Failure
 from ..workload import Entry, Summary, from_flags, read
+from ..workload.bank import bank_applier
 from ..workload.items import failure_of, item_of
 from .output import say, wrapped
-
-if TYPE_CHECKING:
-    from ..workload.bank.installed import InstalledBank
 
 T = TypeVar("T")
 
@@ -44,7 +42,7 @@ class Given:
 
     entries: list[Entry] | None
     summaries: Sequence[Summary] = ()
-    bank: "InstalledBank | None" = None
+    bank: Sequence[str] = ()
 
     def required(self) -> list[Entry]:
         if self.entries is None:
@@ -52,22 +50,15 @@ class Given:
         return self.entries
 
     def items(self) -> list[Case | Failure]:
-        return list(map(item_of, self.required()))
-
-    def with_bank(self, paths: list[str] | None) -> "Given":
-        if not paths:
-            return self
-        from ..workload.bank.installed import InstalledBank  # most lookups need none of this
-
-        bank = InstalledBank(paths)
-        return Given(self.entries and [*map(bank.applied_to_entry, self.entries)], self.summaries, bank)
+        return list(self.each(lambda case, _: case))
 
     def each(self, serve: Callable[[Case, Entry], T]) -> Iterator[T | Failure]:
         """One outcome for each problem, in order. One that cannot be served does not stop the rest."""
+        with_bank = bank_applier(self.bank)
         for entry in self.required():
             item = item_of(entry)
             try:
-                yield item if isinstance(item, Failure) else serve(item, entry)
+                yield item if isinstance(item, Failure) else serve(with_bank(item), entry)
             except ProblemError as error:
                 yield failure_of(entry, error)
 
@@ -98,7 +89,7 @@ def _gather(
     kernel: Kernels = None,
     bank: Annotated[
         list[str] | None,
-        _flag("A knowledge bank's file or folder: its records are the baseline. Repeatable; the last wins."),
+        _flag("A knowledge bank's file or folder, whose records override this machine's as the baseline. Repeatable."),
     ] = None,
 ) -> Given:
     declare_kernels(kernel)
@@ -110,13 +101,13 @@ def _gather(
             for line in summary.lines():
                 indent = " " * (len(line) - len(line.lstrip()))
                 say(wrapped(line.lstrip(), indent, "    ") if sys.stderr.isatty() else line)
-        return Given(workload.entries, workload.summaries).with_bank(bank)
+        return Given(workload.entries, workload.summaries, bank or ())
     if not (op or shape or dtype or attr):
-        return Given(None).with_bank(bank)
+        return Given(None, bank=bank or ())
     entries = from_flags(op, shape or [], dtype, attr or [], platform, run_context, expand)
     if entries[0].error:
         raise InputError(entries[0].error)
-    return Given(entries).with_bank(bank)
+    return Given(entries, bank=bank or ())
 
 
 def takes_problems(command: Callable[..., None], expand: bool = True) -> Callable[..., None]:

@@ -1,16 +1,21 @@
 """`patch`."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..results import Failure
-from .inputs import Db, Json
+from .inputs import Db, Json, MaxCores, SameBits, SameKey
 from .output import emit, say
 
 if TYPE_CHECKING:
     from ..deploy.patch.checkout import Patched
+
+_STATES = {  # of a patch, and of its undoing
+    "written": ("patched", "restored"),
+    "to be written": ("would be patched", "would be restored"),
+    "unchanged": ("is up to date", "is not patched"),
+}
 
 
 def patch(
@@ -20,35 +25,34 @@ def patch(
     op: Annotated[list[str] | None, typer.Option(help="Only this operator. Repeatable.")] = None,
     write: Annotated[bool, typer.Option("--write", help="Make the change, in place of printing it.")] = False,
     undo: Annotated[bool, typer.Option("--undo", help="The reverse change: back to the vendor's files.")] = False,
+    same_key: SameKey = False,
+    same_bits: SameBits = True,
+    max_cores: MaxCores = None,
     json: Json = False,
 ) -> None:
     """Print the diff that makes the vendor's host code use the tuned tilings, or with --write make it."""
     from ..api.patch import patch as plan
 
-    outcomes = plan(checkout, db, header=header, ops=op or (), write=write, undo=undo, warn=say)
-    refused = any(isinstance(outcome, Failure) for outcome in outcomes)
-    emit(outcomes, json, _explain_refusal if refused else lambda done: _show(done, undo))
+    limits: dict[str, Any] = {"same_key": same_key, "same_bits": same_bits, "max_cores": max_cores}
+    emit(plan(checkout, db, header=header, ops=op or (), write=write, undo=undo, warn=say, **limits), json, _show)
 
 
-def _explain_refusal(others: "list[Patched]") -> None:
-    flags = " ".join(dict.fromkeys(f"--op {other.op}" for other in others))
-    say(f"nothing was changed. For the other operators alone, add {flags}")
-
-
-def _show(outcomes: "list[Patched]", undo: bool) -> None:
+def _show(outcomes: "list[Patched]") -> None:
+    """Standard output has the diff alone."""
     from ..deploy.patch.source import as_bytes
 
     due = [outcome for outcome in outcomes if outcome.state == "to be written"]
     for change in (*(outcome.source for outcome in due), *(outcome.header for outcome in due)):  # the long part last
         sys.stdout.buffer.write(as_bytes(change.diff()))
     sys.stdout.buffer.flush()
-    words = {
-        "written": "restored" if undo else "patched",
-        "to be written": "would be restored" if undo else "would be patched",
-        "unchanged": "is not patched" if undo else "is up to date",
-    }
     for outcome in outcomes:
-        say(f"{outcome.op}: {outcome.source.path} {words[outcome.state]}")
+        say(f"{outcome.op}: {outcome.source.path} {_STATES[outcome.state][outcome.restores]}")
+        for item in sorted(outcome.installs, key=lambda item: -item.speedup):
+            gain = f"{item.speedup:.2f}x" if item.tiling else f"{item.speedup:.2f}x on average"
+            bits = ", changes bits" if item.changes_bits else ""
+            say(f"  {gain}, {item.evidence}{bits}: {item.op} {item.problem} on {item.platform}")
+        if not (outcome.installs or outcome.restores):
+            say("  no tiling: it keeps the vendor's, and can log its shapes")
     if due:
         say("--write makes this change")
     elif any(outcome.state == "written" for outcome in outcomes):

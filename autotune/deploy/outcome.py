@@ -31,9 +31,16 @@ class Exported:
     note: str | None = None
     path: Path | None = None  # the file that holds it
     timed_in: Context | None = None  # the context of its times, if that is not the problem's
+    output_compared: bool = False  # with the baseline's, on the device that measured it
 
     def noting(self, note: str | None) -> "Exported":
         return replace(self, note="; ".join(filter(None, (self.note, note))) or None)
+
+    @property
+    def label(self) -> str:
+        if self.evidence == "simulated":
+            return "simulated"
+        return "measured on a device" if self.output_compared else "measured on a device, output not compared"
 
     @property
     def statement(self) -> str:
@@ -41,7 +48,7 @@ class Exported:
         low, high = self.speedup_range
         checks = {"data": "addresses and data checked", "addresses": "addresses checked, data not", None: "not checked"}
         parts = [
-            "measured on a device" if self.evidence == "measured" else "simulated, not run on an NPU",
+            "simulated, not run on an NPU" if self.evidence == "simulated" else self.label,
             f"context: {self.timed_in or self.problem.context}",
             f"{self.rule_time_us:.2f} -> {self.time_us:.2f} us, {self.speedup:.2f}x ({low:.2f} to {high:.2f})",
             checks[self.verified],
@@ -87,8 +94,8 @@ class ExportedRule:
         """Its largest shape."""
         return self.family.case.problem
 
-    def noting(self, note: str | None) -> "ExportedRule":
-        return replace(self, note="; ".join(filter(None, (self.note, note))) or None)
+    def left_out(self, why: str) -> "ExportedRule":
+        return replace(self, included=False, note="; ".join(filter(None, (self.note, why))))
 
     @property
     def statement(self) -> str:

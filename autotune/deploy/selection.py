@@ -33,6 +33,10 @@ class Pick(NamedTuple):
     record: Record
     outcome: Exported
     improves: bool  # it beats the vendor's tiling, or replaces one that is unsafe or breaks the user's limits
+    held_back: bool = False  # the vendor's tiling stands in for a record that the gate has refused
+
+    def left_out(self, why: str | None) -> Exported:
+        return replace(self.outcome, included=False).noting(why)
 
 
 def of_items(reader: Reader, items: Sequence[Case | Failure], for_host: bool = False) -> list[Stored]:
@@ -45,13 +49,13 @@ def of_items(reader: Reader, items: Sequence[Case | Failure], for_host: bool = F
     ]
 
 
-def whole_store(reader: Reader, for_host: bool = False) -> list[Stored]:
+def whole_store(reader: Reader, for_host: bool = False, op: str | None = None) -> list[Stored]:
     """A problem for each key and context, or several where users' files of one name differ.
 
     With `for_host` the contexts of a problem count as one, and a record from inside a model is preferred.
     """
     found: dict[object, Stored] = {}
-    for key, entries in groupby(reader.scan(RECORDS), lambda entry: entry.key if isinstance(entry, Record) else None):
+    for key, entries in groupby(reader.scan(RECORDS, op), lambda each: each.key if isinstance(each, Record) else None):
         held = reader.held(key) if key else Held()
         for entry in entries:
             if isinstance(entry, Damaged):
@@ -96,29 +100,29 @@ def first_safe(case: Case, held: Held, verdicts: Iterable[Usable | Refused], wan
         if isinstance(verdict, Usable):
             return _pick(case, verdict, wanted, f"a preferred record {refused[0].why}" if refused else None)
         refused.append(verdict)
-    if refused and held.withdrawal(refused[0].record) and not evaluator(case).violation(case.rule):
-        return vendor_pick(case, refused[0].record, f"the tuned tiling {refused[0].why}")
+    if (
+        refused
+        and (refused[0].sound or held.withdrawal(refused[0].record))
+        and not evaluator(case).violation(case.rule)
+    ):
+        return _vendor_pick(case, refused[0])
     if refused:
         error = f"the stored tiling {refused[0].why}"
     elif held.damaged:
         error = f"its record is damaged ({held.damaged[0].why}); run `tiletune tune` on it again"
     else:
-        limits = {"--same-key": wanted.same_key}
-        limits[f"--max-cores {wanted.max_cores}"] = wanted.max_cores is not None
-        flags = "".join(f" {flag}" for flag, given in limits.items() if given)
-        error = f"not tuned{' within these limits' if flags else ''} yet; run `tiletune tune{flags}` on it first"
+        error = "not tuned yet; run `tiletune tune` on it first"
     problem = case.problem
     return Failure(problem.to_json(), f"{problem.op} {problem.describe()} on {problem.platform}: {error}")
 
 
-def vendor_pick(case: Case, withdrawn: Record | None = None, remark: str | None = None) -> Pick:
-    """As if the vendor's tiling had won, so that a header also keeps its distilled rules away from this shape."""
-    time_us = withdrawn.rule_time_us if withdrawn else evaluator(case).time_us(case.rule)
+def _vendor_pick(case: Case, refused: Refused) -> Pick:
+    """As if the vendor's tiling had won."""
     details: Details = {"rule_harm": None, "speedup_range": [1, 1], "bound_us": 0, "reason": "", "unconfirmed": []}
-    record = make_record(case, policy_of(USUAL, "data"), "simulated", case.rule, (time_us, time_us), details)
-    if withdrawn:
-        record = replace(record, stamp=withdrawn.stamp, policy=withdrawn.policy)
-    return _pick(case, Usable(record, case.rule, None, "addresses"), USUAL, remark)
+    times_us = refused.record.rule_time_us, refused.record.rule_time_us
+    record = make_record(case, policy_of(USUAL, "data"), "simulated", case.rule, times_us, details)
+    usable = Usable(replace(record, stamp=refused.record.stamp), case.rule, None, "addresses")
+    return _pick(case, usable, USUAL, f"the tuned tiling {refused.why}")._replace(held_back=refused.sound)
 
 
 def _pick(case: Case, usable: Usable, wanted: Options, remark: str | None) -> Pick:
@@ -136,6 +140,7 @@ def _pick(case: Case, usable: Usable, wanted: Options, remark: str | None) -> Pi
         unconfirmed=tuple(record.details["unconfirmed"]),
         stale=stale is not None,
         timed_in=record.stamp.context,
+        output_compared=bool(record.details.get("output_compared")),
         workspace_bytes=case.operator.deployment.workspace_bytes(case.form, best),
     )
     for note in (

@@ -15,6 +15,7 @@ from ..options import NEIGHBOURS, Options
 from ..records import key_of
 from ..records.select import Usable, held_for, judged, notes, request
 from ..results import Found, backing_of
+from ..workload.bank import with_installed
 
 FRESH_SECONDS = 1.0  # an answer is repeated for this long before the store is asked again
 _MOST_ANSWERS = 20_000
@@ -56,7 +57,7 @@ def lookup(
     answer = _answers.get(question)
     if not answer or monotonic() >= answer.fresh_until:
         wanted = request(same_key, same_bits, max_cores)
-        answer = _answer(resolve(Problem.of(problem)), _reader(db), wanted, nearest, answer)
+        answer = _answer(with_installed(resolve(Problem.of(problem))), _reader(db), wanted, nearest, answer)
         if len(_answers) >= _MOST_ANSWERS:
             forget()
         _answers[question] = answer

@@ -24,6 +24,8 @@ def run_study(case: Case, options: Options, hints: Sequence[Hint] = (), model: C
     model = model or evaluator(case).model
     if options.timeout:
         evaluator(case).warm_up()
+    if case.left_alone:  # only the baseline may win
+        options = replace(options, trials=1)
     study = TilingStudy(case, options, hints, model, plan_for(options, model is not None))
     study.search()
     if model:
@@ -38,12 +40,13 @@ def find_finalists(
 
 
 def describe(finalists: Finalists, options: Options, choice: Choice) -> Details:
+    left_alone = finalists.case.left_alone
     best = choice.tiling
     return {
         "rule_harm": choice.rule_harm,
         "speedup_range": list(choice.speedup_range),
         "bound_us": finalists.evaluator.bound_us(),
-        "reason": why_chosen(finalists, choice),
+        "reason": f"left alone: {left_alone}" if left_alone else why_chosen(finalists, choice),
         "unconfirmed": finalists.evaluator.cautions(best),
         "context_speedups": finalists.context_speedups(best),
         "searches": [] if finalists.budget.timed_out else [list(options.search)],

@@ -9,14 +9,18 @@ from pathlib import Path
 
 import pytest
 
-from tiletune.autotune.deploy.header import patch_lines
+from tiletune.autotune.deploy.header import render
+from tiletune.autotune.deploy.header.arrays import Arrays
+from tiletune.autotune.deploy.header.families import Families
+from tiletune.autotune.deploy.header.operators import patch_lines
+from tiletune.autotune.deploy.header.ruled import Ruled
 from tiletune.autotune.evaluate import evaluator
-from tiletune.autotune.records import make_record
-from tiletune.db.record import Policy
+from tiletune.autotune.records import digest_of, key_of, make_record, stored_problem
+from tiletune.db.record import DeviceRun, Policy
 from tiletune.db.store import Store
 from tiletune.tiling.case import resolve
 from tiletune.tiling.ops import built_in
-from tiletune.tiling.problem import Problem
+from tiletune.tiling.problem import CONTEXTS, Problem
 
 DEFAULT_POLICY = Policy(False, 3.0, "data")
 
@@ -52,8 +56,15 @@ class Shelf:
         tiling = tiling or self.tiling(case)
         speedup = 1.0 if tiling == case.rule else speedup
         usual = {"rule_harm": None, "speedup_range": [1.0, speedup], "bound_us": 1.0, "reason": "", "unconfirmed": []}
+        usual["context_speedups"] = dict.fromkeys(CONTEXTS, speedup)
         record = make_record(case, policy, evidence, tiling, (10 / speedup, 10.0), usual | details)
         return self.store.put(replace(record, stamp=record.stamp._replace(simulator="old")) if stale else record)
+
+    def fail(self, case, tiling):
+        run = DeviceRun(
+            key_of(case), digest_of(case, tiling), "wrong output", stored_problem(case), "2030-01-01T00:00:00+00:00"
+        )
+        self.store.merge([run])
 
 
 @pytest.fixture(scope="session")
@@ -87,10 +98,14 @@ class Host:
         const std::string& op = context->op;
         Take(context, op == "FlipRows"     ? tiletune::Lookup(chip, op, std::to_string(bytes) + " B", shapes[0])
                       : op == "RowSoftmax" ? tiletune::LookupRowReduction(chip, op, shapes, dtype)
-                                           : tiletune::LookupElementwise(chip, op, shapes, bytes));"""
+                                           : tiletune::LookupElementwise(chip, op, shapes, bytes, dtype));"""
 
-    def __init__(self, folder):
-        """The folder holds the header, as tilings.h."""
+    def __init__(self, folder, rules=()):
+        """The folder holds the header, as tilings.h, unless that is to be made of `rules`."""
+        if rules:
+            families = Families(map(Ruled.of, rules), {}, Arrays())
+            assert [each.outcome.error for each in families.rules if each.rule is None] == []
+            (folder / "tilings.h").write_text(render({}, families, {}))
         patched = [each for each in built_in() if each.host_function and each.host_function.lines]
         lines = [f'if (context->op == "{each.name}") {{\n{patch_lines(each)}return;\n}}' for each in patched]
         (folder / "patched.inc").write_text("\n".join([*lines, "{", self.OWN_KERNELS, "}"]))

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <iostream>
 #include <string>
@@ -47,7 +48,7 @@ struct Context {
     size_t size = Next<size_t>(), capacity = Next<size_t>();
     std::vector<Tensor> inputs = std::vector<Tensor>(Next<size_t>());  // a tensor of values has them as its dims
     std::vector<int64_t> attrs = NextList();                           // as bits
-    size_t workspace = 0;
+    size_t workspace = std::getenv("WORKSPACE") ? std::stoull(std::getenv("WORKSPACE")) : 0;  // the vendor's
     uint32_t block_dim = 0;
     unsigned char data[2048] = {};
 

@@ -7,18 +7,13 @@ import shlex
 import shutil
 import subprocess
 import sys
-from dataclasses import replace
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import tiletune
-from tiletune.autotune.deploy import selection
-from tiletune.autotune.deploy.bank.sharing import objection
-from tiletune.autotune.options import Options
-from tiletune.db.reader import open_reader
+from tiletune.autotune.api.given import one_case
 from tiletune.tiling.case import resolve
-from tiletune.tiling.ops.matmul.bank import bank_line
-from tiletune.tiling.ops.matmul.launch import record_of
 
 FILE = "Ascend910B3/unified_bank/Ascend910B3_20_AiCore_MatMulV3_runtime_kb.json"
 BAD_INFO = {"m": "many"}, {"k": 16.5}, {"bias_flag": "false"}, {"a_dtype": 2**40}
@@ -32,8 +27,8 @@ def thin(m=3072, n=17, k=16384, **more):
 
 def line_for(problem, knobs, **fields):
     case = resolve(tiletune.Problem.parse(problem))
-    tiling = case.parse_knobs(knobs)
-    return bank_line(case.form, record_of(tiling.key, tiling.fields)._replace(**fields))
+    bank = case.operator.deployment.bank
+    return bank.line(case.form, bank.record_of(case.parse_knobs(knobs)) | fields)
 
 
 def bank_with(folder, *lines):
@@ -43,7 +38,22 @@ def bank_with(folder, *lines):
 
 
 def records_in(folder):
-    return [json.loads(line) for line in (folder / FILE).read_text().splitlines()]
+    return [json.loads(line) for line in (folder / FILE).read_text().splitlines()] if (folder / FILE).exists() else []
+
+
+def device(tmp_path, others):
+    """It takes 300 us with the empty bank of the vendor's rule, and does `others` for any record."""
+    (script := tmp_path / "device.sh").write_text(
+        f'if grep -q knowledge "$1/bank/{FILE}"; then {others}; else echo 300; fi'
+    )
+    return {"measure": f"sh {script}", "repeats": 1}
+
+
+@pytest.fixture(autouse=True)
+def no_bank_on_this_machine(monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    for name in ("ASCEND_OPP_PATH", "ASCEND_CACHE_PATH", "TUNE_BANK_PATH"):
+        monkeypatch.delenv(name, raising=False)
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +74,6 @@ def test_a_thin_product_gains_and_its_record_launches_the_winner(tuned, db, tmp_
     (outcome,) = tiletune.export([thin()], db, format="bank", out=tmp_path / "out")
     (record,) = records_in(tmp_path / "out")
     assert resolve(outcome.problem).parse_knobs(record["knowledge"]).data.hex() == winner["best"]["bytes"]
-    assert "displaces" in outcome.note
 
 
 @pytest.mark.parametrize(
@@ -96,21 +105,18 @@ def test_one_record_is_written_for_a_key_and_none_for_a_k_off_the_grid(tuned, db
     assert not odd.included and "other K" in odd.note
 
 
-def test_a_record_that_is_unsafe_for_another_size_of_its_key_is_not_written(db):
-    problem = thin()
-    exact = json.loads(line_for(problem, {"baseM": 160}, singleCoreN=17))["knowledge"]  # safe only up to N = 17
-    case = resolve(tiletune.Problem.parse(problem))
-    with open_reader(db) as reader:
-        (pick,) = selection.picks(selection.of_items(reader, [case]), Options())
-    assert objection(pick, [pick]) is None
-    narrow = pick._replace(outcome=replace(pick.outcome, tiling=case.parse_knobs(exact)))
-    assert "3072x31x16384, where it is unsafe" in objection(narrow, [narrow])
+def test_a_record_that_is_unsafe_for_another_size_of_its_key_is_not_written(shelf, tmp_path):
+    case = resolve(tiletune.Problem.parse(thin()))
+    exact = json.loads(line_for(thin(), {"baseM": 160}, singleCoreN=17))["knowledge"]  # safe only up to N = 17
+    shelf.put(case, case.parse_knobs(exact))
+    (outcome,) = tiletune.export(None, shelf.db, format="bank", out=tmp_path / "out")
+    assert not outcome.included and "where it is unsafe" in outcome.note
 
 
 def test_the_docs_lead_from_a_profile_to_a_bank(root, cli, tmp_path, monkeypatch):
     shutil.copytree(root / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
-    (block,) = re.findall(r"```sh\n(.*?)```", (root / "docs/bank.md").read_text(), re.DOTALL)
+    (block,) = re.findall(r"```sh\n(tiletune compare.*?)```", (root / "docs/deploy.md").read_text(), re.DOTALL)
     compared, exported = (cli(*shlex.split(line)[1:]) for line in block.splitlines())
     assert (compared.status, exported.status) == (0, 0) and "not from a profile" not in exported.out
     assert [(record["info_dict"]["m"], record["info_dict"]["n"]) for record in records_in(tmp_path / "bank")] == [
@@ -132,20 +138,123 @@ def test_a_record_is_replaced_only_after_a_comparison_with_it(cli, jsonl, db, tm
     out, export = bank_with(tmp_path / "bank", theirs), ("export", problems, "--db", db, "--format", "bank", "--json")
     for flags in (("--out", out), ("--out", tmp_path / "other", "--bank", out)):
         (row,) = cli(*export, *flags).lines
-        assert not row["included"] and "tune with --bank" in row["note"]
+        assert not row["included"] and "tune against it" in row["note"]
     (result,) = cli("tune", problems, "--db", db, "--bank", out, "--json", "--jobs", 1).lines
     assert not result["cached"] and result["rule"]["tiling_data"]["baseM"] == 64
     (row,) = cli(*export, "--out", out, "--bank", out).lines
-    assert row["included"] and "displaces" not in (row["note"] or "")
+    assert row["included"]
     assert [record["knowledge"]["baseM"] for record in records_in(out)] == [result["best"]["tiling_data"]["baseM"]]
 
 
-def test_a_later_export_of_another_size_leaves_the_record_of_its_key(db, tmp_path):
+def test_another_stores_export_of_another_size_leaves_the_record_of_its_key(db, tmp_path):
     tiletune.export([thin()], db, format="bank", out=tmp_path)
     before = (tmp_path / FILE).read_bytes()
-    (later,) = tiletune.export([thin(n=24)], db, format="bank", out=tmp_path)
-    assert not later.included and "3072x17x16384 of an earlier export" in later.note
+    other = shutil.copy(db, tmp_path / "other.db")
+    tiletune.export([thin(n=24)], other, format="bank", out=tmp_path)
     assert (tmp_path / FILE).read_bytes() == before
+
+
+def test_a_withdrawal_holds_for_every_size_of_a_key_whichever_problem_is_exported(db, tmp_path):
+    assert tiletune.export([thin()], db, format="bank", out=tmp_path / "out")[0].included
+    other = shutil.copy(db, tmp_path / "other.db")
+    tiletune.tune([thin(n=24)], other, **device(tmp_path, "exit 1"))
+    tiletune.export([], other, format="bank", out=tmp_path / "out")
+    assert records_in(tmp_path / "out") == []
+    (outcome,) = tiletune.export([thin()], other, format="bank", out=tmp_path / "out")
+    assert records_in(tmp_path / "out") == [] and "[16384,24] float16 on Ascend910B3" in outcome.note
+
+
+def test_our_lines_follow_the_store_that_wrote_them_and_no_other(cli, shelf, db, tmp_path):
+    tiletune.export([thin()], db, format="bank", out=(out := tmp_path / "out"))
+    for store in (shelf.db, db):
+        tiletune.export([], store, format="bank", out=out)
+        assert len(records_in(out)) == 1
+    assert cli("db", "remove", "--db", db, "--op", "MatMulV3", "--yes").status == 0
+    assert "is removed" in cli("export", "--db", db, "--format", "bank", "--out", out).err
+    assert records_in(out) == []
+
+
+def test_a_measured_record_outlasts_another_stores_simulated_one(db, tmp_path):
+    measured, out = shutil.copy(db, tmp_path / "measured.db"), tmp_path / "out"
+    tiletune.tune(thin(), measured, **device(tmp_path, "echo 200"))
+    for store in (db, measured, db):
+        tiletune.export([thin()], store, format="bank", out=out)
+    assert [each["evidence"] for each in json.loads((out / "tiletune-bank.json").read_text())["records"]] == [
+        "measured"
+    ]
+
+
+def test_exports_side_by_side_lose_nothing(db, tmp_path):
+    tiletune.tune(thin(k=12288), other := tmp_path / "other.db", jobs=1)
+    with ThreadPoolExecutor() as threads:
+        for out in (tmp_path / str(turn) for turn in range(3)):
+            list(threads.map(lambda store, out=out: tiletune.export(None, store, format="bank", out=out), (db, other)))
+            assert len(records_in(out)) == len(json.loads((out / "tiletune-bank.json").read_text())["records"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("variable", "below"),
+    [
+        ("ASCEND_OPP_PATH", "built-in/data/op"),
+        ("TUNE_BANK_PATH", ""),
+        ("ASCEND_CACHE_PATH", "aoe_data"),
+        ("HOME", "Ascend/cann/data/aoe/custom/op"),
+    ],
+)
+def test_this_machines_bank_is_the_baseline_with_no_flag(cli, jsonl, monkeypatch, tmp_path, variable, below):
+    bank_with(tmp_path / "root" / below, line_for(thin(), {"baseM": 64}))
+    monkeypatch.setenv(variable, str(tmp_path / "root"))
+    assert cli("rule", jsonl(thin()), "--json").lines[0]["tiling_data"]["baseM"] == 64
+    assert tiletune.rule(thin()).fields["baseM"] == tiletune.lookup(thin()).tiling.fields["baseM"] == 64
+
+
+@pytest.mark.parametrize("set_early", [False, True])
+def test_the_users_custom_bank_is_carried_over_and_our_lines_are_no_baseline(db, monkeypatch, tmp_path, set_early):
+    theirs, out, rule = line_for(thin(m=2048), {"baseM": 64}), tmp_path / "out", tiletune.rule(thin())
+    custom = bank_with(tmp_path / "home/Ascend/cann/data/aoe/custom/op", theirs)
+    (custom / "Ascend910B3/conv.json").write_text("another operator's")
+    if set_early:
+        monkeypatch.setenv("TUNE_BANK_PATH", str(out))
+    for _ in range(2):
+        tiletune.export([thin()], db, format="bank", out=out)
+        assert len(records_in(out)) == 2 and theirs in (out / FILE).read_text()
+    assert (out / "Ascend910B3/conv.json").read_text() == "another operator's"
+    monkeypatch.setenv("TUNE_BANK_PATH", str(out))
+    assert tiletune.rule(thin()) == rule and tiletune.rule(thin(m=2048)).fields["baseM"] == 64
+
+
+@pytest.mark.parametrize(
+    ("shapes", "attrs", "cause"),
+    [
+        ([[672, 8192], [672, 8192]], {"transpose_x1": True}, "ships a bank record"),
+        ([[200, 8192], [6144, 8192]], {"transpose_x2": True}, "key 65569"),
+        ([[64, 16384], [16384, 128]], {"weight_nz": True}, "NZ weight"),
+    ],
+)
+def test_a_shape_whose_real_baseline_is_unknown_is_left_alone(shelf, tmp_path, shapes, attrs, cause):
+    problem = thin(shapes=shapes, attrs=attrs, platform="Ascend910B2")
+    result = tiletune.tune(problem, jobs=1)
+    assert result.speedup == 1 and cause in result.reason
+    case = resolve(tiletune.Problem.parse(problem))
+    shelf.put(case, case.parse_knobs({"baseM": 32, "baseN": 64}))  # as an earlier release stored it
+    (outcome,) = tiletune.export(None, shelf.db, format="bank", out=tmp_path / "out")
+    assert not outcome.included and cause in outcome.note and not list(tmp_path.rglob("*_kb.json"))
+
+
+def test_an_installed_bank_that_lacks_a_shipped_key_frees_it(monkeypatch, tmp_path):
+    problem = thin(shapes=[[16384, 768], [16384, 768]], attrs={"transpose_x1": True})
+    assert one_case(problem).left_alone
+    bank_with(tmp_path / "built-in/data/op", line_for(thin(), {}))
+    monkeypatch.setenv("ASCEND_OPP_PATH", str(tmp_path))
+    assert one_case(problem).left_alone is None
+
+
+@pytest.mark.parametrize("name", ["my910", ".."])
+def test_a_bank_has_the_name_of_the_real_chip(tmp_path, name):
+    (chip := tmp_path / "chip.toml").write_text(f'name = "{name}"\nbase = "Ascend910B3"\n')
+    tiletune.tune(thin(platform=str(chip)), jobs=1)
+    tiletune.export(format="bank", out=tmp_path / "out")
+    assert list(tmp_path.rglob("*_kb.json")) == [tmp_path / "out" / FILE]
 
 
 def test_a_record_that_the_device_refutes_leaves_the_bank_and_no_sharer_brings_it_back(db, tmp_path):
@@ -156,7 +265,7 @@ def test_a_record_that_the_device_refutes_leaves_the_bank_and_no_sharer_brings_i
     )
     assert tiletune.tune(thin(), db, measure=f"sh {device}", repeats=1).speedup == 1
     (outcome,) = tiletune.export([thin()], db, format="bank", out=tmp_path / "out")
-    assert records_in(tmp_path / "out") == [] and "removed" in outcome.note
+    assert records_in(tmp_path / "out") == [] and not outcome.included
     _, sharer = tiletune.export([thin(), thin(n=24)], db, format="bank", out=tmp_path / "out")
     assert records_in(tmp_path / "out") == [] and "a device chose another" in sharer.note
 

@@ -82,7 +82,7 @@ def deployed(host_type, shelf_type, tmp_path_factory):
     for case in cases:
         shelf.put(case)
     shelf.store.close()
-    assert all(outcome.included for outcome in export(cases, shelf.db, "cpp", folder / "tilings.h"))
+    assert all(outcome.included for outcome in export(cases, shelf.db, "cpp", folder / "tilings.h", same_bits=False))
     return Deployed(host_type(folder), shelf.db, cases, (folder / "tilings.h").read_text())
 
 
@@ -90,11 +90,28 @@ def test_the_host_launches_what_lookup_gives(deployed):
     host, rng, expected = deployed.host, random.Random(0), {}
     for case in deployed.cases:
         for asked, ub in ((case, case.platform.ub_bytes), (respelled(case, rng), case.platform.usable_ub_bytes)):
-            found = tiletune.lookup(asked.problem.to_json(), db=deployed.db)
+            found = tiletune.lookup(asked.problem.to_json(), db=deployed.db, same_bits=False)
             assert found.source == "tuned"
             expected[host.call(asked, ub=ub)] = host.launch(asked, found.tiling)
     assert (host.run(expected, TILETUNE_DISABLE="0"), host.log) == ([*expected.values()], "")
     assert set(host.run(expected, TILETUNE_DISABLE="1")) == {"vendor"}
+
+
+def test_a_hit_never_lowers_the_workspace_that_the_host_asked_for(deployed):
+    (launched,) = deployed.host.run([deployed.host.call(deployed.case("AddRmsNorm"))], WORKSPACE=str(2**30))
+    assert launched.split()[2] == str(2**30)
+
+
+def test_a_declared_kernel_gets_no_entry_of_a_dtype_that_it_treats_otherwise(shelf, host_type, tmp_path):
+    """A 910B has no bfloat16 arithmetic, so that kernel casts, and needs more of the UB for the same tile."""
+    half, whole, cast = (shelf.case("Add", [[90000]] * 2, dtype, "910B2") for dtype in ("float16", "int16", "bfloat16"))
+    shelf.put(half)
+    export(None, shelf.db, "cpp", tmp_path / "tilings.h")
+    host = host_type(tmp_path)
+    assert host.run(list(map(host.call, (half, whole, cast)))) == [
+        *[host.launch(half, shelf.tiling(half))] * 2,
+        "vendor",
+    ]
 
 
 def test_other_chips_and_invalid_calls_miss(deployed):
@@ -153,13 +170,13 @@ RELEASED_CALLS = """
     const std::optional<Tiling> hit = LookupPow(chip, {30000}, {}, "float32");
     return hit && hit->GetKnob("tile", -1) > 0 && hit->evidence[0] != 0 && !hit->data.empty() &&
            !LookupInterleaveRope(chip, {1}, {}, {}) && !LookupMatrixDiag(chip, {3, 3}, 4) &&
-           !LookupTranspose(chip, {2, 3}, {1, 0}, 4) && !LookupElementwise(chip, "Add", {{4}, {4}}, 2) &&
+           !LookupTranspose(chip, {2, 3}, {1, 0}, 4) && !LookupElementwise(chip, "Add", {{4}, {4}}, 2, "float16") &&
            !LookupSimThreadExponential(chip, {9}, "float32", 1.0f, 7, 0) &&
            !Lookup(chip, "FlipRows", "2 B", {3, 4}, {{"seed", std::uint64_t{7}}});
 """
 
 
-def test_callers_of_the_first_release_compile_with_any_header_and_keep_their_own_tables(shelf, host_type, tmp_path):
+def test_callers_compile_with_any_header_and_keep_their_own_tables(shelf, host_type, tmp_path):
     export(None, shelf.db, "cpp", tmp_path / "empty.h")
     shelf.put(shelf.case())
     export(None, shelf.db, "cpp", tmp_path / "full.h")

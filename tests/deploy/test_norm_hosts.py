@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from tiletune.autotune.deploy import export
-from tiletune.autotune.deploy.header import RulePick, write
 from tiletune.autotune.families.family import Family
 from tiletune.autotune.families.rule import Recipe, Rule
 from tiletune.tiling.case import resolve
@@ -23,7 +22,7 @@ def test_key_34_never_reaches_the_in_place_kernel_nor_an_entry_another_kind(shel
     tilings.append(held[3].parse_knobs({"cores": 8}))
     for case, tiling in zip(held, tilings):
         shelf.put(case, tiling)
-    assert all(outcome.included for outcome in export(held, shelf.db, "cpp", tmp_path / "tilings.h"))
+    assert all(outcome.included for outcome in export(held, shelf.db, "cpp", tmp_path / "tilings.h", same_bits=False))
     assert [tiling.key for tiling in tilings] == [34, 34, 1034, 0]
 
     same = [added([4, 128, 4096]), added([64, 8, 2000]), added([8, 8, 128], gamma=[1, 128], outputs="y")]
@@ -52,7 +51,6 @@ def test_no_rule_gives_key_34_to_the_in_place_kernel(host_type, tmp_path):
     tiling = rules[0].tiling(plain)
     assert (tiling.key, rules[0].tiling(namesake), rules[1].tiling(in_place)) == (34, None, in_place.rule)
 
-    assert all(outcome.included for outcome in write([], tmp_path / "tilings.h", {}, map(RulePick, rules)))
-    host = host_type(tmp_path)
+    host = host_type(tmp_path, rules)
     launched = host.run([host.call(case) for case in (plain, namesake, in_place)])
     assert launched == [host.launch(plain, tiling), "vendor", "vendor"]

@@ -8,6 +8,8 @@ import pytest
 
 import tiletune
 from tiletune.autotune.deploy import export
+from tiletune.autotune.deploy.patch import change as changes
+from tiletune.autotune.deploy.patch.kernel import STAND_IN
 from tiletune.tiling.errors import InputError
 from tiletune.tiling.ops import built_in
 from tiletune.tiling.registry import find_operator
@@ -23,7 +25,7 @@ SITES = {
     "MatrixDiag": (
         "ops-math/conversion/matrix_diag/op_host/matrix_diag_tiling_arch35.cpp",
         "Tiling4MatrixDiag",
-        "../op_kernel/arch35/matrix_diag_tiling_data_struct.h",
+        "arch35/matrix_diag_tiling_data_struct.h",
         {
             f"MatrixDiag{name}TilingData": key
             for name, key in {"Scatter": 100, "Simt": 102, "PureCopy": 103, "ScatterLarge": 104}.items()
@@ -130,6 +132,10 @@ def declaration(name, struct, plain):
     )
 
 
+def kernel_of(root, op):
+    return root / SITES[op][0].partition("op_host")[0] / "op_kernel/kernel.cpp"
+
+
 @pytest.fixture
 def checkout(tmp_path):
     root = tmp_path / "vendor"
@@ -146,6 +152,8 @@ def checkout(tmp_path):
             text += "BEGIN_TILING_DATA_DEF(TransposeTilingData)\n"
             text += "TILING_DATA_FIELD_DEF_STRUCT(TransposeOpTilingData, op);\nEND_TILING_DATA_DEF;\n"
         (root / file).parent.joinpath(header).write_text(text)
+        kernel_of(root, op).parent.mkdir(exist_ok=True)
+        kernel_of(root, op).write_text(STAND_IN)
     return root
 
 
@@ -180,7 +188,8 @@ def test_patched_functions_compile_and_launch_the_tuned_tiling_after_the_vendors
         shelf.case("SwiGlu", [[40, 1024]], **on_910),
     ]
     tuned = [host_type.launch(case, shelf.tiling(case)) for case in cases if shelf.put(case)]
-    assert [each.state for each in tiletune.patch(checkout, shelf.db, write=True)] == ["written"] * len(SITES)
+    patched = tiletune.patch(checkout, shelf.db, write=True, same_bits=False)
+    assert [each.state for each in patched] == ["written"] * len(SITES)
 
     export(None, shelf.db, "cpp", tmp_path / "tilings.h")
     (tmp_path / "patched.inc").write_text("Run(context);")
@@ -258,12 +267,15 @@ def test_the_printed_diff_does_what_write_does(checkout, cli, tmp_path):
         ("SwiGlu", "(SwiGluTilingData)", "(Renamed)", "no header in the operator's folder defines SwiGluTilingData"),
     ],
 )
-def test_another_struct_is_refused_and_nothing_is_written(checkout, cli, op, old, new, complaint):
+def test_an_operator_with_another_struct_is_left_alone_and_the_others_are_patched(
+    checkout, cli, op, old, new, complaint
+):
     change(checkout, op, old, new)
     before = contents(checkout)
     refused = cli("patch", checkout, "--write")
     assert (refused.status, refused.out) == (1, "") and complaint in refused.err
-    assert contents(checkout) == before
+    changed = {name for name, data in contents(checkout).items() if data != before.get(name)}
+    assert len(changed) == 2 * (len(SITES) - 1) and SITES[op][0] not in changed
 
 
 @pytest.mark.parametrize(
@@ -318,3 +330,71 @@ def test_wrong_calls_and_a_users_file_in_the_headers_place(checkout, tmp_path):
     for undo in (False, True):
         assert "move it away" in tiletune.patch(checkout, ops="Pow", write=True, undo=undo)[0].error
     assert mine.read_text() == "// my own"
+
+
+def test_an_unknown_kernel_is_left_alone_and_loses_an_earlier_patch(checkout):
+    vendors, kernel = (checkout / SITES["Pow"][0]).read_bytes(), kernel_of(checkout, "Pow")
+    kernel.write_bytes(b"\xef\xbb\xbf/* a licence */\r\n" + STAND_IN.replace(" ", " \\\r\n ", 1).encode() + b" // why")
+    assert tiletune.patch(checkout, ops="Pow", write=True)[0].state == "written"
+    kernel.write_text(f"{STAND_IN}\nint reworked;")
+    alone, restored = tiletune.patch(checkout, ops="Pow", write=True)
+    assert "Pow is left alone: the code in op_kernel" in alone.error and "ops-math 8.5.0, 9.0.0" in alone.error
+    assert restored.restores and (checkout / SITES["Pow"][0]).read_bytes() == vendors
+    kernel.unlink()
+    assert "op_kernel" in tiletune.patch(checkout, ops="Pow")[0].error
+
+
+def test_a_file_of_another_operator_counts_as_part_of_the_kernel_that_includes_it(checkout):
+    kernel_of(checkout, "RmsNorm").with_name("rms_norm_base.h").write_text("int reworked;")
+    assert "rms_norm_base.h" in tiletune.patch(checkout, ops="AddRmsNorm")[0].error
+
+
+def test_the_example_checkout_is_patched(root):
+    assert [each.state for each in tiletune.patch(root / "examples/checkout")] == ["to be written"]
+
+
+def test_a_source_in_utf16_gets_its_cause(checkout):
+    host = checkout / SITES["Pow"][0]
+    host.write_text(host.read_text(), encoding="utf-16")
+    assert "pow_tiling.cpp is saved as UTF-16" in tiletune.patch(checkout, ops="Pow")[0].error
+
+
+@pytest.mark.parametrize("step", ["fill", "_move"])
+@pytest.mark.parametrize("undo", [False, True])
+def test_a_write_that_fails_half_way_changes_nothing(checkout, monkeypatch, step, undo):
+    tiletune.patch(checkout, write=undo)
+    before, real, calls = contents(checkout), getattr(changes, step), iter(range(1000))
+
+    def failing(*args):
+        if next(calls) == 7:
+            raise PermissionError(13, "Permission denied")
+        return real(*args)
+
+    monkeypatch.setattr(changes, step, failing)
+    with pytest.raises(InputError, match=r"Permission denied\. Nothing was changed"):
+        tiletune.patch(checkout, write=True, undo=undo)
+    assert contents(checkout) == before
+
+
+def test_it_lists_what_it_installs_within_the_limits_and_a_header_is_no_way_around_them(checkout, shelf, cli, tmp_path):
+    added = shelf.case("AddRmsNorm", [[512, 4096], [512, 4096], [4096]], "bfloat16", "Ascend910B2")
+    shelf.put(added, added.parse_knobs({"tile_rows": 1}, "multi_row"), speedup=1.25)
+    shelf.put(shelf.case(), speedup=1.5)
+
+    def listed(*flags):
+        return cli("patch", checkout, "--db", shelf.db, *flags).err
+
+    assert "1.50x, simulated: Pow [30000] [] float32 on Ascend950PR_9599" in listed()
+    assert "1.25x" not in listed() and "1 stored tiling(s) or rule(s) stay out" in listed()
+    assert "1.25x, simulated, changes bits: AddRmsNorm" in listed("--no-same-bits")
+    assert "x, simulated" not in listed("--max-cores", 1)
+
+    export(None, shelf.db, "cpp", header := tmp_path / "free.h", same_bits=False)
+    assert "needs that flag too" in listed("--header", header)
+    assert "changes bits" in listed("--header", header, "--no-same-bits")
+    assert "without --same-key" in listed("--header", header, "--no-same-bits", "--same-key")
+    assert "no --max-cores" in listed("--header", header, "--no-same-bits", "--max-cores", 4)
+    shelf.fail(shelf.case(), shelf.tiling(shelf.case()))
+    assert "since failed on a device" in listed("--header", header, "--no-same-bits")
+    header.write_text(header.read_text().partition("// contents")[0])
+    assert "earlier tiletune" in listed("--header", header)

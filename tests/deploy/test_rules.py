@@ -7,11 +7,9 @@ from dataclasses import replace
 
 import pytest
 
-from tiletune.autotune.deploy.header import RulePick, write
 from tiletune.autotune.families.family import Family, Sweep
 from tiletune.autotune.families.rule import Branch, Recipe, Rule
 from tiletune.autotune.families.rule import Test as AtMost
-from tiletune.autotune.results import Failure
 from tiletune.tiling.case import resolve_on
 from tiletune.tiling.chips import find_platform
 from tiletune.tiling.errors import ProblemError
@@ -109,10 +107,8 @@ def test_the_header_launches_what_python_does(root, host_type, tmp_path, monkeyp
             own.append(rule)
             asked += [(case, rule.tiling(case)) for case in cases]
         rules += own
-    outcomes = write([], tmp_path / "tilings.h", {}, map(RulePick, rules))
-    assert [each.error for each in outcomes if isinstance(each, Failure)] == []
 
-    host, seen = host_type(tmp_path), Counter()
+    host, seen = host_type(tmp_path, rules), Counter()
     for (case, tiling), launched in zip(asked, host.run([host.call(case) for case, _ in asked]), strict=True):
         vendors = host.launch(case, case.rule)
         wanted = host.launch(case, tiling) if tiling else vendors

@@ -66,12 +66,13 @@ def test_the_default_policy_is_preferred_and_another_is_named(shelf, tmp_path):
 def test_same_key_refuses_a_record_under_another_key(shelf, tmp_path):
     case = shelf.case("MatrixDiag", [[50, 8]])
     assert shelf.put(case).tiling_key != case.rule.key
-    assert "tune --same-key" in export([case], shelf.db, "csv", tmp_path / "t.csv", same_key=True)[0].error
+    (outcome,) = export([case], shelf.db, "bin", tmp_path / "out", same_key=True)
+    assert not outcome.included and "--same-key" in outcome.note and not list(tmp_path.rglob("*.bin"))
 
 
 def test_a_stale_record_is_replayed_on_data(shelf, tmp_path):
     safe, wrong = (shelf.case("SimThreadExponential", [[count]], platform="910B2") for count in (3000, 3001))
-    shelf.put(safe, stale=True, policy=Policy(False, 3.0, "addresses"))
+    shelf.put(safe, safe.rule, stale=True, policy=Policy(False, 3.0, "addresses"))
     shelf.put(wrong, patched(wrong.rule, end=0.5, start=0.6), stale=True)
     first, second = export([safe, wrong], shelf.db, "csv", tmp_path / "t.csv")
     assert (first.stale, first.verified) == (True, "data") and "another simulator version" in first.note

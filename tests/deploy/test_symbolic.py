@@ -28,7 +28,7 @@ STEPS = [
     lambda a, b: a + 1 if a == b else b,
     lambda a, b: (a > 2) & (b <= 5) | (a == b),
     lambda a, b: 7 if (a >= 0) & (b < 4) else abs(a),
-    lambda a, b: int(max(a, b, 3)) >> 1,
+    lambda a, b: max(a, b, 3) >> 1,
 ]
 
 
@@ -126,6 +126,8 @@ def test_the_cpp_gives_what_ints_give_or_refuses_an_overflow(tmp_path, programs=
     ("function", "cause"),
     [
         (lambda n: len(range(n)), "plain int"),
+        (lambda n: int(n), "plain int"),
+        (lambda n: sum(min(n % step, 2) for step in range(5, 17)), "minimum"),
         (lambda n: math.isqrt(n), "plain int"),
         (lambda n: len({n, 1}), "plain int"),
         (lambda n: math.log2(n), "function of floats"),
@@ -137,9 +139,3 @@ def test_the_cpp_gives_what_ints_give_or_refuses_an_overflow(tmp_path, programs=
 def test_what_cannot_be_traced_is_refused_with_its_cause(function, cause):
     with pytest.raises(Untraceable, match=cause):
         trace(lambda run: run.write(run.spell(function(run.variable("n", (1, 8192))))))
-
-
-def test_built_in_functions_are_put_back():
-    body = trace(lambda run: run.write(run.spell(int(min(run.variable("n", (1, 8192)), 64)))))
-    assert body == ["const Int v1 = Min(n, 64);", "v1", "return true;"]
-    assert not {"int", "min", "max"} & set(globals())

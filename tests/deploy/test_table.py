@@ -20,20 +20,20 @@ def test_only_gains_and_repairs_get_an_entry(shelf):
 
 
 @pytest.mark.parametrize(
-    ("variants", "included", "advice"),
+    ("variants", "included"),
     [
-        ({}, [True, False, False], "pass --variant exponent=2 "),
-        ({"exponent": "2.0"}, [False, True, False], "drop it to export this one"),
-        ({"exponent": "3"}, [True, False, False], "the general one stands in"),
+        ({}, [True, False, False]),
+        ({"exponent": "2.0"}, [False, True, False]),
+        ({"exponent": "0.5"}, [False, False, True]),
     ],
 )
-def test_the_general_path_holds_the_slot_unless_another_is_chosen(shelf, variants, included, advice):
+def test_the_general_path_holds_the_slot_unless_another_is_chosen(shelf, variants, included):
     cases = [shelf.case(exponent=exponent) for exponent in (7, 2, 0.5)]
     records = [shelf.put(case, shelf.tiling(case, nth)) for nth, case in enumerate(cases)]
     outcomes, header = exported(shelf, cases, **variants)
     assert [outcome.included for outcome in outcomes] == included
     assert [record.data.hex()[:96] in header for record in records] == included
-    assert any(advice in (outcome.note or "") for outcome in outcomes)
+    assert all(outcome.included or "cannot tell it from" in outcome.note for outcome in outcomes)
 
 
 def test_a_variant_that_a_dtype_cannot_take_leaves_it_general(shelf):
@@ -45,20 +45,24 @@ def test_a_variant_that_a_dtype_cannot_take_leaves_it_general(shelf):
 @pytest.mark.parametrize(("evidence", "included"), [("simulated", [True, False]), ("measured", [False, True])])
 def test_chips_that_look_alike_are_resolved_whatever_the_order(shelf, evidence, included):
     cases = [shelf.case(platform=chip) for chip in ("950PR_9599", "950DT_9591")]
-    shelf.put(cases[0], speedup=1.5)
+    shelf.put(cases[0], speedup=3)
     shelf.put(cases[1], shelf.tiling(cases[1], 1), evidence=evidence)
     outcomes, header = exported(shelf, cases)
     assert [outcome.included for outcome in outcomes] == included
-    assert all("9599" in outcome.note and "9591" in outcome.note for outcome in outcomes)
     assert exported(shelf, cases[::-1]) == (outcomes[::-1], header)
 
 
-def test_a_chip_on_which_the_vendor_won_is_not_given_anothers_tiling(shelf):
-    gains, keeps = (shelf.case(platform=chip) for chip in ("950PR_9599", "950DT_9591"))
+@pytest.mark.parametrize("other", [{"platform": "950DT_9591"}, {"exponent": 2}])
+@pytest.mark.parametrize("verdict", ["failed on a device", "a device chose another"])
+def test_a_devices_verdict_on_a_lookalike_counts_although_the_export_does_not_name_it(shelf, other, verdict):
+    gains, lookalike = shelf.case(), shelf.case(**other)
     shelf.put(gains)
-    shelf.put(keeps, keeps.rule)
-    (outcome, _), header = exported(shelf, [gains, keeps])
-    assert not outcome.included and "export a header for each" in outcome.note and "Entries: 0 " in header
+    if "failed" in verdict:
+        shelf.fail(lookalike, shelf.tiling(gains))
+    else:
+        shelf.put(lookalike, lookalike.rule, evidence="measured")
+    (outcome,), header = exported(shelf, [gains])
+    assert not outcome.included and verdict in outcome.note and "Entries: 0 " in header
 
 
 def test_chips_that_agree_share_an_entry(shelf):

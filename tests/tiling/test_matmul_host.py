@@ -9,7 +9,6 @@ import pytest
 import tiletune
 from tiletune.tiling.call import Call
 from tiletune.tiling.case import resolve
-from tiletune.tiling.ops.matmul.bank import bank_line
 from tiletune.tiling.ops.matmul.calls import read_product
 from tiletune.tiling.ops.matmul.record import parse_record
 
@@ -64,7 +63,7 @@ def test_a_bank_record_launches_what_the_vendors_host_would_and_has_its_id():
         case, record = case_of(row), parse_record(row["knowledge"])
         assert_launches(case, case.parse_knobs(record._asdict()), row)
         assert_launches(case, case_of(row | {"attrs": row["attrs"] | {"bank_record": row["knowledge"]}}).rule, row)
-        assert json.loads(bank_line(case.form, record))["id"] == row["id"]
+        assert json.loads(case.operator.deployment.bank.line(case.form, record._asdict()))["id"] == row["id"]
     assert {row["tiling_key"] for row in rows} == {0, 32, 65536, 65568, 1114112}
 
 

@@ -170,7 +170,6 @@ class AddRmsNorm(norm.Norm[AddRmsNormForm]):
         Path(__file__).with_suffix(".h"),
         _HOST_LINES,
         ("AddRmsNorm", "InplaceAddRmsNorm"),
-        norm.RELEASES,
         source=_SOURCE,
     )
     kernel = "tiletune.kernels.ops.add_rms_norm:AddRmsNorm"

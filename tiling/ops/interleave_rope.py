@@ -158,7 +158,6 @@ class InterleaveRope(Operator[RopeForm]):
     host_function = HostFunction(
         Path(__file__).with_suffix(".h"),
         "tiletune::Apply(context, tiletune::LookupInterleaveRope(chip, shape(0), shape(1), shape(2)));",
-        releases=("ops-transformer c29bc106",),
         source=_SOURCE,
     )
     kernel = "tiletune.kernels.ops.interleave_rope:InterleaveRope"

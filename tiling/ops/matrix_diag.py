@@ -13,7 +13,7 @@ from typing import Any
 from ..broadcast import random_shape
 from ..dtypes import ELEMENT_BYTES
 from ..errors import ProblemError
-from ..host import OPS_MATH, HostFunction, HostSource
+from ..host import HostFunction, HostSource
 from ..operator import Form, Launch, Operator, Template, Tensor, Tiling
 from ..platform import BLOCK_BYTES, REGISTER_BYTES, Platform
 from ..problem import Problem
@@ -146,7 +146,6 @@ class MatrixDiag(Operator[Form]):
     host_function = HostFunction(
         Path(__file__).with_suffix(".h"),
         "tiletune::Apply(context, tiletune::LookupMatrixDiag(chip, shape(0), ge::GetSizeByDataType(dtype)));",
-        releases=OPS_MATH,
         source=_SOURCE,
     )
     kernel = "tiletune.kernels.ops.matrix_diag:MatrixDiag"

@@ -26,7 +26,6 @@ LANES = 64  # float32 elements in a repeat of a vector instruction
 GROUP_ROWS = 64  # kernels that work row by row store rstd for this many at a time
 MOST_STRIDE = 2040  # merged rows lie an 8-bit count of blocks apart, and a block holds 8 float32
 RULE_MERGES_UP_TO = 2000  # elements in a row
-RELEASES = ("ops-nn e5c3fa93",)
 _MOST_RANK = 8
 _MOST_ELEMENTS = 2**32 - 1  # the kernels' offsets have 32 bits
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from reprlib import repr as brief
+from types import MappingProxyType
 from typing import Any
 
 from ..broadcast import Broadcast, merge_axes, random_shape
@@ -16,7 +17,7 @@ from ..call import Call
 from ..deployment import Deployment
 from ..dtypes import FLOATS
 from ..errors import ProblemError
-from ..host import OPS_MATH, Argument, HostFunction, HostSource
+from ..host import Argument, HostFunction, HostSource
 from ..operator import Form, Launch, Operator, Template, Tensor
 from ..platform import REGISTER_BYTES, Platform
 from ..problem import Problem
@@ -176,7 +177,7 @@ def _packed(value: float, dtype: str) -> bytes:
 
 
 class _Deployment(Deployment):
-    unseen_attrs = ("exponent",)  # it is a tensor on the device, whose value picks the kernel's path
+    unseen_attrs = MappingProxyType({"exponent": FLOAT_SHORTCUTS})  # it is a tensor on the device
 
 
 class Pow(Operator[PowForm]):
@@ -190,7 +191,6 @@ class Pow(Operator[PowForm]):
     host_function = HostFunction(
         Path(__file__).with_suffix(".h"),
         "tiletune::Apply(context, tiletune::LookupPow(chip, shape(0), shape(1), tiletune::DtypeName(dtype)));",
-        releases=OPS_MATH,
         source=_SOURCE,
     )
     kernel = "tiletune.kernels.ops.pow:Pow"

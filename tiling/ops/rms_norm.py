@@ -104,9 +104,7 @@ class RmsNorm(norm.Norm[RmsNormForm]):
     input_count = 2
     attrs = ("epsilon", "gamma_dtype")
     near_misses = dict.fromkeys(("GemmaRmsNorm", "RmsNormQuant", "RmsNormGrad"), "")
-    host_function = HostFunction(
-        Path(__file__).with_suffix(".h"), _HOST_LINES, ("RmsNorm",), norm.RELEASES, source=_SOURCE
-    )
+    host_function = HostFunction(Path(__file__).with_suffix(".h"), _HOST_LINES, ("RmsNorm",), source=_SOURCE)
     kernel = "tiletune.kernels.ops.rms_norm:RmsNorm"
     templates = (
         Template("by_row", (BY_ROW,), STRUCT, partial(_tile_rows, BY_ROW), _row_layouts),

@@ -15,7 +15,7 @@ from typing import Any
 from ..deployment import VENDOR_WORKSPACE_BYTES, Deployment
 from ..dtypes import FLOATS
 from ..errors import ProblemError
-from ..host import OPS_MATH, HostFunction, HostSource
+from ..host import HostFunction, HostSource
 from ..operator import Form, Launch, Operator, Template, Tensor, Tiling
 from ..platform import Platform
 from ..problem import Problem, whole
@@ -128,7 +128,7 @@ class SimThreadExponential(Operator[ExponentialForm]):
     dtypes = FLOATS  # in the order of the keys
     input_count = 1
     attrs = ("count", "lambd", "seed", "offset")
-    host_function = HostFunction(Path(__file__).with_suffix(".h"), _HOST_LINES, releases=OPS_MATH, source=_SOURCE)
+    host_function = HostFunction(Path(__file__).with_suffix(".h"), _HOST_LINES, source=_SOURCE)
     kernel = "tiletune.kernels.ops.sim_thread_exponential:SimThreadExponential"
     templates = (Template("philox", (1, 2, 3), STRUCT, _tile, _layouts, suits=_suits),)
 

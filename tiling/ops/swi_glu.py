@@ -124,9 +124,7 @@ class SwiGlu(Operator[SwiGluForm]):
     attrs = ("dim",)
     timing_groups = ("queues",)
     near_misses = dict.fromkeys(("SwiGluGrad", "SwiGluQuant", "DequantSwigluQuant"), "")
-    host_function = HostFunction(
-        Path(__file__).with_suffix(".h"), _HOST_LINES, ("SwiGlu",), ("ops-nn e5c3fa93",), source=_SOURCE
-    )
+    host_function = HostFunction(Path(__file__).with_suffix(".h"), _HOST_LINES, ("SwiGlu",), source=_SOURCE)
     kernel = "tiletune.kernels.ops.swi_glu:SwiGlu"
     templates = (Template("tiles", tuple(KEYS.values()), STRUCT, _tile, _layouts),)
 

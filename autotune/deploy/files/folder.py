@@ -1,10 +1,11 @@
 """Exports of several files. The manifest lists them, so the next export knows which files are its to remove."""
 
+import fcntl
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -24,23 +25,36 @@ Render = Callable[[Pick, str], Mapping[str, Content]]  # a problem's files under
 
 
 def write_folder(picks: Iterable[Pick | Failure], out: Path, render: Render, notice: str) -> list[Exported | Failure]:
-    earlier = earlier_files(out)
+    earlier_files(out)  # refuses a wrong folder before the checks run
     files: dict[str, Content] = {}
     outcomes: list[Exported | Failure] = []
     lines = []
     for number, pick in enumerate(picks, 1):
-        if isinstance(pick, Failure):
-            outcomes.append(pick)
-            lines.append(pick.to_json())
+        if isinstance(pick, Failure) or pick.held_back:
+            outcomes.append(pick if isinstance(pick, Failure) else pick.left_out(None))
+            lines.append(outcomes[-1].to_json())
             continue
         own = render(pick, _stem(number, pick.case))
         main = next(iter(own))
         files |= own
         outcomes.append(replace(pick.outcome, path=out / main))
         lines.append(pick.outcome.to_json() | {"path": main})
-    with writing(out):
-        _swap(out, earlier, files, {"notice": f"{NOTICE} {notice}", "problems": lines})
+    with locked(out), writing(out):
+        _swap(out, earlier_files(out), files, {"notice": f"{NOTICE} {notice}", "problems": lines})
     return outcomes
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Make the folder, and wait until no other export writes into it."""
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def earlier_files(out: Path) -> set[str]:

@@ -1,41 +1,76 @@
 """The `cpp` format: fill header.h with the table, the distilled rules and the operators' lookup functions."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from string import Template
 
+from ....db.reader import Reader
+from ....tiling.case import Case
 from ....tiling.digest import digest
 from ....tiling.writing import claim, write_file
+from ...options import Options
+from ...records.select import USUAL
 from ...results import Failure
 from ..outcome import NOTICE, Exported, ExportedRule
 from ..selection import Pick
+from ..sharing import Verdict, device_verdicts
 from .arrays import Arrays
-from .families import Families, RulePick
-from .operators import lookup_functions, patch_lines, release_notes
-from .table import arrange, check_variants
+from .contents import OPENING, Contents
+from .families import Families
+from .operators import lookup_functions, release_notes
+from .ruled import Ruled, chosen_rules
+from .table import Slot, arrange, slot_of
 
-__all__ = ["RulePick", "check_variants", "patch_lines", "write"]
+Outcome = Exported | ExportedRule | Failure
 
 
 def write(
-    picks: Iterable[Pick | Failure], out: Path, variants: Mapping[str, str], rules: Iterable[RulePick | Failure] = ()
-) -> list[Exported | ExportedRule | Failure]:
-    """Returns an outcome for each pick, and then for each rule."""
-    skeleton = Path(__file__).with_name("header.h").read_text(encoding="utf-8")
-    claim(out, skeleton.partition("\n")[0])
-    holders, outcomes = arrange(list(picks), variants)
-    families = Families(rules, variants, arrays := Arrays())
-    ruled = {case.operator.name for case in families.cases}
-    for slot, pick in holders.items():
-        if pick.improves:
-            arrays.add_entry(slot.problem, pick)
-        elif pick.case.operator.name in ruled:
-            arrays.add_keeper(slot.problem, pick.case)
-    tuned = [pick for pick in holders.values() if pick.improves]
-    held = {case.operator for case in (*(pick.case for pick in tuned), *families.cases)}
-    measured = sum(pick.outcome.evidence == "measured" for pick in tuned)
+    picks: Iterable[Pick | Failure],
+    out: Path,
+    reader: Reader,
+    items: Sequence[Case | Failure] | None,
+    wanted: Options,
+    variants: Mapping[str, str],
+) -> list[Outcome]:
+    """An item without a record of its own gets the outcome of its rule. A whole store's rules come last."""
+    claim(out, OPENING.rstrip())
+    picks, families = list(picks), Families(chosen_rules(reader, items, wanted), variants, Arrays())
+    ops = {pick.case.operator.name for pick in picks if isinstance(pick, Pick)} | families.ops
+    verdicts = device_verdicts(reader, ops, slot_of)
+    table, outcomes = arrange(picks, verdicts, wanted, variants)
+    write_file(out, render(table, families, verdicts, wanted))
+    if items is None:
+        found: list[Outcome] = [*outcomes, *(each.outcome for each in families.rules)]
+    else:
+        found = [_or_rule(*each, families.rules) for each in zip(items, picks, outcomes)]
+    return [each if isinstance(each, Failure) or not each.included else replace(each, path=out) for each in found]
+
+
+def _or_rule(item: Case | Failure, pick: Pick | Failure, outcome: Outcome, rules: Sequence[Ruled]) -> Outcome:
+    if isinstance(item, Failure) or (isinstance(pick, Pick) and not pick.held_back):
+        return outcome
+    return next((each.outcome for each in rules if each.family and each.family.values_of(item) is not None), outcome)
+
+
+def render(
+    table: Mapping[Slot, Pick],
+    families: Families,
+    verdicts: Mapping[Slot, Sequence[Verdict]],
+    wanted: Options = USUAL,
+) -> str:
+    """Rules are kept away from a shape where the baseline won, and from any that a device has judged, on any chip."""
+    arrays, tuned = families.arrays, {slot: pick for slot, pick in table.items() if pick.improves}
+    judged = {slot: found[0].case for slot, found in verdicts.items()}
+    for slot, case in sorted((judged | {slot: pick.case for slot, pick in table.items()}).items()):
+        if slot in tuned:
+            arrays.add_entry(slot.problem, tuned[slot])
+        elif case.operator.name in families.ops:
+            arrays.add_keeper(slot.problem, case)
+    held = {case.operator for case in (*(pick.case for pick in tuned.values()), *families.cases)}
+    measured = sum(pick.outcome.evidence == "measured" for pick in tuned.values())
     entries = f"Entries: {len(tuned)} ({measured} measured on a device, {len(tuned) - measured} simulated)."
+    withdrawn = {tiling for found in verdicts.values() for verdict in found for tiling in verdict.withdrawn}
     parts = {
         "summary": f"{entries} Distilled rules: {len(families.cases)}.",
         "notice": NOTICE,
@@ -43,7 +78,7 @@ def write(
         "rules": families.text(),
         "table": str(arrays),
         "operators": lookup_functions(held),
+        "contents": Contents.of([tuned[slot] for slot in sorted(tuned)], families.rules, wanted, withdrawn).comment(),
     }
-    write_file(out, Template(skeleton).substitute(parts, digest=digest([skeleton, parts])))
-    every: list[Exported | ExportedRule | Failure] = [*outcomes, *families.outcomes]
-    return [each if isinstance(each, Failure) or not each.included else replace(each, path=out) for each in every]
+    skeleton = OPENING + Path(__file__).with_name("header.h").read_text(encoding="utf-8")
+    return Template(skeleton).substitute(parts, digest=digest([skeleton, parts]))

@@ -1,9 +1,11 @@
 """The header's constant arrays: its entries, and the chips, knobs, fields and vendor tilings that they refer to."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 
 from ....tiling.case import Case
+from ....tiling.errors import ProblemError
 from ....tiling.struct import Struct
 from ..selection import Pick
 from .text import Array, braced, literal
@@ -19,13 +21,22 @@ class Arrays:
         self.chips, self.knobs = Array("TunedChip", "kChips"), Array("Knob", "kKnobs")
         self.fields, self.vendor = Array("Field", "kPerCallFields"), Array("VendorTiling", "kVendorTilings")
         self.entries = Array("Entry", "kTable")
+        self.dtypes = Array("std::string_view", "kDtypes")  # operator|kind|dtype
 
     def __str__(self) -> str:
-        return "\n\n".join(map(str, (self.chips, self.knobs, self.fields, self.vendor, self.entries)))
+        return "\n\n".join(map(str, (self.chips, self.knobs, self.fields, self.vendor, self.dtypes, self.entries)))
 
     def chip(self, case: Case) -> int:
         chip = case.platform
         return self.chips.place(braced(literal(chip.name), chip.vector_cores, chip.ub_bytes, chip.usable_ub_bytes))
+
+    def add_dtypes(self, case: Case) -> None:
+        """Those that share the case's kind. Only its declaration knows whether a kernel treats two dtypes alike."""
+        operator = case.operator
+        for dtype in operator.dtypes if operator.author != "vendor" else ():
+            with suppress(ProblemError):
+                if operator.canonical(replace(case.problem, dtype=dtype)).kind == case.form.kind:
+                    self.dtypes.place(literal(f"{operator.name}|{case.form.kind}|{dtype}"))
 
     def per_call(self, case: Case, struct: Struct) -> str:
         fields = [struct.fields[name] for name in case.operator.call_fields(case.problem)]
@@ -40,7 +51,7 @@ class Arrays:
 
     def add_keeper(self, name: str, case: Case) -> None:
         """An entry that keeps the vendor's tiling for a shape, whatever a rule would give."""
-        scope = braced(self.chip(case), literal("the record of this shape keeps the vendor's tiling"), *["{0, 0}"] * 2)
+        scope = braced(self.chip(case), literal("the record of this shape keeps the vendor's tiling"), "{0, 0}, {0, 0}")
         self.entries.items.append(braced(literal(name), scope, 0, 0, 0, "{0, 0}", '""'))
 
     def add_entry(self, name: str, pick: Pick) -> None:
@@ -48,6 +59,7 @@ class Arrays:
         problem = replace(case.problem, attrs={}) if case.operator.call_fields(case.problem) else case.problem
         about = " ".join(filter(None, (problem.name, problem.describe())))[:MOST_CHARACTERS]
         knobs = self.knobs.span([braced(literal(knob), value) for knob, value in sorted(tiling.knobs.items())])
+        self.add_dtypes(case)
         data = case.storable(tiling).hex()
         lines = [
             f"{{{literal(name)},",

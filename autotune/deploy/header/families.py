@@ -1,60 +1,54 @@
-"""Decide which distilled rules go into the header, and say why the others do not."""
+"""Write the chosen rules as C++."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from pathlib import Path
 from string import Template
-from typing import NamedTuple
 
 from ....tiling.case import Case
-from ...families.rule import Rule
 from ...results import Failure
-from ..outcome import ExportedRule
 from . import symbolic
 from .arrays import MOST_CHARACTERS, Arrays
+from .ruled import Ruled
 from .rules import RuleCode
 from .symbolic.symbols import Untraceable
-from .table import standing
 from .text import Array, braced, literal
-
-
-class RulePick(NamedTuple):
-    rule: Rule
-    note: str | None = None
+from .variants import flags_for, variant
 
 
 class Families:
-    def __init__(self, picks: Iterable[RulePick | Failure], variants: Mapping[str, str], arrays: Arrays) -> None:
+    def __init__(self, rules: Iterable[Ruled], variants: Mapping[str, str], arrays: Arrays) -> None:
         """The first rule that covers a call answers it, but those for the variant that was asked for go ahead."""
         self.cases: list[Case] = []  # one for each rule in the header
         self._texts: list[str] = []
-        self._variants, self._arrays = variants, arrays
-        self.outcomes = [pick if isinstance(pick, Failure) else self._add(*pick) for pick in picks]
+        self._variants, self.arrays = variants, arrays
+        self.rules = list(map(self._add, rules))
+        self.ops = {case.operator.name for case in self.cases}
 
-    def _add(self, rule: Rule, note: str | None) -> ExportedRule | Failure:
-        family, case = rule.family, rule.family.case
-        outcome = ExportedRule(family, float(rule.evidence["speedup"]), str(rule.evidence["checked"]), note=note)
-        unseen = case.operator.deployment.unseen_attrs
-        if standing(case, self._variants) is None:
-            own = " ".join(f"--variant {name}={case.problem.attrs.get(name)}" for name in unseen)
-            why = f"the host cannot see {' or '.join(unseen)}, and this rule is for one value; pass {own} to export it"
-            return replace(outcome, included=False).noting(why)
+    def _add(self, ruled: Ruled) -> Ruled:
+        if ruled.rule is None or isinstance(ruled.outcome, Failure):
+            return ruled
+        family, case = ruled.rule.family, ruled.rule.family.case
+        if self._is_other_variant(case) and variant(case, {}).form != case.form:
+            return ruled.left_out(f"the host cannot tell which calls it is for; pass {flags_for(case)} if all are")
         about = " ".join(filter(None, (case.problem.name, family.describe())))[:MOST_CHARACTERS]
-        evidence = "; ".join(filter(None, (outcome.statement, outcome.note)))[:MOST_CHARACTERS]
+        evidence = "; ".join(filter(None, (ruled.outcome.statement, ruled.outcome.note)))[:MOST_CHARACTERS]
         statement = f"distilled for {about} on {case.platform.name}: {evidence}"
         try:
-            self._texts.append(RuleCode(rule, f"rule{len(self.cases)}", statement, self._arrays).text())
+            self._texts.append(RuleCode(ruled.rule, f"rule{len(self.cases)}", statement, self.arrays).text())
         except Untraceable as error:
-            return Failure(
-                family.to_json(), f"the rule for {case.problem.op} {about} cannot be written as C++: {error}"
-            )
+            message = f"the rule for {case.problem.op} {about} cannot be written as C++: {error}"
+            return Ruled(family, Failure(family.to_json(), message))
+        self.arrays.add_dtypes(case)
         self.cases.append(case)
-        return outcome
+        return ruled
+
+    def _is_other_variant(self, case: Case) -> bool:
+        return variant(case, self._variants).form != case.form
 
     def text(self) -> str:
         table = Array("Rule", "kRules")
-        for number, case in sorted(enumerate(self.cases), key=lambda each: standing(each[1], self._variants) or 0):
-            table.place(braced(literal(case.operator.name), self._arrays.chip(case), f"rule{number}::Match"))
+        for number, case in sorted(enumerate(self.cases), key=lambda each: self._is_other_variant(each[1])):
+            table.place(braced(literal(case.operator.name), self.arrays.chip(case), f"rule{number}::Match"))
         if not self.cases:
             return str(table)
         helpers = Template(Path(__file__).with_name("rules.h").read_text(encoding="utf-8"))

@@ -1,4 +1,3 @@
-// Tuned tilings, written by `tiletune export`. Export again instead of editing.
 //
 // ${summary}
 // ${notice}
@@ -370,9 +369,10 @@ public:
         return std::move(tiling);
     }
 
-    // Whether an entry or a rule covers the call under this kind. Nothing is logged.
-    bool Covered(std::string_view kind, const Shape& sizes) const {
-        return detail::Search(chip_, op_, kind, sizes, shapes_).scope != nullptr;
+    // Whether this call's dtype has the form of an entry or a rule of this kind.
+    bool DtypeFits(const std::string& kind) const {
+        const std::string wanted = std::string(op_) + "|" + kind + "|" + std::string(dtype_);
+        return std::find(detail::kDtypes.begin(), detail::kDtypes.end(), wanted) != detail::kDtypes.end();
     }
 
     std::optional<Tiling> Miss() const { return Nothing("miss", "no entry and no rule"); }
@@ -433,6 +433,7 @@ std::string_view DtypeName(GeDataType dtype) {
     if (dtype == GeDataType::DT_INT8) return "int8";
     if (dtype == GeDataType::DT_INT16) return "int16";
     if (dtype == GeDataType::DT_INT32) return "int32";
+    if (dtype == GeDataType::DT_INT64) return "int64";
     return "other";
 }
 
@@ -461,7 +462,7 @@ bool Apply(TilingContext* context, const std::optional<Tiling>& tiling) {
     }
     auto* workspace = context->GetWorkspaceSizes(1);
     if (workspace == nullptr) return report(false, [] { return "the host has no room for a workspace size"; });
-    workspace[0] = tiling->workspace_bytes;
+    workspace[0] = std::max<std::size_t>(workspace[0], tiling->workspace_bytes);  // the host's kernel may need more
     std::memcpy(raw->GetData(), tiling->data.data(), tiling->data.size());
     raw->SetDataSize(tiling->data.size());
     context->SetTilingKey(tiling->key);
@@ -477,3 +478,5 @@ ${operators}
 }  // namespace tiletune
 
 #endif
+
+${contents}

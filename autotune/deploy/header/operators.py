@@ -21,6 +21,7 @@ _WITHOUT_ENTRIES = """\
 {}
 #pragma GCC diagnostic pop
 """
+_DTYPE_LINE = "const auto dtype = context->GetInputDesc(0)->GetDataType();\n"
 _HOST_BLOCK = """\
 if (auto* tiletune_info = context->GetPlatformInfo(){condition}) {{
     platform_ascendc::PlatformAscendC tiletune_platform(tiletune_info);
@@ -50,12 +51,11 @@ def lookup_functions(held: Collection[Operator[Any]]) -> str:
 
 
 def release_notes(held: Collection[Operator[Any]]) -> str:
-    """Comment lines that name the vendor's releases which each operator's tiling data fits."""
-    fitting = {op.name: op.host_function.releases for op in held if op.host_function and op.host_function.releases}
-    lines = [f"//   {name}: {', '.join(releases)}\n" for name, releases in sorted(fitting.items())]
-    return "//\n// The tiling data fits the structs of these releases of the vendor's source:\n" * bool(
-        lines
-    ) + "".join(lines)
+    """Comment lines that name the vendor's releases for which each operator's tilings were checked."""
+    sources = {each.name: each.host_function.source for each in held if each.host_function}
+    lines = sorted(f"//   {name}: {source.releases}\n" for name, source in sources.items() if source)
+    title = "//\n// The kernels of these releases of the vendor's source are known to take the tilings:\n"
+    return "".join([title, *lines]) if lines else ""
 
 
 def patch_lines(operator: Operator[Any]) -> str:
@@ -64,7 +64,7 @@ def patch_lines(operator: Operator[Any]) -> str:
     if host is None or not host.lines:
         raise InputError(why_unpatchable(operator))
     tests = " || ".join(f"std::strcmp(context->GetNodeType(), {literal(name)}) == 0" for name in host.node_types)
-    dtype = "const auto dtype = context->GetInputDesc(0)->GetDataType();\n" * bool(re.search(r"\bdtype\b", host.lines))
+    dtype = _DTYPE_LINE if re.search(r"\bdtype\b", host.lines) else ""
     condition = f";\n    tiletune_info != nullptr && ({tests})" if tests else ""
     return _HOST_BLOCK.format(condition=condition, lines=indent(dtype + host.lines, "    "))
 

@@ -1,98 +1,80 @@
-"""Choose the distilled rules for a header, and keep them away from shapes on which a tiling has failed."""
+"""Choose the distilled rules for a header, and say why the others stay out."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from ....db.reader import Reader
-from ....db.record import Damaged, DeviceRun, StoredRule
-from ....db.rows import RULES, RUNS
+from ....db.record import Damaged, StoredRule
+from ....db.rows import RULES
 from ....tiling.case import Case
 from ....tiling.errors import ProblemError, TiletuneError
 from ...families.family import Family
-from ...families.select import Offered, family_of, holds_any, in_precedence
+from ...families.rule import Rule
+from ...families.select import family_of, holds_any, in_precedence, objection
 from ...families.stored import rule_of
 from ...options import Options
-from ...records import case_of, key_of
+from ...records import case_of
 from ...results import Failure
-from .. import header
-from ..outcome import Exported, ExportedRule
-from ..selection import Pick, vendor_pick
+from ..outcome import ExportedRule
 
 
-class Rules:
-    """All of a store's rules if `items` is None; else those whose family holds one of the items."""
+class Ruled(NamedTuple):
+    family: Family | None  # None if the stored rule cannot be read
+    outcome: ExportedRule | Failure
+    rule: Rule | None = None  # None if it stays out
 
-    def __init__(self, reader: Reader, items: Sequence[Case | Failure] | None, wanted: Options) -> None:
-        self._items, self._wanted, self._failures = items, wanted, list[Failure]()
-        families = self._all(reader) if items is None else _holding(reader, items)
-        self._offered = in_precedence(families, wanted)
-        runs = reader.scan(RUNS) if self._offered else ()
-        self._failed = {run.key: run for run in runs if isinstance(run, DeviceRun) and run.failure}
+    @classmethod
+    def of(cls, rule: Rule, note: str | None = None) -> "Ruled":
+        outcome = ExportedRule(rule.family, float(rule.evidence["speedup"]), str(rule.evidence["checked"]), note=note)
+        return cls(rule.family, outcome, rule)
 
-    def write_header(
-        self, picks: Iterable[Pick | Failure], out: Path, variants: Mapping[str, str]
-    ) -> list[Exported | ExportedRule | Failure]:
-        """An item without a record of its own gets the outcome of its rule. A whole store's rules come last."""
-        own: list[Pick | Failure] = []
-        outcomes = header.write(self._with_keepers(picks, own), out, variants, list(map(self._pick, self._offered)))
-        of_rules = outcomes[len(outcomes) - len(self._offered) :]
-        if self._items is None:
-            return [*outcomes[: len(own)], *of_rules, *self._failures]
-
-        def or_rules(
-            item: Case | Failure, outcome: Exported | ExportedRule | Failure
-        ) -> Exported | ExportedRule | Failure:
-            if isinstance(item, Case) and isinstance(outcome, Failure):
-                for offered, of_rule in zip(self._offered, of_rules):
-                    if offered.family.values_of(item) is not None:
-                        return of_rule
-            return outcome
-
-        return list(map(or_rules, self._items, outcomes))
-
-    def _all(self, reader: Reader) -> Iterator[tuple[StoredRule, Family]]:
-        for entry in reader.scan(RULES):
-            if isinstance(entry, Damaged):
-                self._failures.append(Failure(entry.problem, f"a distilled rule is damaged: {entry.why}"))
-            elif isinstance(entry, StoredRule):
-                try:
-                    if (family := family_of(entry, case_of(entry))) is None:
-                        raise ProblemError("its kernel or its chip has changed; distil it again, and `db prune`")
-                    yield entry, family
-                except TiletuneError as error:
-                    self._failures.append(
-                        Failure(entry.family, f"the rule for {entry.key.op} {entry.key.kind}: {error}")
-                    )
-
-    def _pick(self, offered: Offered) -> header.RulePick | Failure:
-        try:
-            rule = rule_of(offered.stored, offered.family.case)
-        except ProblemError as error:
-            return Failure(offered.stored.family, str(error))
-        if offered.stale and (fault := _fault(offered.stored)):
-            return Failure(offered.stored.family, f"a stale rule fails today's check; distil it again: {fault}")
-        return header.RulePick(rule, "; ".join(offered.notes(rule.family.case, self._wanted)) or None)
-
-    def _with_keepers(self, picks: Iterable[Pick | Failure], own: list[Pick | Failure]) -> Iterator[Pick | Failure]:
-        """The picks, which are also put into `own`; then the vendor's tiling for other shapes with a withdrawal."""
-        own += picks
-        yield from own
-        picked = {key_of(pick.case) for pick in own if isinstance(pick, Pick)}
-        for key, run in self._failed.items():
-            if key not in picked:
-                with suppress(TiletuneError):  # without its operator, no rule of it is in the header
-                    yield vendor_pick(case_of(run))
+    def left_out(self, why: str) -> "Ruled":
+        return Ruled(self.family, self.outcome if isinstance(self.outcome, Failure) else self.outcome.left_out(why))
 
 
-def _holding(reader: Reader, items: Sequence[Case | Failure]) -> Iterator[tuple[StoredRule, Family]]:
+def chosen_rules(reader: Reader, items: Sequence[Case | Failure] | None, wanted: Options) -> list[Ruled]:
+    """Of all rules if `items` is None; else of those whose family holds an item. The first to answer comes first."""
+    families, unreadable = _all(reader) if items is None else (_holding(reader, items), [])
+    offered = in_precedence(families, wanted)
+    chosen = [_checked(each.stored, each.family, each.notes(each.family.case, wanted), each.stale) for each in offered]
+    answered = {each.stored.key for each in offered}
+    refused = [
+        _checked(stored, family).left_out(f"it {objection(stored, family.case, wanted)}")
+        for stored, family in families
+        if stored.key not in answered
+    ]
+    return [*chosen, *refused, *(Ruled(None, failure) for failure in unreadable)]
+
+
+def _all(reader: Reader) -> tuple[list[tuple[StoredRule, Family]], list[Failure]]:
+    families, failures = [], []
+    for entry in reader.scan(RULES):
+        if isinstance(entry, Damaged):
+            failures.append(Failure(entry.problem, f"a distilled rule is damaged: {entry.why}"))
+        elif isinstance(entry, StoredRule):
+            try:
+                if (family := family_of(entry, case_of(entry))) is None:
+                    raise ProblemError("its kernel or its chip has changed; distil it again, and `db prune`")
+                families.append((entry, family))
+            except TiletuneError as error:
+                failures.append(Failure(entry.family, f"the rule for {entry.key.op} {entry.key.kind}: {error}"))
+    return families, failures
+
+
+def _holding(reader: Reader, items: Sequence[Case | Failure]) -> list[tuple[StoredRule, Family]]:
     cases = [item for item in items if isinstance(item, Case)]
-    for stored in reader.rules():
-        if holds_any(stored, cases):
-            yield stored, next(filter(None, (family_of(stored, case) for case in cases)))
+    holding = (stored for stored in reader.rules() if holds_any(stored, cases))
+    return [(stored, next(filter(None, (family_of(stored, case) for case in cases)))) for stored in holding]
 
 
-def _fault(stored: StoredRule) -> str | None:
-    from ...distil.safety import fault  # loads the search
+def _checked(stored: StoredRule, family: Family, notes: Sequence[str] = (), stale: str | None = None) -> Ruled:
+    try:
+        rule = rule_of(stored, family.case)
+    except ProblemError as error:
+        return Ruled(family, Failure(stored.family, str(error)))
+    if stale:
+        from ...distil.safety import fault  # loads the search
 
-    return fault(stored)
+        if found := fault(stored):
+            return Ruled(family, Failure(stored.family, f"a stale rule fails today's check; distil it again: {found}"))
+    return Ruled.of(rule, "; ".join(notes) or None)

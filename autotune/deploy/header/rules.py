@@ -25,8 +25,8 @@ from .symbolic.explore import Run, Sample, sample, trace
 from .symbolic.sums import Bounds
 from .symbolic.symbols import PLACEHOLDER, Untraceable
 from .symbolic.writer import FAIL, MOST
-from .table import variant
 from .text import braced, literal
+from .variants import variant
 
 _SAMPLES = 24  # shapes on which the symbols' results are compared with those of ints
 

@@ -1,5 +1,5 @@
 """Patch a checkout of the vendor's operators, so that their host functions ask an exported header.
 
-Start at `checkout.patch`. `source` reads C++ as far as is needed, `structs` compares the checkout's tiling data with
-ours, and `edit` makes and undoes the change to one file.
+Start at `checkout.patch`. `source` reads C++ as far as is needed, `kernel` decides whether the checkout takes our
+tilings, `structs` compares its tiling data with ours, and `edit` makes and undoes the change to one file.
 """

@@ -1,8 +1,8 @@
-"""Find our operators in a checkout, work out each one's change, and make all of them or none."""
+"""Find our operators in a checkout, work out each one's change, and write all the changes or none."""
 
-import difflib
 import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -11,45 +11,19 @@ from ....tiling.errors import InputError, ProblemError
 from ....tiling.host import HostSource
 from ....tiling.operator import Operator
 from ....tiling.registry import find_operator, operators
-from ....tiling.writing import write_file, writing
+from ....tiling.source.patch_marks import HEADER
 from ...results import Failure
-from .. import header as cpp
-from ..header.operators import why_unpatchable
+from ..header.contents import Contents, Item, is_header
+from ..header.operators import patch_lines, why_unpatchable
 from . import structs
-from .edit import HEADER, patched, unpatched
-from .source import Source, as_bytes, read_text
+from .change import Change, write_all
+from .edit import patched, unpatched
+from .kernel import require_known_kernel
+from .source import Source, read_text
 
+Header = Callable[[], tuple[str, Contents]]  # gives the header's text, and what it holds
 _NOT_SOURCES = ("build", "build_out", "third_party", "tests", "examples")
 _MOST_DEPTH = 2  # folders between the checkout and the root of a repository
-
-
-class Change(NamedTuple):
-    """Of one file. None is no file."""
-
-    path: str  # from the checkout
-    old: str | None
-    new: str | None
-
-    def diff(self) -> str:
-        """As `git apply` and `patch -p1` take it."""
-        old_name, new_name = (
-            "/dev/null" if text is None else f"{side}/{self.path}" + "\t" * (" " in self.path)
-            for side, text in (("a", self.old), ("b", self.new))
-        )
-        lines = difflib.unified_diff(_lines(self.old), _lines(self.new), old_name, new_name)
-        return "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)
-
-
-def _lines(text: str | None) -> list[str]:
-    """`str.splitlines` also breaks at form feeds, which `patch` does not."""
-    *whole, rest = (text or "").split("\n")
-    return [f"{line}\n" for line in whole] + [rest] * bool(rest)
-
-
-def is_header(text: str) -> bool:
-    """Whether tiletune exported it."""
-    skeleton = Path(cpp.__file__).with_name("header.h").read_text(encoding="utf-8")
-    return text.lstrip("\ufeff").startswith(skeleton.partition("\n")[0])
 
 
 @dataclass(frozen=True)
@@ -59,11 +33,13 @@ class Patched:
     op: str
     source: Change
     header: Change
-    state: Literal["unchanged", "to be written", "written", "held back"]  # the last, if another operator is refused
+    state: Literal["unchanged", "to be written", "written"]
+    installs: tuple[Item, ...] = ()
 
     @property
-    def ok(self) -> bool:
-        return self.state != "held back"
+    def restores(self) -> bool:
+        """Whether it leads to the vendor's files."""
+        return self.header.new is None
 
     @property
     def diff(self) -> str:
@@ -71,7 +47,8 @@ class Patched:
 
     def to_json(self) -> dict[str, Any]:
         paths = {"file": self.source.path, "header": self.header.path}
-        return {"op": self.op, **paths, "state": self.state, "ok": self.ok, "diff": self.diff}
+        installs = [item._asdict() for item in self.installs]
+        return {"op": self.op, **paths, "state": self.state, "ok": True, "installs": installs, "diff": self.diff}
 
 
 class _Site(NamedTuple):
@@ -80,24 +57,26 @@ class _Site(NamedTuple):
     folder: Path
 
 
-def patch(
-    checkout: Path, names: Sequence[str], header: Callable[[], str] | None, write: bool
-) -> list[Patched | Failure]:
-    """One outcome for each host function. `header` gives the header's text; without it, the patch is undone."""
+def patch(checkout: Path, names: Sequence[str], header: Header | None, write: bool) -> list[Patched | Failure]:
+    """One outcome for each host function. Without `header`, the patch is undone.
+
+    An operator that is left alone loses an earlier patch too, since that was made for another kernel.
+    """
     outcomes: list[Patched | Failure] = []
     for site in _sites(checkout, names):
         try:
             outcomes.append(_plan(checkout, site, header))
         except ProblemError as error:
-            name = site.operators[0].name
-            outcomes.append(Failure({"op": name, "folder": _name(checkout, site.folder)}, f"{name}: {error}"))
-    refused = any(isinstance(outcome, Failure) for outcome in outcomes)
-    for place, outcome in enumerate(outcomes):
-        if isinstance(outcome, Patched) and outcome.state != "unchanged" and (refused or write):
-            if not refused:
-                _write(checkout, outcome)
-            outcomes[place] = replace(outcome, state="held back" if refused else "written")
-    return outcomes
+            name, folder = site.operators[0].name, _name(checkout, site.folder)
+            outcomes.append(Failure({"op": name, "folder": folder}, f"{name} is left alone: {error}"))
+            with suppress(ProblemError):
+                if (restoring := _plan(checkout, site, None)).state != "unchanged":
+                    outcomes.append(restoring)
+    if not write:
+        return outcomes
+    due = [each for each in outcomes if isinstance(each, Patched) and each.state == "to be written"]
+    write_all(checkout, [change for each in due for change in (each.header, each.source)])
+    return [replace(each, state="written") if isinstance(each, Patched) and each in due else each for each in outcomes]
 
 
 def _sites(checkout: Path, names: Sequence[str]) -> list[_Site]:
@@ -148,7 +127,7 @@ def _name(checkout: Path, path: Path) -> str:
     return path.relative_to(checkout).as_posix()
 
 
-def _plan(checkout: Path, site: _Site, header: Callable[[], str] | None) -> Patched:
+def _plan(checkout: Path, site: _Site, header: Header | None) -> Patched:
     operator, where = site.operators[0], site.where
     files = sorted({file for glob in where.files.split() for file in site.folder.glob(glob)})
     if len(files) != 1:
@@ -160,17 +139,20 @@ def _plan(checkout: Path, site: _Site, header: Callable[[], str] | None) -> Patc
     if old_header and not is_header(old_header):
         raise ProblemError(f"{_name(checkout, beside)} is not a header that tiletune exported; move it away")
     plain = unpatched(source)
+    new_source, new_header, installs = plain.text, None, tuple[Item, ...]()
     if header:
-        _compare_structs(checkout, site, files[0])
-    names = [each.name for each in site.operators]
-    new = patched(plain, where.function, names, cpp.patch_lines(operator)) if header else plain.text
-    changes = (
-        Change(source.name, source.text, new),
-        Change(_name(checkout, beside), old_header, header() if header else None),
-    )
-    return Patched(
-        operator.name, *changes, "unchanged" if all(old == new for _, old, new in changes) else "to be written"
-    )
+        try:
+            _compare_structs(checkout, site, files[0])
+            require_known_kernel(operator, where, site.folder)
+        except ProblemError as error:
+            raise ProblemError(f"{error}. Our tilings are only known to fit {where.releases}") from None
+        new_source = patched(plain, where.function, [each.name for each in site.operators], patch_lines(operator))
+        new_header, contents = header()
+        assert operator.host_function
+        installs = contents.of_operators(operator.host_function.node_types or [operator.name])
+    changes = Change(source.name, source.text, new_source), Change(_name(checkout, beside), old_header, new_header)
+    unchanged = all(change.old == change.new for change in changes)
+    return Patched(operator.name, *changes, "unchanged" if unchanged else "to be written", installs)
 
 
 def _compare_structs(checkout: Path, site: _Site, file: Path) -> None:
@@ -186,20 +168,4 @@ def _compare_structs(checkout: Path, site: _Site, file: Path) -> None:
     headers = [Source(_name(checkout, path), read_text(path)) for path in paths]
     ours = {template.name: template.struct for template in operator.templates}
     for name, template in site.where.structs.items():
-        try:
-            structs.compare(headers, name, ours[template], site.where.old_names)
-        except ProblemError as error:
-            assert operator.host_function
-            releases = ", ".join(operator.host_function.releases)
-            raise ProblemError(f"{error}. Our tilings are only known to fit {releases}") from None
-
-
-def _write(checkout: Path, outcome: Patched) -> None:
-    """The source never includes a header that is not there."""
-    changes = outcome.header, outcome.source
-    for path, old, new in changes if outcome.header.new else reversed(changes):
-        if new is None:
-            with writing(checkout / path):
-                (checkout / path).unlink(missing_ok=True)
-        elif new != old:
-            write_file(checkout / path, as_bytes(new))
+        structs.compare(headers, name, ours[template], site.where.old_names)

@@ -9,13 +9,10 @@ from collections.abc import Sequence
 from textwrap import indent
 
 from ....tiling.errors import ProblemError
+from ....tiling.source import text as cpp
+from ....tiling.source.patch_marks import BEGIN, END, HEADER, INCLUDE, KEPT, without_patch
 from .source import Source
 
-HEADER = "tiletune_table.h"
-_INCLUDE = f'#include "{HEADER}"  // added by tiletune patch'
-_KEPT = "const ge::graphStatus tiletune_status ="  # takes the place of the word `return`
-_BEGIN = "    // Begin of tiletune's patch. `tiletune patch` rewrites these lines, and its --undo removes them."
-_END = "    // End of tiletune's patch."
 _ADDED = """\
     if (tiletune_status != ge::GRAPH_SUCCESS) {{
         return tiletune_status;
@@ -25,17 +22,11 @@ _ADDED = """\
 {lines}#pragma GCC diagnostic pop
     return tiletune_status;
 """
-_PATCH = re.compile(
-    rf"{re.escape(_BEGIN)}\r?\n(?P<indent>[ \t]*){re.escape(_KEPT)}(?P<call>.*?\n)"
-    rf"    if \(tiletune_status != .*?{re.escape(_END)}\r?\n",
-    re.DOTALL,
-)
 
 
 def unpatched(source: Source) -> Source:
     """The vendor's text, exactly."""
-    text = _PATCH.sub(lambda found: f"{found['indent']}return{found['call']}", source.text)
-    text = re.sub(rf"{re.escape(_INCLUDE)}\r?\n", "", text)
+    text = without_patch(source.text)
     if left := re.search(rf"tiletune_status|tiletune::|{HEADER}", text):
         where = source.place(source.text.index(left[0]))
         raise ProblemError(f"{where}: this was patched or changed by hand; restore the vendor's file first")
@@ -47,10 +38,10 @@ def patched(source: Source, function: str, operators: Sequence[str], lines: str)
     text, newline = source.text, "\r\n" if "\r\n" in source.text else "\n"
     opening = _body(source, function, operators)
     start, word, end = _last_return(source, opening)
-    added = f"{_ADDED.format(lines=indent(lines, '    '))}{_END}\n".replace("\n", newline)
-    split = f"{_BEGIN}{newline}{text[start:word]}{_KEPT}{text[word + len('return') : end]}{added}"
+    added = f"{_ADDED.format(lines=indent(lines, '    '))}{END}\n".replace("\n", newline)
+    split = f"{BEGIN}{newline}{text[start:word]}{KEPT}{text[word + len('return') : end]}{added}"
     include = _after_includes(source, opening)
-    return f"{text[:include]}{_INCLUDE}{newline}{text[include:start]}{split}{text[end:]}"
+    return f"{text[:include]}{INCLUDE}{newline}{text[include:start]}{split}{text[end:]}"
 
 
 def _body(source: Source, function: str, operators: Sequence[str]) -> int:
@@ -68,7 +59,7 @@ def _body(source: Source, function: str, operators: Sequence[str]) -> int:
 
 def _last_return(source: Source, opening: int) -> tuple[int, int, int]:
     """The start of the statement's line, the place of the word, and the start of the line after the statement."""
-    closing = source.closing(opening) or opening
+    closing = cpp.closing(source.code, opening)
     last = re.compile(r"[;{}]\s*\n([ \t]*)(return)\b[^;{}#]*;[ \t\r]*\n(?=\s*$)").search(source.code, opening, closing)
     if last is None or source.text[last.start(1) : last.end(1)].strip():
         raise ProblemError(

@@ -6,6 +6,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from ....tiling.errors import ProblemError
+from ....tiling.source.text import closing
 from ....tiling.struct import Struct
 from .source import Source
 
@@ -73,7 +74,7 @@ def _definitions(headers: Sequence[Source], name: str) -> Iterator[tuple[Source,
         if found := re.search(listed, header.code, re.DOTALL):
             yield header, found.start(1), found.end(1), _MACRO
         elif found := re.search(rf"\b(?:struct|class)\s+{name}\s*\{{", header.code):
-            yield header, found.end(), header.closing(found.end() - 1) or len(header.code), _MEMBER
+            yield header, found.end(), closing(header.code, found.end() - 1), _MEMBER
 
 
 def _members(

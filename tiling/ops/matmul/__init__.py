@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from ...call import Call
+from ...case import Case
 from ...deployment import ABSENT, Deployment
 from ...errors import ProblemError
 from ...host import Argument
@@ -16,11 +17,12 @@ from ...problem import Problem
 from ...space import Knobs, Layout
 from ...splits import cdiv, up
 from . import space
-from .bank import OPERATOR, bank_file, bank_line
+from .bank import OPERATOR, ProductBank
 from .calls import read_product
 from .form import FRACTAL, Product, cube_cores, product_of
 from .launch import BANK_CONVERTERS, PLAIN, SHIFT, SPLIT_WEIGHT, STRUCT, launch, record_of, split_of
 from .record import CHUNK, SCHEDULED_CHUNK, SIMULATED, BankRecord, parse_record
+from .releases import other_baseline
 from .rule import vendor_record
 
 _SYSTEM_WORKSPACE_BYTES = 20 * 2**20
@@ -110,6 +112,16 @@ def _template(name: str, keys: tuple[int, ...], choice: Choice, split: int) -> T
 class _ThroughBank(Deployment):
     route = "bank"
     mixed_binary = True
+    bank: ProductBank = ProductBank()
+
+    def left_alone(self, case: Case) -> str | None:
+        form = case.form
+        assert isinstance(form, Product)
+        if form.bank_record and not form.bank_record.ignored:
+            return None
+        if "bank_record" not in case.problem.attrs and self.bank.is_shipped(case):
+            return "the vendor ships a bank record for this shape, and no installed bank is in sight; give --bank"
+        return other_baseline(form, case.platform)
 
     def workspace_bytes(self, form: Product, tiling: Tiling | None = None) -> int:
         assert tiling
@@ -119,8 +131,8 @@ class _ThroughBank(Deployment):
     def run_files(self, form: Product, platform: Platform, tiling: Tiling, rule: Tiling) -> dict[str, bytes]:
         """A bank that makes the host launch this tiling. The rule's own tiling needs an empty one."""
         by_rule = tiling == rule and (form.bank_record is None or form.bank_record.ignored)
-        line = "" if by_rule else bank_line(form, record_of(tiling.key, tiling.fields)) + "\n"
-        return {f"bank/{bank_file(platform)}": line.encode()}
+        line = "" if by_rule else self.bank.line(form, self.bank.record_of(tiling)) + "\n"
+        return {f"bank/{self.bank.file(platform)}": line.encode()}
 
     def record_knobs(self, form: Product, platform: Platform, given: Knobs) -> tuple[str, Knobs] | None:
         """What the host makes of a bank record. With `converters` they are the rule's own knobs, as printed."""

@@ -129,8 +129,8 @@ def product_of(problem: Problem) -> Product:
         Tensor("the partial sums", m * up(n, ALIGNED), "float32", "workspace"),
     ]
     kind = "NT"[flags[0]] + "NT"[flags[1]] + " nz" * flags[2] + " bias" * len(bias)
-    installed = problem.attrs.get("bank_record")
-    record = None if installed is None else parse_record(installed)
+    installed = problem.attrs.get("bank_record")  # empty if the installed bank was seen to have none
+    record = None if installed in (None, []) else parse_record(installed)
     return Product.of(kind, (m, n, k), tensors, *flags, bool(bias), record)
 
 

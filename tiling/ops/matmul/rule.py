@@ -30,7 +30,8 @@ _WIDE, _TALL = Block(128, 256, 64), Block(256, 128, 64)
 
 def vendor_record(form: Product, platform: Platform) -> BankRecord:
     cores, (m, n, k) = cube_cores(platform), form.sizes
-    refuse_other_kernels(form, cores, platform.l2_bytes)
+    if not form.weight_nz:
+        refuse_other_kernels(form, cores, platform.l2_bytes)
     block = _starting_block(form, cores)
     if m < 256 or n < 256 or (up(m, 128) // block.m) * (up(n, 256) // block.n) < cores:
         block = _trimmed(form, _SmallProblem(form, cores).block(block))

@@ -13,10 +13,8 @@ def _refuse(what: str, does: str) -> NoReturn:
 
 
 def refuse_other_kernels(form: Product, cores: int, l2_bytes: float) -> None:
-    if form.weight_nz:
-        return
     m, n, k = form.sizes
-    if form.layout == "NT" and m <= 128 and not form.bias and not any(form.conversions(cores)):
+    if form.layout == "NT" and m <= 128 and not (form.bias or form.weight_nz or any(form.conversions(cores))):
         _refuse("a linear layer of up to 128 rows", "asks MatMulV2's closed tiler, so there is no baseline to beat")
     if _keeps_x2_in_l1(form, cores):
         _refuse("very many rows times a small x2", "keeps x2 in L1, with a kernel that is not simulated")

@@ -9,7 +9,7 @@ from typing import Any
 from ...broadcast import random_shape
 from ...call import Call
 from ...dtypes import ELEMENT_BYTES
-from ...host import OPS_MATH, Argument, HostFunction, HostSource
+from ...host import Argument, HostFunction, HostSource
 from ...operator import Operator, Tiling
 from ...platform import Platform
 from ...problem import Problem
@@ -44,7 +44,7 @@ class Transpose(Operator[TransposeForm]):
     templates = (*boxes.TEMPLATES, gather.TEMPLATE)
     list_attrs = ("perm",)
     near_misses = dict.fromkeys(("TransData", "TransposeD", "ConfusionTransposeD", "TransposeBatchMatMul"), "")
-    host_function = HostFunction(Path(__file__).with_name("lookup.h"), _HOST_LINES, releases=OPS_MATH, source=_SOURCE)
+    host_function = HostFunction(Path(__file__).with_name("lookup.h"), _HOST_LINES, source=_SOURCE)
 
     def canonical(self, problem: Problem) -> TransposeForm:
         return canonical(problem)

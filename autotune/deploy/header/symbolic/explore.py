@@ -3,16 +3,12 @@
 Each run replays the decisions of an earlier one up to some point, takes the other branch there, and goes on.
 """
 
-import builtins
-import inspect
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
-from functools import reduce
+from contextlib import contextmanager, suppress
 from pathlib import Path as File
 from typing import Any, NamedTuple, TypeAlias
 
-from .....tiling.splits import maximum, minimum
 from .sums import ONE, ZERO, Algebra, Bounds, Sum
 from .symbols import Symbol, Untraceable, expression, truth, whole, wrapped
 from .writer import FAIL, Writer
@@ -27,19 +23,14 @@ class Refused(Exception):
     """A requirement can never hold on this path."""
 
 
-class _Restart(BaseException):
-    """A built-in function was replaced, so the runs so far took more branches than they had to."""
-
-
 class Run:
     """What the traced function is given: it makes the variables, states what must hold, and writes its results."""
 
-    def __init__(self, decisions: Sequence[bool] = (), stand_ins: ExitStack | None = None) -> None:
+    def __init__(self, decisions: Sequence[bool] = ()) -> None:
         self.algebra = Algebra()
         self.writer = Writer(self.algebra)
         self.decisions = list(decisions)
         self.forks: list[tuple[list[str], str]] = []  # for each decision: the statements before it, and its condition
-        self._stand_ins = stand_ins
 
     def variable(self, name: str, bounds: Bounds) -> Any:
         """A C++ expression of type `Int` that needs no brackets, and is known to lie in these bounds."""
@@ -73,7 +64,6 @@ class Run:
     def decide(self, condition: Sum) -> bool:
         if not condition.terms:
             return condition == ONE
-        self._replace_built_ins("min", "max")
         outcome = self._outcome(condition)
         self.algebra.assume(condition if outcome else ONE.minus(condition))
         return outcome
@@ -89,34 +79,18 @@ class Run:
     def pin(self, value: Sum) -> int:
         """Python needs a real int, as for an index."""
         low, high = self.algebra.bounds(value)
-        if low < high:
-            self._replace_built_ins("int")
         if high - low >= _MOST_PINNED:
-            raise Untraceable("a size or a numeric knob is needed as a plain int, as in a range, an index or a set")
+            raise Untraceable(
+                "a size or a numeric knob is needed as a plain int, as by int(), a range, an index or a set"
+            )
         return next((each for each in range(low, high) if Symbol(self, value) <= each), high)
-
-    def _replace_built_ins(self, *names: str) -> None:
-        """No class can take over `int`, and `min` and `max` would branch. So, until the trace ends, the module that
-        calls them on a symbol gets versions that pass symbols on, and that are the built-in ones for anything else.
-        """
-        frame = inspect.currentframe()
-        while frame and frame.f_globals.get("__package__") == __package__:
-            frame = frame.f_back
-        if frame is None or self._stand_ins is None:
-            return
-        wanted = [name for name in names if name in frame.f_code.co_names and name not in frame.f_globals]
-        for name in wanted:
-            frame.f_globals[name] = _STAND_INS[name]
-            self._stand_ins.callback(frame.f_globals.pop, name)
-        if wanted:
-            raise _Restart
 
 
 class Sample(Run):
     """A run that takes the branches of given values, to hold the symbols' results to those of ints."""
 
-    def __init__(self, variables: Mapping[str, int], stand_ins: ExitStack) -> None:
-        super().__init__((), stand_ins)
+    def __init__(self, variables: Mapping[str, int]) -> None:
+        super().__init__()
         self._variables, self._atoms = variables, dict[int, int]()
 
     def value(self, value: Any) -> Any:
@@ -136,31 +110,6 @@ class Sample(Run):
         return bool(self._evaluate(condition))
 
 
-class _LikeInt(type):
-    def __call__(cls, *args: Any, **options: Any) -> Any:
-        passes = args and isinstance(args[0], Symbol) and isinstance(args[0].value, Sum)
-        return args[0] if passes else int(*args, **options)
-
-    def __instancecheck__(cls, value: object) -> bool:
-        return isinstance(value, int)
-
-    def __getattr__(cls, name: str) -> Any:
-        return getattr(int, name)
-
-
-def _extreme(name: str, of_two: Callable[[Any, Any], Any]) -> Callable[..., Any]:
-    def extreme(*args: Any, **options: Any) -> Any:
-        values = list(args[0] if len(args) == 1 else args)
-        if "key" not in options and any(isinstance(value, Symbol) for value in values):
-            return reduce(of_two, values)
-        return getattr(builtins, name)(values, **options)
-
-    return extreme
-
-
-_STAND_INS = {"int": _LikeInt("int", (), {}), "min": _extreme("min", minimum), "max": _extreme("max", maximum)}
-
-
 class _Finished(NamedTuple):
     decisions: list[bool]
     forks: list[tuple[list[str], str]]
@@ -171,39 +120,31 @@ def trace(function: Callable[[Run], None], failures: Errors = ()) -> list[str]:
     """The statements of a C++ function that returns true where `function` ends, and false where it raises one of
     `failures` or a requirement fails. Raises `Untraceable`, which names the line at fault.
     """
-    finished = _with_stand_ins(lambda stand_ins: list(_runs(function, (Refused, *failures), stand_ins)))
-    return _joined(finished, 0) or [FAIL]
+    with _naming_the_line():
+        return _joined(list(_runs(function, (Refused, *failures))), 0) or [FAIL]
 
 
 def sample(function: Callable[[Sample], Any], variables: Mapping[str, int], failures: Errors = ()) -> Any:
     """What `function` returns on the path of these values, or None where the C++ would return false."""
-    failures = Refused, *failures
+    with _naming_the_line(), suppress(Refused, *failures):
+        return function(Sample(variables))
+    return None
+
+
+@contextmanager
+def _naming_the_line() -> Iterator[None]:
     try:
-        return _with_stand_ins(lambda stand_ins: function(Sample(variables, stand_ins)), failures)
-    except failures:
-        return None
+        yield
+    except Exception as error:  # a symbol met code that only takes real ints
+        frames, own = traceback.extract_tb(error.__traceback__), str(File(__file__).parent)
+        last = next((frame for frame in reversed(frames) if not frame.filename.startswith(own)), frames[-1])
+        raise Untraceable(f"{error} ({File(last.filename).name}, line {last.lineno})") from error
 
 
-def _with_stand_ins(work: Callable[[ExitStack], Any], passing: Errors = ()) -> Any:
-    with ExitStack() as stand_ins:
-        while True:
-            try:
-                return work(stand_ins)
-            except _Restart:
-                continue
-            except passing:
-                raise
-            except Exception as error:  # a symbol met code that only takes real ints
-                own = str(File(__file__).parent)
-                frames = traceback.extract_tb(error.__traceback__)
-                last = next((frame for frame in reversed(frames) if not frame.filename.startswith(own)), frames[-1])
-                raise Untraceable(f"{error} ({File(last.filename).name}, line {last.lineno})") from error
-
-
-def _runs(function: Callable[[Run], None], failures: Errors, stand_ins: ExitStack) -> Iterator[_Finished]:
+def _runs(function: Callable[[Run], None], failures: Errors) -> Iterator[_Finished]:
     waiting: list[list[bool]] = [[]]
     for _ in range(_MOST_RUNS):
-        run = Run(start := waiting.pop(), stand_ins)
+        run = Run(start := waiting.pop())
         try:
             function(run)
             lines = run.writer.lines
@@ -214,7 +155,10 @@ def _runs(function: Callable[[Run], None], failures: Errors, stand_ins: ExitStac
         waiting += ([*run.decisions[:place], False] for place in range(len(start), len(run.decisions)))
         if not waiting:
             return
-    raise Untraceable(f"it branches on sizes in more than {_MOST_RUNS} ways; use where() in place of `if`")
+    raise Untraceable(
+        f"it branches on sizes in more than {_MOST_RUNS} ways; "
+        "use minimum(), maximum() and where() of tiletune.tiling.splits in place of min(), max() and `if`"
+    )
 
 
 def _joined(runs: Sequence[_Finished], depth: int) -> list[str] | None:

@@ -1,0 +1,87 @@
+"""What a header holds, as a comment at its end. `patch` lists that, and holds it to the user's limits and store."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from ....db.reader import Reader
+from ....db.record import DeviceRun
+from ....db.rows import RUNS
+from ...options import Options
+from ..outcome import ExportedRule
+from ..selection import Pick
+from .ruled import Ruled
+
+OPENING = "// Tuned tilings, written by `tiletune export`. Export again instead of editing.\n"
+_MARK = "// contents: "
+
+
+class Item(NamedTuple):
+    """An entry or a rule."""
+
+    op: str
+    problem: str
+    platform: str
+    speedup: float  # of a rule, the geometric mean
+    evidence: str
+    changes_bits: bool
+    tiling: str | None  # its digest; None for a rule
+
+
+class Contents(NamedTuple):
+    terms: dict[str, Any]  # the limits of the export, and the tilings that its store had withdrawn
+    items: list[Item]
+
+    @classmethod
+    def of(cls, picks: Iterable[Pick], rules: Iterable[Ruled], wanted: Options, withdrawn: Iterable[str]) -> "Contents":
+        items = []
+        for case, record, outcome, *_ in picks:
+            names = case.operator.name, case.problem.describe(), case.platform.name
+            changes_bits = bool(case.bit_change(outcome.tiling))
+            items.append(Item(*names, round(outcome.speedup, 3), outcome.label, changes_bits, record.tiling))
+        for _, ruled, rule in rules:
+            if rule and isinstance(ruled, ExportedRule):
+                names = rule.family.case.operator.name, rule.family.describe(), rule.family.case.platform.name
+                changes_bits = bool(rule.evidence.get("bit_change"))
+                items.append(Item(*names, round(ruled.speedup, 3), "simulated", changes_bits, None))
+        limits = {"same_key": wanted.same_key, "same_bits": wanted.same_bits, "max_cores": wanted.max_cores}
+        return cls(limits | {"withdrawn": sorted(withdrawn)}, items)
+
+    def comment(self) -> str:
+        """JSON escapes all that could end a comment's line."""
+        return "".join(f"{_MARK}{json.dumps(line)}\n" for line in (self.terms, *self.items))
+
+    @classmethod
+    def read(cls, text: str) -> "Contents | None":
+        """None for the header of an earlier release, and for a damaged one."""
+        try:
+            terms, *items = (
+                json.loads(line.removeprefix(_MARK)) for line in text.split("\n") if line.startswith(_MARK)
+            )
+            names = "same_key", "same_bits", "max_cores", "withdrawn"
+            return cls({name: terms[name] for name in names}, [Item(*item) for item in items])
+        except (ValueError, TypeError, LookupError, RecursionError):
+            return None
+
+    def objection(self, wanted: Options, reader: Reader) -> str | None:
+        """Why this header may not answer a request."""
+        if wanted.same_bits and not self.terms["same_bits"]:
+            return "was exported with --no-same-bits, so `patch` needs that flag too"
+        if wanted.same_key and not self.terms["same_key"]:
+            return "was exported without --same-key"
+        if (cores := self.terms["max_cores"]) != wanted.max_cores:
+            return f"was exported with {f'--max-cores {cores}' if cores else 'no --max-cores'}; `patch` needs the same"
+        served = {(item.op, item.tiling) for item in self.items}
+        for run in reader.scan(RUNS):
+            failed = isinstance(run, DeviceRun) and run.failure and run.tiling not in self.terms["withdrawn"]
+            if failed and isinstance(run, DeviceRun) and served & {(run.key.op, run.tiling), (run.key.op, None)}:
+                return f"may hold a tiling of {run.key.op} that has since failed on a device; export it again"
+        return None
+
+    def of_operators(self, names: Sequence[str]) -> tuple[Item, ...]:
+        return tuple(item for item in self.items if item.op in names)
+
+
+def is_header(text: str) -> bool:
+    """Whether tiletune exported it."""
+    return text.lstrip("\ufeff").startswith(OPENING.rstrip())
