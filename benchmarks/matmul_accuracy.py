@@ -23,7 +23,7 @@ def unfitted(chip: Platform) -> Platform:
 def figures(rows: Sequence[Timing], times_us: Sequence[float]) -> list[str]:
     found, groups = agreement(rows, times_us), defaultdict(list)
     for row, time_us in zip(rows, times_us):
-        groups[row.group].append((time_us, row.measured_us, row.program.tiling == row.case.rule))
+        groups[row.group].append((time_us, row.measured_us, row.tiling == row.case.rule))
     sweeps = [group for group in groups.values() if len(group) > 1]
     losses = [loss_of_pick([(our_us, real_us) for our_us, real_us, _ in group]) for group in sweeps]
     claims = []  # the measured speed-ups of the tilings that we call faster than the vendor's

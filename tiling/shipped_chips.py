@@ -28,6 +28,11 @@ def is_shipped(name: str) -> bool:
     return _squeeze(name) in _table()
 
 
+def timed_relative(name: str) -> str:
+    """The chip whose HBM shares this one takes: itself, if it was timed or is not shipped."""
+    return f"Ascend{_table()[_squeeze(name)]['timing']}" if is_shipped(name) else name
+
+
 def chip_names(arch: str | None = None) -> list[str]:
     return [chip["name"] for chip in _table().values() if arch in (None, chip["arch"])]
 
@@ -47,7 +52,7 @@ def shipped(spec: str) -> Platform:
         ub_bytes=arch.ub_bytes,
         l2_mib=chip["l2_mib"],
         hbm_gbps=chip.get("hbm_gbps") or c310_gbps(chip["ddr_rate"]),
-        timing=arch.documented_timing() | fitted["timing"] | fitted["chips"][f"Ascend{chip['timing']}"],
+        timing=arch.documented_timing() | fitted["timing"] | fitted["chips"][timed_relative(spec)],
         ranges={name: tuple(ends) for name, ends in fitted["ranges"].items()},
         hbm_unknown_gbps=tuple(chip.get("hbm_unknown_gbps", ())),
         soc=chip["name"],

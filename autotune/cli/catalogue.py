@@ -91,6 +91,7 @@ def _show_calibration(done: "Calibration") -> None:
     for line in [
         *(f"skipped {count}: {cause}" for cause, count in done.skipped.items()),
         *(f"on a bound of its range: {line}" for line in done.on_a_bound),
+        *(f"not improved, on the shapes given or on those left out: {name}" for name in done.not_improved),
         *(f"wrote {f}" for f in done.files),
     ]:
         out.print(printable(line))

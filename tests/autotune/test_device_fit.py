@@ -1,12 +1,15 @@
+import json
 import tomllib
 
 import pytest
 
 import tiletune
+from tiletune.autotune.device.calibration.agreement import agreement
 from tiletune.autotune.device.calibration.timings import read_timings
 from tiletune.autotune.evaluate import evaluator
 from tiletune.tiling.case import resolve
 from tiletune.tiling.chips import find_platform
+from tiletune.tiling.platform import architecture
 
 CHIP = "Ascend950DT_950x"
 
@@ -46,7 +49,7 @@ def test_a_row_without_a_time_is_named(cli, jsonl, tmp_path):
     assert not (tmp_path / "mine.toml").exists()
 
 
-def test_a_profile_gives_its_machines_cold_start_and_its_counters_the_vector_cost(cli, tmp_path):
+def test_a_profile_gives_its_chips_cold_start_and_its_counters_the_vector_cost(cli, tmp_path):
     """The sizes are so small that the vector cost hardly shows in the total times."""
     (tmp_path / "truth.toml").write_text('base = "910B4"\n[timing]\nfetch_block_ns = 150\nmul = 1.1')
     lines = ["Name,Type,Duration(us),Block Dim,Input Shapes,Input Data Types,Input Formats,Output Shapes,"]
@@ -68,7 +71,7 @@ def test_a_profile_gives_its_machines_cold_start_and_its_counters_the_vector_cos
 
 
 def test_a_constant_that_the_rows_push_past_its_range_is_reported(cli, jsonl, tmp_path):
-    rows = [{"op": "Abs", "shapes": [[2**n]], "dtype": "float16", "time_us": 0.5} for n in (6, 7, 8)]
+    rows = [{"op": "Abs", "shapes": [[2**n]], "dtype": "float16", "time_us": 0.5} for n in range(6, 11)]
     done = cli("calibrate", "--timings", jsonl(*rows), "--platform", CHIP, "--out", tmp_path / "mine.toml", "--json")
     assert "c310: launch_ns = 600, the least" in done.lines[0]["on_a_bound"]
 
@@ -77,3 +80,59 @@ def test_no_published_time_beats_the_bound(root):
     rows, skipped = read_timings(root / "benchmarks/timings/vendor_kernels.jsonl", None)
     assert (len(rows), skipped) == (163, {})
     assert [row.case.problem for row in rows if row.measured_us < evaluator(row.case).bound_us()] == []
+
+
+def test_the_shipped_constants_agree_with_the_published_times(root):
+    """The limits are those of docs/accuracy.md with some slack, as (median, 90th percentile)."""
+    rows, skipped = read_timings(root / "benchmarks/timings", None)
+    found = agreement(rows, [row.simulated_us(row.case.platform) for row in rows])
+    limits = {
+        "elementwise": (0.05, 0.15),
+        "RmsNorm": (0.12, 0.35),
+        "SwiGlu": (0.12, 0.25),
+        "Transpose": (0.20, 0.40),
+        "elementwise, in model": (0.15, 0.75),
+        "RmsNorm, in model": (0.15, 0.75),
+        "SwiGlu, in model": (0.10, 0.25),
+        "InterleaveRope, in model": (0.08, 0.15),
+        "MatMulV3, back to back": (0.05, 0.12),
+    }
+    assert not skipped
+    for kernels, (median, p90) in limits.items():
+        assert found.errors[kernels].median <= median and found.errors[kernels].p90 <= p90, kernels
+    assert found.pairs_ordered >= 0.97 * found.pairs
+    assert found.worst_pick <= 0.16
+
+
+def test_a_constant_that_fewer_than_three_shapes_depend_on_stays(cli, timings, jsonl, tmp_path):
+    rows = [json.loads(line) for line in timings.read_text().splitlines()]
+    rows += [{"op": "Mish", "shapes": [[2**n]], "dtype": "float16", "time_us": 2.0 ** (n - 14)} for n in (19, 20)]
+    cli("calibrate", "--timings", jsonl(*rows), "--platform", CHIP, "--out", out := tmp_path / "mine.toml", "--fresh")
+    assert tomllib.loads(out.read_text())["timing"]["mish"] == architecture("c310").constants["mish"].value
+
+
+def test_a_fit_that_cannot_help_says_so_and_writes_nothing(cli, tmp_path):
+    """The second launch is quick only because the first left its code in the cache."""
+    lines = ["Name,Type,Duration(us),Input Shapes,Input Data Types,Output Shapes"]
+    for shape, time_us in {"16,4,128": 17.29, "16,1,128": 5.66, "256,4,128": 25.2}.items():
+        lines.append(f'n,RmsNorm,{time_us},"{shape};128",DT_BF16;DT_BF16,"{shape}"')
+    (profile := tmp_path / "slow.csv").write_text("\n".join(lines))
+    done = cli("calibrate", "--timings", profile, "--platform", "910_9382", "--out", tmp_path / "mine.toml")
+    assert done.status == 2 and "cannot improve" in done.err
+    assert not (tmp_path / "mine.toml").exists()
+
+
+def test_a_table_of_times_is_read(tmp_path):
+    (table := tmp_path / "times.csv").write_text(
+        'op,shapes,dtype,time_us,mhz,group,cores\nRmsNorm,"48,4096;4096",float16,12.5,1650,first,\n'
+    )
+    ((row,), _) = read_timings(table, "910B4")
+    assert (row.measured_us, row.mhz, row.group) == (12.5, 1650, "first")
+
+
+def test_a_profile_without_shapes_is_told_its_level(tmp_path):
+    (profile := tmp_path / "kernel_details.csv").write_text(
+        "Name,Type,Accelerator Core,Start Time(us),Duration(us),Wait Time(us),Block Dim\nn,N/A,N/A,1,5.0,0,0\n"
+    )
+    with pytest.raises(tiletune.InputError, match="level 1"):
+        read_timings(profile, "910B4")

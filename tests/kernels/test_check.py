@@ -59,7 +59,7 @@ def test_a_tiling_that_no_rule_derives_can_be_safe():
 def test_an_unsafe_vendor_tiling_is_reported_timed_and_replaced(problem):
     timed, found, result = tiletune.simulate(problem), tiletune.lookup(problem), tiletune.tune(problem)
     assert not timed.ok
-    assert result.rule_violation == timed.reason
+    assert result.rule_harm == timed.reason
     assert result.rule_time_us == timed.time_us
     assert tiletune.check(problem, result.best).ok
     assert tiletune.check(problem, found.tiling).ok

@@ -13,20 +13,22 @@ from ....tiling.chips import find_platform
 from ....tiling.errors import InputError
 from ....tiling.platform import Platform, architecture
 from ....tiling.writing import claim, write_file
-from .agreement import Agreement, agreement, roofline_us
-from .device_fit import constants_of, fit_chips, held_out_us
+from .agreement import Agreement, agreement, mean_error, roofline_us
+from .device_fit import LEAST_SHAPES, constants_of, fit_chips, held_out_us
 from .timings import Timing, read_timings
 
 _OPENING = "# Written by `tiletune calibrate --timings`"
+_LEAST_IMPROVEMENT = 0.05  # of the mean error; less is not worth making every record stale
 
 
 @dataclass(frozen=True)
 class Calibration:
     cost_model: dict[str, Accuracy] = field(default_factory=dict)  # by platform: predicted against simulated
     device: dict[str, Agreement] = field(default_factory=dict)  # "fitted", "held_out", "roofline" and "before" the fit
-    skipped: dict[str, int] = field(default_factory=dict)  # rows of the timings, by cause
+    skipped: dict[str, int] = field(default_factory=dict)  # measurements, by cause
     files: list[str] = field(default_factory=list)  # the platform files written
-    on_a_bound: list[str] = field(default_factory=list)  # constants that the rows would push past their range
+    on_a_bound: list[str] = field(default_factory=list)  # constants that the fit would push past their range
+    not_improved: list[str] = field(default_factory=list)  # kernels whose median error the fit does not lower
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -37,7 +39,9 @@ def calibrate(
 ) -> Calibration:
     if timings is not None:
         if out is None:
-            raise InputError("--timings needs --out: a .toml file for one chip, or a folder for every chip in the rows")
+            raise InputError(
+                "--timings needs --out: a .toml file for one chip, or a folder for every chip that was timed"
+            )
         return _fit_simulator(platform, timings, Path(out), fresh)
     if out is not None or fresh:
         raise InputError("--out and --fresh go with --timings")
@@ -53,7 +57,7 @@ def _fit_simulator(platform: str | None, timings: str | PathLike[str], out: Path
     rows, skipped = read_timings(timings, platform)
     rows = [row for row in rows if wanted is None or row.case.platform.arch == wanted.arch]
     if wanted and not rows:
-        raise InputError(f"the timings have no row from a chip of the architecture of {wanted.name}")
+        raise InputError(f"the timings have no measurement from a chip of the architecture of {wanted.name}")
     chips = {row.case.platform.name: row.case.platform for row in rows} | ({wanted.name: wanted} if wanted else {})
     names, one_file = [wanted.name] if wanted else list(chips), out.suffix.lower() == ".toml"
     if one_file and len(names) > 1:
@@ -63,12 +67,8 @@ def _fit_simulator(platform: str | None, timings: str | PathLike[str], out: Path
     files = {name: out if one_file else out / f"{Path(name).name}.toml" for name in names}
     for path in files.values():
         claim(path, _OPENING, [timings, platform])
-    starts = [_documented(chip) if fresh else chip for chip in chips.values()]
+    starts = [documented(chip) if fresh else chip for chip in chips.values()]
     fitted, on_a_bound = fit_chips(rows, starts)
-    for name, path in files.items():
-        write_file(
-            path, _platform_file(fitted[name], [row for row in rows if row.case.platform.arch == chips[name].arch])
-        )
     times = {
         "fitted": [row.simulated_us(fitted[row.case.platform.name]) for row in rows],
         "held_out": held_out_us(rows, starts),
@@ -76,15 +76,38 @@ def _fit_simulator(platform: str | None, timings: str | PathLike[str], out: Path
         "before": [row.simulated_us(row.case.platform) for row in rows],
     }
     device = {name: agreement(rows, each) for name, each in times.items()}
-    return Calibration(device=device, skipped=skipped, files=[*map(str, files.values())], on_a_bound=on_a_bound)
+    if not fresh:
+        _refuse_unless_better(rows, times)
+    for name, path in files.items():
+        own = [row for row in rows if row.case.platform.arch == chips[name].arch]
+        write_file(path, _platform_file(fitted[name], own))
+    not_improved = [
+        kernels
+        for kernels, before in device["before"].errors.items()
+        if max(device[column].errors[kernels].median for column in ("fitted", "held_out")) >= before.median
+    ]
+    return Calibration({}, device, skipped, [*map(str, files.values())], on_a_bound, not_improved)
 
 
-def _documented(chip: Platform) -> Platform:
+def _refuse_unless_better(rows: list[Timing], times_us: dict[str, list[float]]) -> None:
+    before, fitted, held_out = (mean_error(rows, times_us[column]) for column in ("before", "fitted", "held_out"))
+    if max(fitted, held_out) >= before * (1 - _LEAST_IMPROVEMENT):
+        shapes = len({row.shape for row in rows})
+        cause = "What is left is not something that the simulator's constants describe"
+        if shapes <= LEAST_SHAPES + 1:
+            cause = f"There are only {shapes} shape(s); a constant needs {LEAST_SHAPES}, and more to check it on"
+        raise InputError(
+            f"calibrating cannot improve on these measurements, so no file was written. The mean error is {before:.0%} "
+            f"now, {fitted:.0%} fitted, and {held_out:.0%} on shapes left out of the fit. {cause}"
+        )
+
+
+def documented(chip: Platform) -> Platform:
     return replace(chip, timing=architecture(chip.arch).documented_timing(), ranges={})
 
 
 def _platform_file(chip: Platform, rows: list[Timing]) -> str:
-    """It leaves out the groups of constants that no row depends on."""
+    """It leaves out the groups of constants that no measurement depends on."""
     arch = architecture(chip.arch)
     groups = {None, *(arch.constant(name).group for row in rows for name in constants_of(row))}
     timing = {name: value for name, value in chip.timing.items() if arch.constant(name).group in groups}

@@ -46,6 +46,11 @@ def agreement(rows: Sequence[Timing], times_us: Sequence[float]) -> Agreement:
     return Agreement(summary, len(ordered), sum(ordered), max(map(loss_of_pick, groups.values())))
 
 
+def mean_error(rows: Sequence[Timing], times_us: Sequence[float]) -> float:
+    """As a ratio's distance from 1, so that too fast and too slow count alike."""
+    return float(np.expm1(np.mean([abs(np.log(time_us / row.measured_us)) for row, time_us in zip(rows, times_us)])))
+
+
 def loss_of_pick(tilings: Sequence[tuple[float, float]]) -> float:
     """From our time and the device's for each: how much slower on the device our favourite is than the best.
 

@@ -1,11 +1,12 @@
 """Fit the simulator's constants to measured times and pipe counters, within their documented ranges.
 
 The HBM rates belong to a chip, and the size of a kernel's code to that kernel. Every other constant belongs to the
-architecture. None belongs to a shape or a row.
+architecture. A constant is fitted only if measurements of three shapes or more depend on it.
 """
 
 import random
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import permutations
 from typing import NamedTuple
@@ -15,18 +16,19 @@ from scipy.optimize import least_squares
 
 from ....kernels.lang.isa import LOAD, STORE, Array
 from ....tiling.platform import CODE, COLD_CODE, IN_MODEL, Platform, architecture
+from ....tiling.shipped_chips import timed_relative
 from .agreement import TIE
 from .counters import counters_us
 from .timings import Timing
 
 PER_CHIP = ("hbm_read_share", "hbm_write_share")
-FOLDS = 5
+FOLDS, LEAST_SHAPES = 5, 3
 _NOISE = 0.03  # of a log time: repeats on a device agree to about this, and larger errors count less than squared
-_IN_MODEL_WEIGHT = 0.5  # what ran before a kernel moves its time, and no row says what that was
-_OUTLIER = 0.3  # and a row in a model counts no more for missing by more than this: its inputs lay elsewhere
+_IN_MODEL_WEIGHT = 0.5  # what ran before a kernel moves its time, and no measurement says what that was
+_OUTLIER = 0.3  # errors in a model are capped near this, since larger ones mean that the inputs were not in L2
 _COUNTER_WEIGHTS = {"vector": 0.5, LOAD: 0.1, STORE: 0.1}  # a transfer's counter includes waiting that we only guess
 _COUNTER_FLOOR_US = 0.2  # shorter counters are mostly the cost of starting a pipe
-_PULL = 0.06  # the error that moving a constant across its whole range must be worth
+_PULL = 0.06  # the penalty, as a log error, for moving a constant across its whole range
 _ORDER_WEIGHT, _ORDER_MARGIN = 3.0, 0.005  # on tilings of one group that the device tells apart
 _STEP = 0.02  # of a log constant, for derivatives: wide enough to see past the simulator's small discontinuities
 _SIGMAS, _LEAST_SPREAD = 3, 0.2  # a narrowed range reaches this many standard errors each way, and at least this far
@@ -44,33 +46,39 @@ def _has_own_cores(row: Timing) -> bool:
 
 
 def constants_of(row: Timing) -> list[str]:
-    """Those that a row may move. A kernel on other cores than vector cores leaves the common constants alone."""
+    """Those that a measurement may move. One on cube cores moves only its own, and the chip's HBM rates."""
     arch, done, groups = architecture(row.case.platform.arch), row.sketch.work_done(), row.case.operator.timing_groups
     depends = dict.fromkeys(name for name in done if name.startswith(COLD_CODE if _has_own_cores(row) else CODE))
     for name, constant in arch.constants.items():
         if name.startswith(CODE):
             continue
         only_if_used = name in arch.work or name == "l2_latency_ns" or constant.group not in (None, *groups)
-        if (name in done or not only_if_used) and (constant.group in groups or not _has_own_cores(row)):
+        may_move = constant.group in groups or name in PER_CHIP or not _has_own_cores(row)
+        if may_move and (name in done or not only_if_used):
             depends[name] = None
     return [name for name in depends if arch.constant(name).fit]
 
 
-class Fit:
-    """The constants of one architecture, fitted to its rows. `chips` are where the fit starts, by name."""
+def _supported(rows: Sequence[Timing]) -> set[_Unknown]:
+    """The constants that enough shapes depend on."""
+    shapes = defaultdict(set)
+    for row in rows:
+        for name in constants_of(row):
+            shapes[_Unknown(name, timed_relative(row.case.platform.name) if name in PER_CHIP else None)].add(row.shape)
+    return {unknown for unknown, each in shapes.items() if len(each) >= LEAST_SHAPES}
 
-    def __init__(self, rows: Sequence[Timing], chips: Mapping[str, Platform]) -> None:
+
+class Fit:
+    """The constants of one architecture, fitted to its measurements. `chips` are where the fit starts, by name."""
+
+    def __init__(self, rows: Sequence[Timing], chips: Mapping[str, Platform], unknowns: Collection[_Unknown]) -> None:
         self.rows, self.arch = rows, architecture(rows[0].case.platform.arch)
         self.chips = {row.case.platform.name: chips[row.case.platform.name] for row in rows}
         self._names = [constants_of(row) for row in rows]
-        unknowns = (
-            _Unknown(name, row.case.platform.name if name in PER_CHIP else None)
-            for row, names in zip(rows, self._names)
-            for name in names
-        )
-        self.unknowns = sorted(set(unknowns), key=repr)
+        self.unknowns = sorted(unknowns, key=repr)
         self.low, self.high = np.log([self.arch.constant(name).fit or () for name, _ in self.unknowns]).T
-        starts = [self.chips[chip or next(iter(self.chips))].constant(name) for name, chip in self.unknowns]
+        timed = {timed_relative(name): chip for name, chip in self.chips.items()}
+        starts = [timed[chip or next(iter(timed))].constant(name) for name, chip in self.unknowns]
         self.start = np.clip(np.log([start or 1 for start in starts]), self.low + 1e-6, self.high - 1e-6)
         self._measured = np.log([row.measured_us for row in rows])
         self._in_model = np.array([row.case.problem.context == IN_MODEL for row in rows])
@@ -93,11 +101,11 @@ class Fit:
         )
 
     def platform(self, chip: Platform) -> Platform:
-        """Any chip of the architecture. One without rows keeps its own HBM rates."""
+        """Any chip of the architecture. One without measurements keeps its own HBM rates."""
         return replace(self._with(chip, self._solution.x), ranges={**chip.ranges, **self._ranges()})
 
     def on_a_bound(self) -> list[str]:
-        """The constants that the rows would push further than their range allows."""
+        """The constants that the measurements would push further than their range allows."""
         along = (self._solution.x - self.low) / (self.high - self.low)
         return [
             f"{name}{f' of {chip}' if chip else ''} = {np.exp(value):.3g}, the {'least' if place < 0.5 else 'most'}"
@@ -106,19 +114,17 @@ class Fit:
         ]
 
     def _ranges(self) -> dict[str, tuple[float, float]]:
-        """For each poorly known constant, the part of its documented range that the rows leave open.
+        """For each poorly known constant, the part of its documented range that the measurements leave open.
 
-        The standard errors allow for constants that can stand in for each other, and owe nothing to the pull.
+        The standard errors allow for constants that can stand in for each other, and leave out the pull to the start.
         """
         count, ranges = len(self.unknowns), {}
         slopes = self._solution.jac[:-count]
         variance = max(_NOISE**2, 2 * self._solution.cost / max(1, len(slopes) - count))
         errors = np.sqrt(variance * np.diag(np.linalg.inv(slopes.T @ slopes + 1e-9 * np.eye(count))))
         for (name, _), value, error in zip(self.unknowns, np.exp(self._solution.x), errors):
-            constant, reach = (
-                self.arch.constant(name),
-                max(_SIGMAS * error, _LEAST_SPREAD) * value,
-            )  # times are linear in it
+            constant = self.arch.constant(name)
+            reach = max(_SIGMAS * error, _LEAST_SPREAD) * value  # times are linear in a constant, not in its log
             if constant.unknown and not constant.varies:
                 least, most = np.clip([value - reach, value + reach], *constant.unknown)
                 ranges[name] = _rounded(least), _rounded(most)
@@ -126,10 +132,11 @@ class Fit:
 
     def _with(self, chip: Platform, logs: Array) -> Platform:
         values = zip(self.unknowns, np.exp(logs).tolist())
-        return chip.with_timing({name: _rounded(value) for (name, own), value in values if own in (None, chip.name)})
+        owners = None, timed_relative(chip.name)
+        return chip.with_timing({name: _rounded(value) for (name, owner), value in values if owner in owners})
 
     def _simulate(self, number: int, chip: Platform) -> tuple[float, list[float]]:
-        """A row's time and the errors of its counters. It runs again only if a constant that it needs has moved."""
+        """A measurement's time and the errors of its counters. It is cached by the constants that it needs."""
         row, names = self.rows[number], self._names[number]
         key = number, *(chip.timing[name] for name in names if name not in _NO_START and not name.startswith(CODE))
         if key not in self._runs:
@@ -176,17 +183,19 @@ def _rounded(value: float) -> float:
 def fit_chips(rows: Sequence[Timing], chips: Sequence[Platform]) -> tuple[dict[str, Platform], list[str]]:
     """The chips by name, and the constants that ended on a bound. Vector kernels come first; others build on them."""
     fitted, on_a_bound = {chip.name: chip for chip in chips}, list[str]()
-    for arch, own_cores in sorted({(row.case.platform.arch, _has_own_cores(row)) for row in rows}):
-        its_rows = [row for row in rows if row.case.platform.arch == arch and _has_own_cores(row) == own_cores]
-        if any(map(constants_of, its_rows)):
-            fit = Fit(its_rows, fitted)
-            fitted |= {name: fit.platform(chip) for name, chip in fitted.items() if chip.arch == arch}
-            on_a_bound += [f"{arch}: {line}" for line in fit.on_a_bound()]
+    for arch in sorted({row.case.platform.arch for row in rows}):
+        settled = set[_Unknown]()
+        for own_cores in (False, True):
+            its_rows = [row for row in rows if row.case.platform.arch == arch and _has_own_cores(row) == own_cores]
+            if unknowns := _supported(its_rows) - settled:
+                fit, settled = Fit(its_rows, fitted, unknowns), unknowns
+                fitted |= {name: fit.platform(chip) for name, chip in fitted.items() if chip.arch == arch}
+                on_a_bound += [f"{arch}: {line}" for line in fit.on_a_bound()]
     return fitted, on_a_bound
 
 
 def held_out_us(rows: Sequence[Timing], chips: Sequence[Platform]) -> list[float]:
-    """Each row's time from a fit that saw no row of its shape. Each operator's shapes are dealt out evenly."""
+    """Each time from a fit that saw no measurement of its shape. Each operator's shapes are spread over the folds."""
     shapes = list(dict.fromkeys(row.shape for row in rows))
     random.Random(0).shuffle(shapes)
     fold_of = {shape: number % FOLDS for number, shape in enumerate(sorted(shapes, key=lambda shape: str(shape[0])))}

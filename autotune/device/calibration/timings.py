@@ -13,41 +13,46 @@ from typing import Any, NamedTuple
 from ....db.interchange import read_records
 from ....db.location import locate
 from ....kernels.lang.isa import Fault
-from ....kernels.lang.program import Program, unroll
+from ....kernels.lang.program import unroll
 from ....kernels.sim.programs import schedule_program
 from ....kernels.sim.timing import Schedule
 from ....tiling.case import Case, resolve
 from ....tiling.errors import InputError, ProblemError
+from ....tiling.operator import Tiling
 from ....tiling.platform import Platform
 from ....tiling.problem import Problem
+from ...evaluate import evaluator
+from ...evaluate.port import PortEvaluator
 from ...records import case_of
 from ...workload import Entry, read
 from ...workload.formats import NotAWorkload
+from ...workload.launches import NO_SHAPES
 from ...workload.sources import identify
 from .counters import PIPES
 
-MOST_ROWS = 1000  # of one operator in one context; a model with dynamic shapes has no end of them
-_SKETCHED_ITEMS = 4000  # a fit runs each row thousands of times, so it thins long loops further
-_BACK_TO_BACK = "back_to_back"  # an attribute that means this context
+MOST_MEASUREMENTS = 1000  # of one operator in one context; a model with dynamic shapes has no end of them
+_SKETCHED_ITEMS = 2500  # a fit runs each measurement hundreds of times, so it thins long loops further
 
 
 @dataclass(frozen=True)
 class Timing:
+    """One measurement."""
+
     case: Case
-    program: Program
-    sketch: Schedule
+    tiling: Tiling
+    sketch: Schedule  # quicker to run than `schedule`, and rougher
     measured_us: float
-    group: str  # rows of one group are one kernel and shape under several tilings
+    group: str  # a group is one kernel and shape under several tilings
     counters_us: Mapping[str, float]  # by pipe, on the mean core
     mhz: float | None  # if the chip ran at another clock than its platform states
 
     @cached_property
     def schedule(self) -> Schedule:
-        return schedule_program(self.program)
+        return evaluator(self.case).schedule(self.tiling)
 
     @property
     def shape(self) -> tuple[object, ...]:
-        """Rows that share it are left out of a fit together, whatever their chip, context and tiling."""
+        """Measurements that share it are left out of a fit together, whatever their chip, context and tiling."""
         return self.case.operator.name, self.case.form.sizes
 
     def clocked(self, platform: Platform) -> Platform:
@@ -64,16 +69,22 @@ class _Row(NamedTuple):
 
 
 def read_timings(source: str | PathLike[str], platform: str | None) -> tuple[list[Timing], dict[str, int]]:
-    """The usable rows, and how many were skipped for each cause."""
-    rows = list(_of_records(source) if _holds_records(source) else map(_of_entry, read([source], platform).entries))
+    """The usable measurements, and how many were skipped for each cause."""
+    if _holds_records(source):
+        rows = list(_of_records(source))
+    else:
+        workload = read([source], platform)
+        rows = [_of_entry(entry) for entry in workload.entries]
+        if not rows and any(NO_SHAPES in summary.skipped for summary in workload.summaries):
+            raise InputError(f"{fspath(source)}: {NO_SHAPES}")
     timings, skipped, taken = dict[int, Timing](), Counter[str](), Counter[tuple[str, str]]()
     for number in random.Random(0).sample(range(len(rows)), len(rows)):
         cells, problem, case = rows[number]
         try:
             if not cells["time_us"]:
                 raise ProblemError("the profile has no time for it")
-            if taken[problem.op, problem.context] == MOST_ROWS:
-                raise ProblemError(f"{MOST_ROWS:,} random rows of each operator are enough")
+            if taken[problem.op, problem.context] == MOST_MEASUREMENTS:
+                raise ProblemError(f"{MOST_MEASUREMENTS:,} random measurements of each operator are enough")
             timings[number] = _timing(
                 {"group": f"row {number}"} | {k: v for k, v in cells.items() if v is not None}, case()
             )
@@ -94,10 +105,6 @@ def _of_entry(entry: Entry) -> _Row:
         optional = name == "mhz" or is_of_a_profile
         if not (_is_positive(value := entry.row.get(name)) or (optional and not value)):
             raise InputError(f"{entry.where}: {name} must be a positive number, not {value!r}")
-    attrs = {name: value for name, value in problem.attrs.items() if name != _BACK_TO_BACK}
-    problem = replace(
-        problem, attrs=attrs, context="back to back" if problem.attrs.get(_BACK_TO_BACK) else problem.context
-    )
     return _Row({**entry.row, "time_us": time_us}, problem, partial(resolve, problem))
 
 
@@ -109,13 +116,14 @@ def _timing(row: Mapping[str, Any], case: Case) -> Timing:
     tiling = case.tiling_in(row)
     same_blocks = row.get("block_dim") in (None, tiling.block_dim)
     if case.operator.author == "vendor" and not same_blocks:
-        raise ProblemError("it ran on other blocks than the tiling that tiletune expects, and so under another")
+        raise ProblemError("its block count shows that it ran under another tiling than the vendor's rule gives")
     counters = row["counters"] if same_blocks and isinstance(row.get("counters"), Mapping) else {}
     by_pipe = {pipe: counters[name] for pipe, name in PIPES.items() if _is_positive(counters.get(name))}
-    program, group = unroll(case, tiling), str(row["group"])
-    return Timing(
-        case, program, schedule_program(program, _SKETCHED_ITEMS), row["time_us"], group, by_pipe, row.get("mhz")
-    )
+    if isinstance(own := evaluator(case), PortEvaluator):
+        sketch = schedule_program(unroll(case, tiling), _SKETCHED_ITEMS)
+    else:
+        sketch = own.schedule(tiling)
+    return Timing(case, tiling, sketch, row["time_us"], str(row["group"]), by_pipe, row.get("mhz"))
 
 
 def _holds_records(source: str | PathLike[str]) -> bool:
