@@ -36,7 +36,7 @@ class Memory(NamedTuple):
     workers_mib: float
 
 
-class Run(NamedTuple):
+class JobCost(NamedTuple):
     wall_s: float
     client_cpu_s: float
     times_us: list[float | None]  # None for a failure
@@ -60,7 +60,7 @@ def resident_mib() -> tuple[float, float]:
     return own.memory_info().rss / 2**20, sum(child.memory_info().rss for child in own.children()) / 2**20
 
 
-def job(count: int, jobs: int) -> Run:
+def job(count: int, jobs: int) -> JobCost:
     cases, memory = draw(count), []
 
     def sample(progress: Progress) -> None:
@@ -71,15 +71,15 @@ def job(count: int, jobs: int) -> Run:
         wall, cpu = time.perf_counter(), time.process_time()
         outcomes = run_job(cases, Options(), Path(folder, "store.db"), jobs=jobs, progress=sample)
         times_us = [outcome.time_us if isinstance(outcome, Result) else None for outcome in outcomes]
-        return Run(time.perf_counter() - wall, time.process_time() - cpu, times_us, memory)
+        return JobCost(time.perf_counter() - wall, time.process_time() - cpu, times_us, memory)
 
 
-def fresh_job(count: int, jobs: int) -> Run:
+def fresh_job(count: int, jobs: int) -> JobCost:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         return process.submit(job, count, jobs).result()
 
 
-def describe(run: Run, jobs: int) -> None:
+def describe(run: JobCost, jobs: int) -> None:
     print(
         f"{len(run.times_us):,} problems, --jobs {jobs}: {run.wall_s:.1f} s, "
         f"{run.client_cpu_s:.1f} s of CPU in the client, {run.times_us.count(None)} failed",

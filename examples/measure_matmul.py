@@ -55,6 +55,7 @@ def main() -> None:
 
     if not torch.equal(product(*on_device).cpu(), product(*stored).to(dtype)):
         sys.exit("the product differs from the CPU's")
+    (arguments.folder / "compared").touch()
 
     def microseconds(launches):
         start, end = (torch.npu.Event(enable_timing=True) for _ in range(2))

@@ -55,39 +55,30 @@ def _wait(process: subprocess.Popen[bytes], timeout: float, outputs: Sequence[IO
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:
-    groups, deadline = _groups(process.pid), time.monotonic() + _GRACE_SECONDS
+    members = _members(process.pid)
     try:
-        groups = _signal(groups, signal.SIGTERM)
-        while groups and time.monotonic() < deadline:
-            time.sleep(_POLL_SECONDS / 5)
-            process.poll()
-            groups = _signal(groups, 0)
+        _signal(members, signal.SIGTERM)
+        psutil.wait_procs(members, _GRACE_SECONDS)
     finally:  # a second Ctrl-C cuts the grace short
-        _signal(groups, signal.SIGKILL)
+        _signal(members | _members(process.pid), signal.SIGKILL)
         with suppress(subprocess.TimeoutExpired):  # a process stuck in a driver ignores even this
             process.wait(_GRACE_SECONDS)
 
 
-def _signal(groups: set[int], number: int) -> set[int]:
-    """Return the groups that still have members."""
-    reached = set()
-    for group in groups:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(group, number)
-            reached.add(group)
-    return reached
+def _signal(members: set[psutil.Process], number: int) -> None:
+    for member in members:
+        with suppress(psutil.Error):
+            member.send_signal(number)
 
 
-def _groups(leader: int) -> set[int]:
-    """The leader's process group, and those of its session and of its descendants."""
-    groups = {leader}
+def _members(session: int) -> set[psutil.Process]:
+    """The processes of a session, and their descendants."""
+    found = set()
     for process in psutil.process_iter():
         with suppress(OSError, psutil.Error):
-            if os.getsid(process.pid) == leader:
-                for member in (process, *process.children(recursive=True)):
-                    with suppress(OSError):
-                        groups.add(os.getpgid(member.pid))
-    return groups
+            if os.getsid(process.pid) == session:
+                found |= {process, *process.children(recursive=True)}
+    return found
 
 
 @contextmanager

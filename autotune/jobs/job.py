@@ -47,26 +47,26 @@ def run_job(
         raise InputError("jobs must be at least 1")
     if cluster is not None and tuner is not None:
         raise InputError("a job that measures on a device cannot run on a cluster")
-    job = _Job(items, options, Store(db), measured=tuner is not None)
-    return job.run(lambda count: open_workers(count, options, jobs, cluster, tuner), progress or (lambda _: None))
+    job = _Job(items, options, Store(db), tuner)
+    return job.run(1 if tuner else jobs, cluster, progress or (lambda _: None))
 
 
 class _Job:
-    def __init__(self, items: Sequence[Case | Failure], options: Options, store: "Store", measured: bool) -> None:
-        self._options, self._store, self._measured = options, store, measured
+    def __init__(self, items: Sequence[Case | Failure], options: Options, store: "Store", tuner: Tuner | None) -> None:
+        self._options, self._store, self._tuner = options, store, tuner
         self._cases = {index: item for index, item in enumerate(items) if isinstance(item, Case)}
         self._ledger = Ledger(items)
         self._twins: dict[int, list[int]] = {}  # the items that one record will answer, under the first of them
 
     def run(
-        self, start_workers: Callable[[int], Workers], report: Callable[[Progress], None]
+        self, jobs: int | None, cluster: str | None, report: Callable[[Progress], None]
     ) -> Generator[Result | Failure, None, None]:
         with self._store:
             queue = self._plan()
             report(self._ledger.progress)
             if queue:
                 yield from self._ledger.due()
-                with closing(start_workers(len(self._twins))) as workers:
+                with closing(open_workers(len(self._twins), self._options, jobs, cluster)) as workers:
                     while queue:
                         yield from self._ledger.due()
                         ticket, answer = self._next_answer(queue, workers)
@@ -95,7 +95,7 @@ class _Job:
     def _stored(self, case: Case) -> Answer | None:
         if self._options.force:
             return None
-        return reusable(replace(case), self._store.held(key_of(case)), self._options, self._measured)
+        return reusable(replace(case), self._store.held(key_of(case)), self._options, self._tuner is not None)
 
     def _next_answer(self, queue: TuningQueue, workers: Workers) -> tuple[int, Answer | Measurement]:
         """Keep the workers busy until some problem is through."""
@@ -113,12 +113,12 @@ class _Job:
         case = replace(self._cases[ticket])  # a copy: a tuned case caches its whole space, and the caller keeps it
         key, model = key_of(case), evaluator(case).model
         held, near = self._store.held(key), neighbours(self._store, key, ignored)
-        if not self._measured:
+        if self._tuner is None:
             return Task(case, replace(self._options, withdrawn=frozenset(held.withdrawn)), near, model)
         from ..device.lineup import incumbents
 
         served = incumbents(case, held, self._store.rules(key.op, key.platform), self._options)
-        return Task(case, self._options, near, model, served)  # with the withdrawn tilings, which a device may clear
+        return Task(case, self._options, near, model, self._tuner, served)  # a device may clear a withdrawn tiling
 
     def _settle(self, ticket: int, answer: Answer | Measurement) -> None:
         from .commit import commit

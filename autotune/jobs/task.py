@@ -35,13 +35,14 @@ class Task:
     options: Options
     neighbours: Sequence[Record]
     model: "CostModel | None"
-    incumbents: Sequence[Tiling] = ()  # what the store serves now, for a device to run too
+    tuner: Tuner | None = None  # to measure on a device, which only this process does
+    incumbents: Sequence[Tiling] = ()  # what the store serves now, for the device to run too
 
-    def run(self, tuner: Tuner | None = None) -> Record | Measurement:
+    def run(self) -> Record | Measurement:
         from ..search.tune import tune_case
 
         search = self.case, self.options, hints(self.case, self.neighbours), self.model
-        return tuner(*search, self.incumbents) if tuner else tune_case(*search)
+        return self.tuner(*search, self.incumbents) if self.tuner else tune_case(*search)
 
 
 def run_pickled(task: bytes) -> Any:

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 from ...tiling.errors import InputError
 from ..options import Options
-from .task import Tuner, Work, blame
+from .task import Work, blame
 
 _PROBLEMS_PER_WORKER = 20  # default searches that take about as long as a worker takes to start
 
@@ -33,9 +33,8 @@ class Workers(Protocol):
 class InProcess:
     workers = 1
 
-    def __init__(self, tuner: Tuner | None = None) -> None:
-        self._tuner = tuner
-        self._tasks: dict[int, Any] = {}
+    def __init__(self) -> None:
+        self._tasks: dict[int, Work] = {}
 
     def has_room(self) -> bool:
         return not self._tasks
@@ -46,7 +45,7 @@ class InProcess:
     def collect(self) -> tuple[int, Any]:
         ticket, task = self._tasks.popitem()
         try:
-            return ticket, task.run(self._tuner) if self._tuner else task.run()
+            return ticket, task.run()
         except Exception as error:
             return ticket, blame(error)
 
@@ -67,16 +66,14 @@ def default_jobs(problems: int, options: Options) -> int:
     return max(1, min(usable_cores(), problems // share))
 
 
-def open_workers(
-    problems: int, options: Options, jobs: int | None, cluster: str | None, tuner: Tuner | None = None
-) -> Workers:
+def open_workers(problems: int, options: Options, jobs: int | None, cluster: str | None) -> Workers:
     if cluster is not None:
         from .cluster import Cluster
 
         return Cluster(cluster)
     jobs = jobs or default_jobs(problems, options)
-    if tuner or jobs == 1:
-        return InProcess(tuner)
+    if jobs == 1:
+        return InProcess()
     from .processes import Processes
 
     try:
