@@ -143,8 +143,10 @@ class Result(Backing):
 
     @property
     def saving_range_us(self) -> tuple[float, float]:
+        """Where the profile is faster than the baseline, the low end allows that only the tuned time is right."""
         speedups = self.speedup, *self.speedup_range
-        return self.saving_us_at(min(speedups)), self.saving_us_at(max(speedups))
+        left_us = max(0, (self.problem.profile_us or self.rule_time_us) - self.time_us)
+        return min(self.saving_us_at(min(speedups)), left_us * self.calls), self.saving_us_at(max(speedups))
 
     @property
     def projected_saved_us(self) -> float | None:

@@ -1,17 +1,12 @@
 """What `explain` says is held against `simulate`, and results turn into a table."""
 
 import sys
-from dataclasses import replace
 
 import pytest
 
 import tiletune
-from tiletune.autotune.cli.explain import _show
 from tiletune.autotune.cli.output import tiling_cell
-from tiletune.autotune.present.explain.page import render
-from tiletune.autotune.present.explain.slices import slices
-from tiletune.tiling.case import resolve
-from tiletune.tiling.problem import Problem
+from tiletune.autotune.evaluate.port import PortEvaluator
 
 POW = {"op": "Pow", "shapes": [[70000], []], "dtype": "float32", "platform": "Ascend950PR_9599"}
 
@@ -56,21 +51,18 @@ def test_a_change_to_the_kernel_is_labelled_and_is_no_tiling():
     assert 1 < changes["half the vector work"]["speedup"] <= 2
 
 
-def test_without_a_cost_model_a_few_nearby_values_are_shown():
-    case, winner = resolve(Problem.of(POW)), tiletune.tune(POW).best
-    for knob, along in slices(case, winner, None).items():
-        own, values = winner.knobs[knob], [each.value for each in along]
-        assert own in values and 3 <= len(values) <= 8 and own / 4 <= min(values) < max(values) <= 4 * own
-        assert all(each.predicted_us is None and each.tiling.knobs[knob] == each.value for each in along)
-
-
-def test_without_predictions_none_is_printed_or_plotted(capsys):
-    whole = tiletune.explain(POW)
-    trials = [replace(trial, predicted_us=None) for trial in whole.trials]
-    along = {knob: [replace(each, predicted_us=None) for each in samples] for knob, samples in whole.slices.items()}
-    bare = replace(whole, trials=trials, slices=along)
-    _show([bare])
-    for text in (capsys.readouterr().out, render([bare]).partition("<body>")[2]):
+def test_without_a_cost_model_a_few_safe_tilings_are_simulated_and_none_is_predicted(cli, jsonl, tmp_path, monkeypatch):
+    monkeypatch.setattr(PortEvaluator, "model", None)
+    explanation = tiletune.explain(POW)
+    winner = explanation.result.best
+    assert set(explanation.slices) == {"tile", "cores"} and sum(trial.won for trial in explanation.trials) == 1
+    for knob, samples in explanation.slices.items():
+        assert len(samples) <= 8 and [sample.value for sample in samples if sample.won] == [winner.knobs[knob]]
+        for sample in samples:
+            alone = tiletune.simulate(POW, knobs={**winner.knobs, knob: sample.value})
+            assert (sample.predicted_us, sample.simulated_us, alone.ok) == (None, alone.time_us, True)
+    done = cli("explain", jsonl(POW), "--html", tmp_path / "why.html")
+    for text in (done.out, (tmp_path / "why.html").read_text().partition("<body>")[2]):
         assert "winner" in text and "predicted" not in text.lower()
 
 

@@ -65,6 +65,11 @@ def test_a_projection_is_no_more_than_either_time_can_bear(tuned, rule_us, profi
     )
 
 
+@pytest.mark.parametrize(("profile_us", "low_us"), [(4, 0), (5.5, 0.5), (10, 2), (99, 2)])
+def test_a_row_that_is_already_fast_in_the_profile_may_save_nothing(result, profile_us, low_us):
+    assert changed(result("one", 10, 5), profile_us=profile_us).projected_saved_range_us[0] == low_us
+
+
 @pytest.mark.parametrize(
     ("profile_times_us", "advised"),
     [
