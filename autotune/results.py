@@ -46,7 +46,7 @@ class Simulation:
     problem: Problem
     tiling: Tiling
     time_us: float  # simulated
-    predicted_us: float  # by the cost model
+    predicted_us: float | None  # by the cost model, where there is one
     bound_us: float  # no tiling is faster on the simulator
     ok: bool  # the addresses are safe; `check` also replays on data
     reason: str | None

@@ -11,10 +11,16 @@ from .errors import ProblemError
 from .operator import Form, Launch, Operator, Template, Tiling
 from .platform import Platform, code_constant
 from .problem import Context, Problem, whole
-from .registry import find_operator
+from .registry import find_operator, is_folder
 from .space import Knobs, Layout
+from .struct import Struct
 
-_BASELINE_NAMES = {"vendor": "the vendor's tiling", "typical": "the usual rule's tiling", "user": "your baseline"}
+_BASELINE_NAMES = {
+    "vendor": "the vendor's tiling",
+    "typical": "the usual rule's tiling",
+    "user": "your baseline",
+    "source": "the author's tiling",
+}
 
 
 @dataclass(frozen=True)
@@ -95,9 +101,19 @@ class Case:
             return None
         return self.operator.bit_change(self.form, tiling, self.rule)
 
+    def template_of(self, key: int) -> Template[Any]:
+        for template in self.operator.templates:
+            if key in template.keys:
+                return template
+        raise UnknownKey(f"{self.operator.name} has no kernel for key {key}: the output is never written")
+
+    def struct_of(self, template: str, key: int, size: int | None) -> Struct:
+        """`size` is that of the data, where it is known."""
+        return self.template(template).struct
+
     def restore(self, template: str, key: int, block_dim: int, data: bytes, knobs: Mapping[str, int]) -> Tiling:
         """A stored tiling, with this call's values in its per-call fields."""
-        struct = self.template(template).struct
+        struct = self.struct_of(template, key, len(data))
         if len(data) != struct.size:
             raise ProblemError(f"the tiling data has {len(data)} bytes where its struct has {struct.size}")
         per_call = self.operator.call_fields(self.problem)
@@ -120,18 +136,18 @@ class Case:
         if missing := [name for name in ("tiling_key", "block_dim") if row.get(name) is None]:
             raise ProblemError(f"no {missing[0]} is given; a tiling is tiling_key, block_dim and tiling_data")
         key, block_dim = whole(row["tiling_key"], "tiling_key"), whole(row["block_dim"], "block_dim")
-        template = next((template for template in self.operator.templates if key in template.keys), None)
-        if template is None:
-            raise UnknownKey(f"{self.operator.name} has no kernel for key {key}: the output is never written")
-        if "tiling_data" in row or "bytes" not in row:
-            data = template.struct.parse(row.get("tiling_data"))
-        else:
+        template = self.template_of(key).name
+        data, fields = None, row.get("tiling_data")
+        if row.get("bytes") is not None:
             try:
                 data = bytes.fromhex(row["bytes"])
             except (TypeError, ValueError):
                 raise ProblemError(f"bytes must be hexadecimal text, not {brief(row['bytes'])}") from None
-            template.struct.unpack(data)
-        return Tiling(key, block_dim, data, template.name, {}, template.struct)
+        struct = self.struct_of(template, key, None if data is None else len(data))
+        if data is None or (fields is not None and (len(data) != struct.size or fields != struct.unpack(data))):
+            data = struct.parse(fields)  # the fields count, but where both agree the bytes also hold the padding
+        struct.unpack(data)
+        return Tiling(key, block_dim, data, template, {}, struct)
 
     def parse_knobs(self, given: object, template: str | None = None) -> Tiling:
         """Build a tiling from some knobs, taking the others from the rule."""
@@ -164,15 +180,23 @@ class UnknownKey(ProblemError):
     """A tiling names a key under which the device runs nothing."""
 
 
-def resolve(problem: Problem) -> Case:
-    """Validate a problem against its operator and chip."""
-    operator, platform = find_operator(problem.op), find_platform(problem.platform)
+def resolve(problem: Problem, operator: Operator[Any] | None = None) -> Case:
+    """Validate a problem against its chip, and against its operator or the one that is given in its place."""
+    operator, platform = operator or find_operator(problem.op), find_platform(problem.platform)
+    op = problem.op if "." in problem.op or is_folder(problem.op) else operator.name  # paths stay as they were given
+    chip = problem.platform if "." in problem.platform else platform.name
+    if (op, chip) != (problem.op, problem.platform):
+        problem = replace(problem, op=op, platform=chip)
+    if operator.author == "source":
+        return _on(operator, platform, problem)
     if platform.arch not in operator.archs:
         chips = ", ".join(name for arch in operator.archs for name in chip_names(arch))
         raise ProblemError(f"{platform.name} lacks this {operator.name} kernel. Chips that have it: {chips}")
     if problem.dtype not in operator.dtypes:
         raise ProblemError(f"{operator.name} takes {', '.join(operator.dtypes)}, not {problem.dtype}")
     counts = range(operator.input_count, operator.input_count + operator.optional_inputs + 1)
+    if problem.absent and problem.absent[0] < max(len(problem.shapes), operator.input_count):
+        raise ProblemError(f"input {problem.absent[0]} of {operator.name} cannot be left out")
     if len(problem.shapes) not in counts:
         raise ProblemError(f"{operator.name} takes {' or '.join(map(str, counts))} shape(s), not {len(problem.shapes)}")
     if operator.attrs is not None:
@@ -183,10 +207,6 @@ def resolve(problem: Problem) -> Case:
     form = operator.canonical(problem)
     if form.output_bytes >= 2**63:
         raise ProblemError("the tensor's size does not fit in 64 bits")
-    op = problem.op if "." in problem.op else operator.name  # paths stay as they were given
-    chip = problem.platform if "." in problem.platform else platform.name
-    if (op, chip) != (problem.op, problem.platform):
-        problem = replace(problem, op=op, platform=chip)
     if cautions := [note for note in operator.cautions(problem) if note not in problem.notes]:
         problem = replace(problem, notes=(*problem.notes, *cautions))
     return Case(problem, operator, platform, form)
@@ -195,4 +215,12 @@ def resolve(problem: Problem) -> Case:
 def resolve_on(operator: Operator[Any], platform: Platform, row: Mapping[str, Any]) -> Case:
     """The case for valid shapes, dtype and attrs, on an operator and a chip that are already at hand."""
     problem = Problem.parse({**row, "op": operator.name, "platform": platform.name})
-    return Case(problem, operator, platform, operator.canonical(problem))
+    return _on(operator, platform, problem)
+
+
+def _on(operator: Operator[Any], platform: Platform, problem: Problem) -> Case:
+    if operator.author != "source":
+        return Case(problem, operator, platform, operator.canonical(problem))
+    from .source.case import SourceCase  # it builds on this module
+
+    return SourceCase.of(problem, operator, platform)

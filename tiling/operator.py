@@ -20,7 +20,8 @@ from .splits import Ints
 from .struct import Fields, Struct
 
 # Whose kernel an operator is. A typical one is a declaration of ours, which resembles the vendor's kernel and no more.
-Author = Literal["vendor", "typical", "user"]
+# A user's is a declaration, and "source" is anyone's operator that is compiled from its own Ascend C source.
+Author = Literal["vendor", "typical", "user", "source"]
 
 
 class Tensor(NamedTuple):

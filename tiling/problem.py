@@ -1,7 +1,7 @@
 """A problem as the user states it: operator, shapes, dtype, attributes and chip."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral, Real
 from os import PathLike, fspath
@@ -21,7 +21,7 @@ CONTEXTS: tuple[Context, ...] = get_args(Context)
 class Problem:
     """One operator call.
 
-    `op` and `platform` are names, or paths of a kernel declaration and of a platform file. `calls` and
+    `op` and `platform` are names, or paths: of source, of a declaration, or of a platform file. `calls` and
     `profile_us` (the mean measured time of a call) come from profiles. `notes` flag what a reader had to guess.
     `context` is what runs around the call: nothing, the other kernels of a model, or the same launch again.
     """
@@ -36,6 +36,7 @@ class Problem:
     profile_us: float | None = None
     notes: tuple[str, ...] = ()
     context: Context = "isolated"
+    absent: tuple[int, ...] = ()  # the places of optional inputs that are left out, which a row gives as null
 
     @classmethod
     def parse(cls, row: Mapping[str, Any], platform: str | None = None, context: str | None = None) -> "Problem":
@@ -43,13 +44,17 @@ class Problem:
         attrs = row.get("attrs") or {}
         if not isinstance(attrs, Mapping):
             raise ProblemError(f"attrs must be an object of names and values, not {brief(attrs)}")
+        if row.get("input_dtypes") is not None:
+            attrs = {**attrs, "input_dtypes": row["input_dtypes"]}
+        shapes = _shapes(row.get("shapes"))
         name, calls, time_us, notes = row.get("name"), row.get("calls"), row.get("profile_us"), row.get("notes")
         if time_us is not None and not (isinstance(time_us, Real) and 0 <= time_us < 1e300):  # type: ignore[operator]
             raise ProblemError(f"profile_us must be a time in microseconds, not {brief(time_us)}")
         context = row.get("context") or context
         return cls(
             op=_text(row.get("op"), "op"),
-            shapes=_shapes(row.get("shapes")),
+            shapes=tuple([shape for shape in shapes if shape is not None]),
+            absent=tuple([at for at, shape in enumerate(shapes) if shape is None]),
             dtype=dtype_name(_text(row.get("dtype"), "dtype")),
             platform=_text(row.get("platform") or platform, "platform"),
             attrs={name: _plain(value) for name, value in attrs.items()},
@@ -65,14 +70,22 @@ class Problem:
         """Check a problem that a program passed in, as a mapping or built by hand."""
         if not isinstance(given, Problem | Mapping):
             raise ProblemError(f"a problem is a Problem or a mapping, not {brief(given)}")
-        return cls.parse(vars(given) if isinstance(given, Problem) else given)
+        return cls.parse(vars(given) | {"shapes": given.declared_shapes} if isinstance(given, Problem) else given)
+
+    @property
+    def declared_shapes(self) -> Sequence[Shape | None]:
+        """With None in the place of each absent input."""
+        if not self.absent:
+            return self.shapes
+        given = iter(self.shapes)
+        return [None if at in self.absent else next(given) for at in range(len(self.shapes) + len(self.absent))]
 
     def to_json(self) -> dict[str, Any]:
         """The row that `parse` reads."""
         optional = {"name": self.name, "calls": self.calls, "profile_us": self.profile_us}
         return {
             "op": self.op,
-            "shapes": [list(shape) for shape in self.shapes],
+            "shapes": [None if shape is None else list(shape) for shape in self.declared_shapes],
             "dtype": self.dtype,
             "attrs": dict(self.attrs),
             "platform": self.platform,
@@ -83,7 +96,9 @@ class Problem:
 
     def describe(self) -> str:
         """Shapes, dtype and attributes on one line."""
-        shapes = " ".join(f"[{','.join(map(str, shape))}]" for shape in self.shapes)
+        shapes = " ".join(
+            "null" if shape is None else f"[{','.join(map(str, shape))}]" for shape in self.declared_shapes
+        )
         attrs = "".join(f" {key}={str(value).replace(' ', '')}" for key, value in self.attrs.items())
         return f"{shapes} {self.dtype}{attrs}"
 
@@ -126,12 +141,14 @@ def _text(value: object, what: str) -> str:
     raise ProblemError(f"{what} must be a name, not {brief(value)}")
 
 
-def _shapes(value: object) -> tuple[Shape, ...]:
+def _shapes(value: object) -> list[Shape | None]:
     value = _plain(_plain(value))  # twice, for an array of arrays of unequal lengths
-    if not isinstance(value, list | tuple) or not all(isinstance(shape, list | tuple) for shape in value):
+    if not isinstance(value, list | tuple) or not all(isinstance(shape, list | tuple | None) for shape in value):
         raise ProblemError(
             f"shapes must be a list with one list per input, as in [[4096, 768], []], not {brief(value)}"
         )
-    if any(len(shape) > MAX_RANK for shape in value):
+    if any(len(shape or ()) > MAX_RANK for shape in value):
         raise ProblemError(f"a shape has more than {MAX_RANK} axes")
-    return tuple([tuple([whole(size, "an axis size", least=0) for size in shape]) for shape in value])
+    return [
+        None if shape is None else tuple([whole(size, "an axis size", least=0) for size in shape]) for shape in value
+    ]

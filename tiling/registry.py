@@ -1,16 +1,22 @@
-"""Find an operator: built in, declared in a TOML file, or plugged in by another package."""
+"""Find an operator: built in, declared in a TOML file, given as source, or plugged in by another package."""
 
 import difflib
+import os
 import re
 from functools import cache, lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .errors import InputError, ProblemError, TiletuneError
 from .operator import Author, Operator
 from .ops import built_in, built_in_names, load_built_in, load_declaration
 
+if TYPE_CHECKING:
+    from .source.index import Listed
+
 ENTRY_POINTS = "tiletune.operators"
 _declared: dict[str, Operator[Any]] = {}
+_checked_out: dict[str, "Listed"] = {}  # the source operators below the folders that the user has declared
+_named_folders: dict[str, str] = {}  # and by type, the folders that the user's problems have named
 
 
 @lru_cache(maxsize=1024)
@@ -46,6 +52,48 @@ def declare(path: str) -> Operator[Any]:
     return operator
 
 
+def declare_folder(path: str) -> list["Listed"]:
+    """Make every operator at or below a folder known by its type. A port keeps its name, as does one that runs."""
+    from .source.index import index
+
+    found = index(path)
+    if not found:
+        raise InputError(f"{path} holds no operator: no folder at or below it has an op_host or an op_kernel")
+    for listed in reversed(found):
+        known = _checked_out.get(key := _squeeze(listed.type))
+        if known is None or known.refusal or not listed.refusal:
+            _checked_out[key] = listed
+    return found
+
+
+def declare_any(path: str) -> str:
+    """A TOML file or a folder. Returns the name of its first operator."""
+    return declare_folder(path)[0].type if os.path.isdir(os.path.expanduser(path)) else declare(path).name  # noqa: PTH111, PTH112
+
+
+def checked_out() -> list["Listed"]:
+    return sorted(_checked_out.values())
+
+
+def given_source(op_type: str) -> Operator[Any] | None:
+    """The operator of this type among the folders that the user has named. A stored entry can lead to no other code."""
+    key = _squeeze(op_type)
+    folder = _named_folders.get(key) or (_checked_out[key].folder if key in _checked_out else None)
+    if folder is None:
+        return None
+    from .source.operator import load_source
+
+    return load_source(folder, op_type)
+
+
+def is_folder(name: str) -> bool:
+    """A bare word names a folder only if there is one, and no operator has that name."""
+    if "/" in name or name in (".", ".."):
+        return not name.lower().endswith(".toml")
+    key = _squeeze(name)
+    return not (key in _declared or _built_in(key) or key in _checked_out) and os.path.isdir(name)  # noqa: PTH112
+
+
 def operators() -> list[Operator[Any]]:
     known = {_squeeze(operator.name): operator for operator in built_in()}
     return list((known | {key: op for key, op in _plugged_in().items() if key not in known} | _declared).values())
@@ -59,13 +107,30 @@ def author_of(op: str) -> Author:
 
 
 def find_operator(name: str) -> Operator[Any]:
-    """Letter case, `_`, `-` and spaces do not matter. A name that ends in `.toml` is a kernel declaration."""
+    """A name, in which case, `_`, `-` and spaces do not matter; a declaration's `.toml`; or a folder of source."""
+    if is_folder(name):
+        from .source.operator import load_source
+
+        source = load_source(name)
+        _named_folders[_squeeze(source.name)] = str(source.folder.path)
+        return source
+    key = _squeeze(name)
+    if key in _checked_out and key not in _declared and getattr(_built_in(key), "author", None) != "vendor":
+        from .source.operator import load_source
+
+        return load_source(_checked_out[key].folder, _checked_out[key].type)
+    return find_described(name)
+
+
+def find_described(name: str) -> Operator[Any]:
+    """As `find_operator`, but never one that would be compiled."""
     key = _squeeze(name)
     if key.endswith(".toml"):
         return load_declaration(name)
     operator = _declared.get(key) or _built_in(key) or _plugged_in().get(key)
     if operator is None:
         names = {_squeeze(operator.name): operator.name for operator in operators()}
+        names |= {key: listed.type for key, listed in _checked_out.items()}
         close = difflib.get_close_matches(key, names, n=1)
         hint = f" Did you mean {names[close[0]]}?" if close else ""
         raise ProblemError(f"unknown operator {name!r}.{hint} `tiletune ops` lists the operators")

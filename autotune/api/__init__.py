@@ -42,9 +42,12 @@ def with_bank(problem: AnyProblem, bank: File | Sequence[File]) -> Problem:
 
 
 def declare(file: File) -> str:
-    """Make the kernel of a TOML file known by its name, and return that name."""
+    """Make the kernel of a TOML file known by its name, and return that name.
+
+    A folder declares every operator whose source is at or below it, as `--kernel` does, and gives the first one's name.
+    """
     forget()
-    return registry.declare(fspath(file)).name
+    return registry.declare_any(fspath(file))
 
 
 def rule(problem: AnyProblem) -> Tiling:
@@ -52,11 +55,13 @@ def rule(problem: AnyProblem) -> Tiling:
     return one_case(problem).rule
 
 
-def check(problem: AnyProblem, tiling: Tiling | Mapping[str, Any], *, verify: Verified | None = None) -> Verdict:
-    """Run a tiling on the simulated chip and say whether it is safe."""
+def check(
+    problem: AnyProblem, tiling: Tiling | Mapping[str, Any] | None = None, *, verify: Verified | None = None
+) -> Verdict:
+    """Run a tiling, or else the baseline, and say whether it is safe."""
     from .tilings import check_row
 
-    row = tiling.to_json() if isinstance(tiling, Tiling) else tiling
+    row = tiling.to_json() if isinstance(tiling, Tiling) else tiling or {}
     return check_row(one_case(problem), row, Options(verify=verify).verify)
 
 

@@ -12,7 +12,6 @@ from ...kernels.sim.timeline import Timeline
 from ...tiling.case import Case, UnknownKey
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
-from ...tiling.ops.declared.base import Declared
 from ...tiling.writing import claim, write_file
 from ..evaluate import evaluator
 from ..options import CHECK_REPLAY_BYTES
@@ -22,15 +21,15 @@ _TRACE_OPENING = '{"traceEvents": [{"ph": "M", "name": "process_name", "pid": 1,
 
 
 def check_row(case: Case, row: Mapping[str, Any], verify: Verified | None = None) -> Verdict:
+    """A row without a tiling asks about the baseline."""
     verified = verify or ("data" if case.form.replay_bytes <= CHECK_REPLAY_BYTES else "addresses")
+    verified = "data" if case.form.always_replayed else verified
     try:
-        fault = evaluator(case).violation(case.parse_tiling(row), verified)
+        tiling, own = case.tiling_in(row), evaluator(case)
     except UnknownKey as error:
-        fault = str(error)
-    # A declaration says what a kernel moves and costs, not what it computes, so its replay runs a stand-in.
-    proven = "each meets the right inputs" if isinstance(case.operator, Declared) else "the replay equals NumPy"
-    replayed = proven if verified == "data" else "not replayed on data"
-    return Verdict(case.problem, not fault, fault or f"in bounds, every element written once, {replayed}", verified)
+        return Verdict(case.problem, False, str(error), verified)
+    violation = own.violation(tiling, verified)
+    return Verdict(case.problem, not violation, violation or own.checked(tiling, verified), verified)
 
 
 def simulate_tiling(case: Case, tiling: Tiling, trace: str | PathLike[str] | None = None) -> Simulation:
@@ -47,5 +46,5 @@ def simulate_tiling(case: Case, tiling: Tiling, trace: str | PathLike[str] | Non
         raise ProblemError(f"the tiling cannot be simulated: {fault_found}")
     if trace is not None:
         write_file(trace, json.dumps(timeline.trace(f"{case.operator.name} {case.problem.describe()}")))
-    times = timeline.run.time_us, sum(terms.values()), own.bound_us()
+    times = timeline.run.time_us, sum(terms.values()) if terms else None, own.bound_us()
     return Simulation(case.problem, tiling, *times, not fault_found, fault_found, timeline.breakdown(), terms)

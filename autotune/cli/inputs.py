@@ -33,7 +33,9 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines, and nothin
 SameKey = Annotated[bool, typer.Option("--same-key", help="Only tilings with the key that the vendor would choose.")]
 SameBits = Annotated[bool, typer.Option("--same-bits/--no-same-bits", help=SAME_BITS_HELP)]
 MaxCores = Annotated[int | None, typer.Option(help="Only tilings that launch at most this many blocks.")]
-Kernels = Annotated[list[str] | None, _flag("A TOML file that declares an elementwise kernel. Repeatable.")]
+Kernels = Annotated[
+    list[str] | None, _flag("A folder of operators' source, or a TOML file that declares a kernel. Repeatable.")
+]
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ class Given:
 
 def declare_kernels(files: list[str] | None) -> None:
     for file in files or ():
-        registry.declare(file)
+        registry.declare_any(file)
 
 
 def _gather(
@@ -73,9 +75,9 @@ def _gather(
     files: Annotated[
         list[str] | None, typer.Argument(help="Workloads, profiles, test lists or folders; - is standard input.")
     ] = None,
-    op: Annotated[str | None, _flag("An operator's name, or a kernel's TOML file.")] = None,
+    op: Annotated[str | None, _flag("An operator's name, the folder of its source, or a kernel's TOML file.")] = None,
     shape: Annotated[
-        list[str] | None, _flag("One for each input: 4096,768; '' for a scalar; n=1..4096*2 sweeps.")
+        list[str] | None, _flag("One for each input: 4096,768; '' for a scalar; null if absent; n=1..4096*2 sweeps.")
     ] = None,
     dtype: Annotated[str | None, _flag("Such as float16.")] = None,
     attr: Annotated[list[str] | None, _flag("NAME=VALUE, such as perm=1,0. Repeatable.")] = None,

@@ -45,10 +45,10 @@ def problems(given: Given, json: Json = False) -> None:
 
 @takes_problems
 def rule(given: Given, json: Json = False) -> None:
-    """Show the vendor's tiling, byte for byte."""
+    """Show the baseline: the vendor's or the author's tiling, byte for byte."""
 
     def show(ruled: list[_Ruled]) -> None:
-        table(["Problem", "Vendor's tiling"], ((problem_cell(r.problem), tiling_cell(r.tiling)) for r in ruled))
+        table(["Problem", "Baseline"], ((problem_cell(r.problem), tiling_cell(r.tiling)) for r in ruled))
         if len(ruled) == 1:
             print()
             table(["Field", "Value"], ruled[0].tiling.fields.items())
@@ -62,7 +62,7 @@ def check(
     verify: Annotated[Verified | None, typer.Option(help="Default: data for outputs up to 256 MiB.")] = None,
     json: Json = False,
 ) -> None:
-    """Run the tiling_key, block_dim and tiling_data of each input line, and say whether they are safe."""
+    """Run the tiling_key, block_dim and tiling_data of each line, or else its baseline, and say whether it is safe."""
     from ..api.tilings import check_row
 
     def show(verdicts: list[Verdict]) -> None:
@@ -104,7 +104,7 @@ def _show_simulations(runs: list[Simulation]) -> None:
         return (
             problem_cell(run.problem),
             tiling_cell(run.tiling) + load + ("" if run.ok else f"\nUNSAFE: {run.reason}"),
-            "\n".join(f"{name} {microseconds(us):>7}" for name, us in times.items()),
+            "\n".join(f"{name} {microseconds(us):>7}" for name, us in times.items() if us is not None),
             "\n".join(f"{name} {microseconds(us):>7} {us / run.time_us:4.0%}" for name, us in shares.items()),
         )
 

@@ -46,6 +46,10 @@ class Evaluator(ABC):
         """What the tiling would do wrong, or None if it is safe."""
 
     @abstractmethod
+    def checked(self, tiling: Tiling, verify: Verified) -> str:
+        """What is known of a tiling that has no violation."""
+
+    @abstractmethod
     def bound_us(self) -> float:
         """A floor under the time of every tiling."""
 
@@ -62,6 +66,9 @@ class Evaluator(ABC):
         """The choices in a tiling that no chip is known to have run, and what its check had to assume."""
         return list(self.case.operator.unconfirmed(self.case.form, tiling, self.case.rule))
 
+    def require_tunable(self) -> None:  # noqa: B027 (optional)
+        """Raise `ProblemError` if nothing could show that a winner is right."""
+
     def time_us(self, tiling: Tiling) -> float:
         """Simulated."""
         return self.schedule(tiling).run(self.case.platform).time_us
@@ -75,6 +82,10 @@ class Evaluator(ABC):
 
 
 def evaluator(case: Case) -> Evaluator:
+    if case.operator.author == "source":
+        from .source import SourceEvaluator
+
+        return SourceEvaluator(case)
     from .port import PortEvaluator
 
     return PortEvaluator(case)

@@ -44,6 +44,11 @@ class PortEvaluator(Evaluator):
         except Fault as fault:
             return str(fault)
 
+    def checked(self, tiling: Tiling, verify: Verified) -> str:
+        # A declaration says what a kernel moves and costs, not what it computes, so its replay runs a stand-in.
+        proven = "the replay equals NumPy" if self.case.operator.author == "vendor" else "each meets the right inputs"
+        return f"in bounds, every element written once, {proven if verify == 'data' else 'not replayed on data'}"
+
     def bound_us(self) -> float:
         device = device_for(self.case)
         return floor_us(self.case, device.least_read_bytes(), device.least_work())

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 from ...tiling.case import Case, resolve
 from ...tiling.errors import ProblemError
 from ...tiling.problem import Problem, Shape
+from ...tiling.registry import author_of
 from ...tiling.splits import Ints
 
 Values: TypeAlias = Mapping[str, Ints]  # by variable; as ints, they name one shape of a family
@@ -91,17 +92,17 @@ def _runs(piece: str, sweep: str) -> Iterator[range]:
 def has_sweep(shapes: object) -> bool:
     return (
         isinstance(shapes, list | tuple)
-        and all(isinstance(shape, list | tuple) for shape in shapes)
-        and any(isinstance(axis, str) for shape in shapes for axis in shape)
+        and all(isinstance(shape, list | tuple | None) for shape in shapes)
+        and any(isinstance(axis, str) for shape in shapes for axis in shape or ())
     )
 
 
-def name_sweeps(shapes: Sequence[Sequence[Any]]) -> tuple[list[list[Any]], dict[str, Sweep]]:
+def name_sweeps(shapes: Sequence[Any]) -> tuple[list[Any], dict[str, Sweep]]:
     """The shapes with a variable's name for each swept axis, and the sweeps in order of first use."""
-    named, sweeps = [list(shape) for shape in shapes], dict[str, Sweep]()
-    taken = {axis.partition("=")[0].strip() for shape in shapes for axis in shape if isinstance(axis, str)}
+    named, sweeps = [None if shape is None else list(shape) for shape in shapes], dict[str, Sweep]()
+    taken = {axis.partition("=")[0].strip() for shape in shapes for axis in shape or () if isinstance(axis, str)}
     spare = (name for name in itertools.chain("nmk", map("n{}".format, itertools.count(4))) if name not in taken)
-    for shape in named:
+    for shape in filter(None, named):
         for axis, written in enumerate(shape):
             if not isinstance(written, str):
                 continue
@@ -111,7 +112,7 @@ def name_sweeps(shapes: Sequence[Sequence[Any]]) -> tuple[list[list[Any]], dict[
             shape[axis] = name
             if equals and sweeps.setdefault(name, Sweep.parse(sizes)) != Sweep.parse(sizes):
                 raise ProblemError(f"the sweep {name} is defined twice; write only {name} the second time")
-    used = [axis for shape in named for axis in shape if isinstance(axis, str)]
+    used = [axis for shape in named for axis in shape or () if isinstance(axis, str)]
     if strange := [name for name in used if name not in sweeps]:
         raise ProblemError(f"the axis {brief(strange[0])} is no size, and no sweep has that name, as in n=1..8")
     return named, {name: sweeps[name] for name in used}
@@ -131,6 +132,13 @@ class Family:
         if not has_sweep(row.get("shapes")):
             Problem.parse(row)  # its complaint, if it has one, is the more useful
             raise ProblemError("no axis is a range; write one as in [[n=1..8192, 1536], []], or use tune")
+        if like is None and author_of(str(row.get("op"))) == "source":
+            raise ProblemError(
+                "an operator that is given as source has no closed-form rule. `tiletune tune` takes the same sweep, "
+                "such as n=1..512, and `patch` puts an exact entry for each size into a compact table"
+            )
+        if None in row["shapes"]:
+            raise ProblemError("leave an absent input out of a family's shapes")
         named, sweeps = name_sweeps(row["shapes"])
         largest = [[sweeps[axis].high if isinstance(axis, str) else axis for axis in shape] for shape in named]
         if min(sweep.low for sweep in sweeps.values()) < 1:

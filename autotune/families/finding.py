@@ -41,7 +41,7 @@ def over_tokens(case: Case) -> Family | None:
 
 
 def _takes_rules(case: Case) -> bool:
-    return case.operator.deployment.route == "header"
+    return case.operator.deployment.route == "header" and case.operator.author != "source"
 
 
 def families_among(cases: Sequence[Case], few_widths: int = _FEW_WIDTHS) -> list[Family | Case]:

@@ -103,7 +103,8 @@ def make_rule(case: Case, policy: Policy, name: str, family: dict[str, Any], bod
 
 def stored_problem(case: Case) -> dict[str, Any]:
     """The problem without what only one workload says about it."""
-    return replace(case.problem, name=None, calls=None, profile_us=None, notes=()).to_json()
+    op = case.operator.name if case.operator.author == "source" else case.problem.op  # it follows content, not paths
+    return replace(case.problem, op=op, name=None, calls=None, profile_us=None, notes=()).to_json()
 
 
 def answers(case: Case, record: Record) -> bool:

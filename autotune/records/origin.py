@@ -13,7 +13,7 @@ from ...tiling.operator import Operator
 from ...tiling.ops import built_in
 from ...tiling.platform import Platform, architecture
 from ...tiling.problem import Problem
-from ...tiling.registry import find_operator
+from ...tiling.registry import find_described, given_source
 
 T = TypeVar("T")
 
@@ -23,6 +23,8 @@ def files_of(case: Case) -> Files:
     files, platform = Files(), case.platform
     if declaration := _users_declaration(case.operator):
         files["kernel"] = declaration.to_table()
+    if case.operator.author == "source":  # only a mark: code is never stored, nor run on a store's word
+        files["source"] = {"revision": case.operator.revision}
     if "." in case.problem.platform:
         files["platform"] = platform.to_table()
     return files
@@ -40,12 +42,14 @@ def case_of(entry: Entry, as_stored: bool = False) -> Case:
 def case_from(row: dict[str, Any], files: Files, as_stored: bool = False, complete: bool = True) -> Case:
     """`complete` says that `files` would hold a user's declaration, so that without one the built-in is meant."""
     problem = Problem.parse(row)
+    if "source" in files:
+        return _source_case(problem, files)
     shadowed = _shadowed(problem.op) if complete and "kernel" not in files else None
     if not (files or shadowed):
         # A record does not say whether its problem came from a profile, on which the operator's cautions may depend.
-        case = resolve(problem)
+        case = resolve(problem, find_described(problem.op))
         return replace(case, problem=replace(case.problem, notes=problem.notes))
-    operator = _declared(files["kernel"]) if "kernel" in files else shadowed or find_operator(problem.op)
+    operator = _declared(files["kernel"]) if "kernel" in files else shadowed or find_described(problem.op)
     platform = _platform(files["platform"]) if "platform" in files else chips.find_platform(problem.platform)
     if not as_stored:
 
@@ -56,11 +60,19 @@ def case_from(row: dict[str, Any], files: Files, as_stored: bool = False, comple
         def is_same_chip(other: Platform) -> bool:
             return other.digest == platform.digest
 
-        operator = shadowed or _at_hand(find_operator, problem.op, is_same_kernel) or operator
+        operator = shadowed or _at_hand(find_described, problem.op, is_same_kernel) or operator
         platform = _at_hand(chips.find_platform, problem.platform, is_same_chip) or platform
     if problem.dtype not in operator.dtypes or len(problem.shapes) < operator.input_count:
         raise ProblemError(f"the stored problem is not one of {operator.name}")
     return replace(resolve_on(operator, platform, row), problem=problem)
+
+
+def _source_case(problem: Problem, files: Files) -> Case:
+    operator = given_source(problem.op)
+    if operator is None:
+        raise ProblemError(f"{problem.op} was tuned from its source; name that folder with --kernel")
+    platform = _platform(files["platform"]) if "platform" in files else chips.find_platform(problem.platform)
+    return replace(resolve_on(operator, platform, problem.to_json()), problem=problem)
 
 
 def is_namesakes(operator: Operator[Any], record: Record) -> bool:
@@ -80,7 +92,7 @@ def _users_declaration(operator: Operator[Any]) -> Any:
 
 def _shadowed(name: str) -> Operator[Any] | None:
     """The built-in operator of this name, if a user's declaration has taken its place."""
-    if not _users_declaration(find_operator(name)):
+    if not _users_declaration(find_described(name)):
         return None
     return next((operator for operator in built_in() if operator.name == name), None)
 

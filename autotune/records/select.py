@@ -74,6 +74,8 @@ def judge(case: Case, record: Record, held: Held, recheck: bool = False) -> Usab
     """`recheck` checks the addresses even of a record that is current and was checked as it entered the store."""
     if failure := held.withdrawal(record):
         return Refused(record, f"was withdrawn after it failed on a device: {failure}")
+    if case.operator.author == "source" and record.stamp.revision != case.operator.revision:
+        return Refused(record, "is stale: the source has changed since it was tuned; tune it again", sound=True)
     stale, verified = staleness(case, record), record.policy.verified
     try:
         tiling = tiling_of(case, record)

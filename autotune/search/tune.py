@@ -22,6 +22,7 @@ _CLEARLY = 1.01
 def run_study(case: Case, options: Options, hints: Sequence[Hint] = (), model: CostModel | None = None) -> TilingStudy:
     """`model` spares a worker from calibrating a user's platform itself."""
     model = model or evaluator(case).model
+    evaluator(case).require_tunable()
     if options.timeout:
         evaluator(case).warm_up()
     if case.left_alone:  # only the baseline may win

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .autotune.api.explain import explain
     from .autotune.api.msprof import msprof_case
     from .autotune.api.patch import patch
+    from .autotune.api.run import run
     from .autotune.api.tuning import compare, tune
     from .autotune.distil.result import Distilled
     from .autotune.lookup import lookup
@@ -60,6 +61,7 @@ __all__ = [
     "platforms",
     "problems",
     "rule",
+    "run",
     "simulate",
     "to_dataframe",
     "tune",
@@ -75,6 +77,7 @@ _HOMES = {
     "autotune.api.explain": ("explain",),
     "autotune.present.explain.explanation": ("Explanation",),
     "autotune.api.msprof": ("msprof_case",),
+    "autotune.api.run": ("run",),
     "autotune.api.tuning": ("compare", "tune"),
     "autotune.lookup": ("lookup",),
     "autotune.results": ("Comparison", "Failure", "Found", "Result", "Simulation", "Verdict", "to_dataframe"),

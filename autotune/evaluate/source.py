@@ -1,0 +1,131 @@
+"""The evaluator of an operator that is given as source: its own kernel runs, on our model of the API."""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from ...db.record import Verified
+from ...kernels.lang.isa import Fault
+from ...kernels.sim.floor import floor_us
+from ...kernels.sim.timing import Schedule
+from ...kernels.source.findings import new_hazards
+from ...kernels.source.runner import Trace
+from ...tiling.errors import ProblemError
+from ...tiling.operator import Tiling
+from ...tiling.source.case import SourceCase
+from ...tiling.source.operator import SourceForm, SourceOperator
+from ...tiling.source.settings import FILE
+from ...tiling.source.values import HostTiling
+from . import Evaluator, KernelChange
+from .baseline import Baseline, Sample, baseline_of, joined
+
+_OTHER_BITS = "it computes in another order than the baseline, so an output can differ by its rounding errors"
+_MOST_CALLS_FACTOR, _MOST_CALLS_SLACK = 50, 10_000  # beside the baseline's: more is no rival, and may never end
+
+
+class SourceEvaluator(Evaluator):
+    case: SourceCase
+
+    def schedule(self, tiling: Tiling) -> Schedule:
+        trace = self._runs.trace(self._launch(tiling))
+        if trace.errors and (tiling != self.case.rule or not trace.is_complete):
+            raise Fault(joined(trace.errors))
+        return trace.schedule(self.case)
+
+    def violation(self, tiling: Tiling, verify: Verified = "addresses") -> str | None:
+        launch = self._launch(tiling)
+        if tiling == self.case.rule:
+            return self._runs.baseline.violation
+        return self._runs.traced_violation(launch) or (self._runs.data_violation(launch) if verify == "data" else None)
+
+    def bit_change(self, tiling: Tiling) -> str | None:
+        """A wrong baseline has no bits to keep."""
+        if tiling == self.case.rule or self._runs.baseline.violation or self.violation(tiling, "data"):
+            return None
+        return None if self._runs.same_bits(self._launch(tiling)) else _OTHER_BITS
+
+    def cautions(self, tiling: Tiling) -> list[str]:
+        return [*super().cautions(tiling), *filter(None, [self._runs.baseline.assumption])]
+
+    def checked(self, tiling: Tiling, verify: Verified) -> str:
+        baseline = self._runs.baseline
+        said = ["no fault was found in a run on data"]
+        if baseline.reference or tiling != self.case.rule:
+            said[0] += f", and the output agrees with {'the reference' if baseline.reference else 'the baseline'}'s"
+        warnings = self._runs.trace(self._launch(tiling)).findings
+        return "; ".join([*said, *(f"warning: {each}" for each in warnings), *filter(None, [baseline.assumption])])
+
+    def require_tunable(self) -> None:
+        baseline = self._runs.baseline
+        if baseline.violation and not baseline.reference:
+            advice = f"Mend it, or name a NumPy reference in {FILE} to search for a tiling that is right"
+            raise ProblemError(f"{self.case.baseline_name} is wrong: {baseline.violation}. {advice}")
+
+    def bound_us(self) -> float:
+        """A kernel need not read all of an input, as a gather does not. So only what the baseline loads counts."""
+        inputs = sum(tensor.size_bytes for tensor in self.case.form.tensors if tensor.role == "input")
+        reads_all = not self._runs.baseline.steering.steered and not self._runs.leaves_input_unread
+        return floor_us(self.case, inputs if reads_all else 0, {})
+
+    def warm_up(self) -> None:
+        self.time_us(self.case.rule)
+        self.case.default_knobs  # noqa: B018 (it compiles the host's constants)
+
+    def kernel_changes(self, winner: Tiling, nearby: Iterable[Tiling]) -> Iterator[KernelChange]:
+        from .compiled_constants import constant_changes
+
+        return constant_changes(self.case, winner)
+
+    @property
+    def _runs(self) -> "_Runs":
+        return _runs_of(self.case.operator, self.case.form)
+
+    def _launch(self, tiling: Tiling) -> HostTiling:
+        return self.case.operator.launch_of(self.case.form, tiling)
+
+
+class _Runs:
+    """The runs of one problem's tilings, none of which is made twice. They hold in every context."""
+
+    def __init__(self, baseline: Baseline) -> None:
+        self.baseline, self._runner = baseline, baseline.sample.runner
+        self._usual = self._runner.trace(baseline.launch, with_data=baseline.steering.needs_data)
+        self.trace = lru_cache(maxsize=4)(self._trace)
+        self.traced_violation = lru_cache(maxsize=None)(self._traced_violation)
+        self.data_violation = lru_cache(maxsize=None)(self._data_violation)
+        self.same_bits = lru_cache(maxsize=None)(lambda launch: self._runner.same_bits(baseline.launch, launch))
+
+    @property
+    def leaves_input_unread(self) -> bool:
+        return any("unread" in each.kind for each in self._usual.findings)
+
+    def _trace(self, launch: HostTiling) -> Trace:
+        if launch == self.baseline.launch:
+            return self._usual
+        most_calls = _MOST_CALLS_FACTOR * self._usual.calls + _MOST_CALLS_SLACK
+        return self._runner.trace(launch, self.baseline.steering.needs_data, None if self._usual.errors else most_calls)
+
+    def _traced_violation(self, launch: HostTiling) -> str | None:
+        trace = self.trace(launch)
+        return joined(trace.errors or new_hazards(trace.findings, self._usual.findings))
+
+    def _data_violation(self, launch: HostTiling) -> str | None:
+        """One set of inputs is enough where the tiling is known to compute what the baseline does, on any."""
+        baseline = self.baseline
+        if baseline.violation and not baseline.reference:
+            return f"nothing shows that it is right, since the baseline is wrong: {baseline.violation}"
+        if found := _violation_on(baseline.sample, launch):
+            return found
+        if baseline.violation or baseline.steering.steered or not self.same_bits(launch):
+            return _violation_on(baseline.second_sample, launch)
+        return None
+
+
+def _violation_on(sample: Sample, launch: HostTiling) -> str | None:
+    checked = sample.runner.check(launch)
+    hazards = checked.errors or new_hazards(checked.findings, sample.checked.findings)
+    return joined(hazards) or sample.disagreement(checked)
+
+
+@lru_cache(maxsize=2)
+def _runs_of(operator: SourceOperator, form: SourceForm) -> _Runs:
+    return _Runs(baseline_of(operator, form))
