@@ -15,3 +15,17 @@ class InputError(TiletuneError):
 
 class StoreError(InputError):
     """The store cannot be opened, read or written."""
+
+
+def blame(error: BaseException) -> str:
+    """The text of one problem's failure. Ctrl-C and errors of the store are no problem's fault, and are raised."""
+    link: BaseException | None = error
+    while link is not None:
+        if isinstance(link, KeyboardInterrupt):  # inside compiled code, numba wraps it in a SystemError
+            raise KeyboardInterrupt from None
+        link = link.__cause__
+    if isinstance(error, StoreError):
+        raise error
+    if isinstance(error, TiletuneError):
+        return str(error)
+    return f"{type(error).__name__}: {error}".removesuffix(": ")

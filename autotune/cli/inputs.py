@@ -11,12 +11,12 @@ import typer
 
 from ...tiling import registry
 from ...tiling.case import Case
-from ...tiling.errors import InputError, ProblemError
+from ...tiling.errors import InputError
 from ..options import SAME_BITS_HELP
 from ..results import Failure
 from ..workload import Entry, Summary, from_flags, read
 from ..workload.bank import bank_applier
-from ..workload.items import failure_of, item_of
+from ..workload.items import attempt, item_of
 from .output import say, wrapped
 
 T = TypeVar("T")
@@ -59,10 +59,8 @@ class Given:
         with_bank = bank_applier(self.bank)
         for entry in self.required():
             item = item_of(entry)
-            try:
-                yield item if isinstance(item, Failure) else serve(with_bank(item), entry)
-            except ProblemError as error:
-                yield failure_of(entry, error)
+            served = functools.partial(lambda case, row: serve(with_bank(case), row), item, entry)
+            yield item if isinstance(item, Failure) else attempt(entry, served)
 
 
 def declare_kernels(files: list[str] | None) -> None:

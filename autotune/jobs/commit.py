@@ -6,10 +6,11 @@ from ...db.fields import WrongField
 from ...db.reader import Held
 from ...db.record import Record
 from ...tiling.case import Case
+from ...tiling.errors import blame
 from ..records import key_of, options_of
 from ..records.measured import Measurement, next_date, store_measurement
 from ..records.select import Refused, judged
-from .task import Answer, blame
+from .task import Answer
 
 if TYPE_CHECKING:
     from ...db.store import Store

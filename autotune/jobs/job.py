@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from ...db.location import Db
 from ...db.record import Key, Record, Stamp
 from ...tiling.case import Case
-from ...tiling.errors import InputError
+from ...tiling.errors import InputError, blame
 from ..evaluate import evaluator
 from ..options import Options
 from ..records import key_of, stamp_of
@@ -18,7 +18,7 @@ from ..records.select import reusable
 from ..results import Failure, Result
 from .ledger import Ledger, Progress
 from .order import MOST_CALLS, Sizes, TuningQueue, neighbours, weight_us
-from .task import Answer, Task, Tuner, blame
+from .task import Answer, Task, Tuner
 from .workers import Workers, open_workers
 
 if TYPE_CHECKING:

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 from ...db.record import Record
 from ...tiling.case import Case
+from ...tiling.errors import blame
 from ..results import Failure, Result, result_of
-from .task import Answer, blame
+from .task import Answer
 
 
 @dataclass(frozen=True)

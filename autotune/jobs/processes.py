@@ -16,9 +16,9 @@ from typing import Any, NamedTuple
 
 import loky  # type: ignore[import-untyped]
 
-from ...tiling.errors import InputError, TiletuneError
+from ...tiling.errors import InputError, TiletuneError, blame
 from ..evaluate import evaluator
-from .task import Work, blame, run_pickled
+from .task import Work, run_pickled
 
 _ENVIRONMENT = {
     **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")},

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from ...db.record import Record
 from ...tiling.case import Case
-from ...tiling.errors import StoreError, TiletuneError
+from ...tiling.errors import blame
 from ...tiling.operator import Tiling
 from ..options import Options
 from ..records import hints
@@ -51,17 +51,3 @@ def run_pickled(task: bytes) -> Any:
         return pickle.loads(task).run()
     except Exception as error:
         return blame(error)
-
-
-def blame(error: BaseException) -> str:
-    """The text of one problem's failure. Ctrl-C and errors of the store are no problem's fault, and are raised."""
-    link: BaseException | None = error
-    while link is not None:
-        if isinstance(link, KeyboardInterrupt):  # inside compiled code, numba wraps it in a SystemError
-            raise KeyboardInterrupt from None
-        link = link.__cause__
-    if isinstance(error, StoreError):
-        raise error
-    if isinstance(error, TiletuneError):
-        return str(error)
-    return f"{type(error).__name__}: {error}".removesuffix(": ")

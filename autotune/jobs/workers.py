@@ -3,9 +3,9 @@
 import os
 from typing import Any, Protocol
 
-from ...tiling.errors import InputError
+from ...tiling.errors import InputError, blame
 from ..options import Options
-from .task import Work, blame
+from .task import Work
 
 _PROBLEMS_PER_WORKER = 20  # default searches that take about as long as a worker takes to start
 

@@ -1,15 +1,16 @@
 """Turn what the readers found into cases, or into failures that say where and why."""
 
 import json
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
 
 from ...tiling.case import Case, resolve
-from ...tiling.errors import ProblemError
+from ...tiling.errors import InputError, blame
 from ...tiling.problem import Problem
 from ..results import Failure
 from . import Entry, Workload, expand
 
+T = TypeVar("T")
 _PROBLEM_KEYS = ("op", "shapes", "dtype", "attrs", "platform", "context", "name", "calls")
 
 
@@ -25,10 +26,18 @@ def failure_of(entry: Entry, cause: object) -> Failure:
 
 
 def item_of(entry: Entry) -> Case | Failure:
+    problem = entry.problem
+    return attempt(entry, lambda: resolve(problem)) if problem else failure_of(entry, entry.error)
+
+
+def attempt(entry: Entry, action: Callable[[], T]) -> T | Failure:
+    """Whatever an operator's code raises fails this entry alone, since it may be a plug-in's."""
     try:
-        return resolve(entry.problem) if entry.problem else failure_of(entry, entry.error)
-    except ProblemError as error:
-        return failure_of(entry, error)
+        return action()
+    except InputError:
+        raise
+    except Exception as error:
+        return failure_of(entry, blame(error))
 
 
 def items_of(problems: Iterable[Problem | Failure | Mapping[str, Any]]) -> list[Case | Failure]:

@@ -106,8 +106,8 @@ def test_failures_cost_only_their_problem_and_are_counted(search, case, db):
 
 
 @pytest.mark.parametrize("error", [StopIteration(), KeyError("tile")])
-@pytest.mark.parametrize("method", ["rule"])
-@pytest.mark.parametrize("command", ["tune", "compare"])
+@pytest.mark.parametrize("method", ["canonical", "rule"])
+@pytest.mark.parametrize("command", ["tune", "compare", "rule"])
 def test_an_exception_in_an_operator_s_code_costs_one_line(case, cli, jsonl, monkeypatch, command, method, error):
     cases = [case(size) for size in (1001, 2002, 3003)]
     usual = getattr(type(cases[0].operator), method)
