@@ -93,7 +93,8 @@ def _answer(case: Case, reader: Reader, wanted: Options, nearest: bool, earlier:
     if found is None:
         from .borrow import borrow
 
-        found = borrow(case, neighbours, wanted)
+        # Where a device has failed a tiling, none is guessed from the neighbours.
+        found = borrow(case, () if neighbours and held.withdrawn else neighbours, wanted)
     found = replace(found, notes=(*found.notes, *dict.fromkeys(passed_over)))
     return _Answer(found, monotonic() + FRESH_SECONDS, basis)
 

@@ -54,6 +54,13 @@ def test_a_rule_s_tiling_is_measured_and_nothing_is_served_after_all_failed(meas
     assert (seen, served(member)) == ([distilled], vendors)
 
 
+def test_no_neighbour_s_tiling_is_served_after_all_failed(measure, problem):
+    tiletune.tune(problem | {"shapes": [[70032], []]})
+    assert tiletune.lookup(problem).source == "nearest"
+    assert measure(10, None).status == 1
+    assert tiletune.lookup(problem).tiling == tiletune.rule(problem)
+
+
 def test_a_winner_that_now_fails_is_withdrawn_everywhere_until_it_is_cleared(measure, problem, cli, tmp_path):
     tiletune.tune(problem | {"shapes": [[70032], []]})  # lends the very knobs that fail
     winner = tiletune.tune(problem).best.data.hex()
