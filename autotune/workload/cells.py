@@ -17,7 +17,8 @@ FLAGS = "command line"
 QUOTES = "\"'\u2018\u2019\u201c\u201d"
 _NAMES = {"inf": float("inf"), "nan": float("nan"), "true": True, "false": False, "null": None, "none": None}
 _SHAPE_SIGNS = str.maketrans("()\u00d7", "[]x")
-_GROUP = r"\[([^\[\]]*)\]"
+_ABSENT = ("null", "none")  # an optional input that is left out
+_GROUP = r"(?i)\[([^\[\]]*)\]|(null|none)"
 _TIMES = r"(?<=\d)\s*[xX]\s*(?=\w)|(?<=\w)\s*[xX]\s*(?=\d)|\s[xX]\s"
 
 
@@ -56,14 +57,15 @@ def operator_named(op: object) -> Operator[Any] | None:
         return None
 
 
-def parse_shapes(text: str) -> list[list[int | str]]:
+def parse_shapes(text: str) -> list[list[int | str] | None]:
     """Read `4096,768;768`, `4096x768` or `[[4096,768],[768]]`. An empty shape is a scalar; sweeps stay text."""
-    shapes = []
+    shapes: list[list[int | str] | None] = []
     for piece in " ".join(plain(text).split()).translate(_SHAPE_SIGNS).split(";"):
         if "[" not in piece and "]" not in piece:
-            shapes.append(_axes(piece))
+            shapes.append(None if piece.strip().lower() in _ABSENT else _axes(piece))
         elif re.fullmatch(r"\[[ ,]*\]|[ ,]*", re.sub(_GROUP, "", piece).strip()):
-            shapes += [_axes(group.strip().removesuffix(",")) for group in re.findall(_GROUP, piece)]
+            groups = re.findall(_GROUP, piece)
+            shapes += [None if absent else _axes(sizes.strip().removesuffix(",")) for sizes, absent in groups]
         else:
             raise ProblemError(f"cannot read the shapes {brief(text)}; write 4096,768;768 or [[4096,768],[768]]")
     return shapes

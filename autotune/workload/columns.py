@@ -41,6 +41,8 @@ class Columns:
             for field, known in _TITLES.items()
             if (present := [key for key in known if key in keys])
         }
+        if "inputdtypes" in keys and keys.index("inputdtypes") != self.fields["dtype"]:  # else it stands for dtype
+            self.fields["input_dtypes"] = keys.index("inputdtypes")
         self.attrs = {attr: keys.index(squeeze(attr)) for attr in attrs if squeeze(attr) in keys}
         numbered = {place: int(match[1] or 0) for place, key in enumerate(keys) if (match := SHAPE.fullmatch(key))}
         self.shapes = sorted(numbered, key=numbered.__getitem__)

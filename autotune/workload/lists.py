@@ -51,7 +51,7 @@ def read_list(source: Source, reading: Reading) -> tuple[list[Entry], Summary]:
 def _is_served(entry: Entry) -> bool:
     try:
         return bool(entry.problem and resolve(entry.problem).rule)
-    except ProblemError:
+    except Exception:  # even a plug-in's mistake: the command reports it on that problem's line
         return False
 
 

@@ -11,8 +11,9 @@ from .columns import NUMBERS, OBJECTS, Columns
 def named_row(columns: Columns, cells: Sequence[Any], decimal_comma: bool = False) -> dict[str, Any]:
     """With our own names for the fields. A cell is None if it is empty, and text is read as people type it."""
     row = {field: cells[place] for field, place in columns.fields.items() if cells[place] is not None}
-    if shapes := [cells[place] for place in columns.shapes if cells[place] is not None]:
-        row["shapes"] = _shapes(shapes)
+    shapes = [cells[place] for place in columns.shapes]
+    if given := [number for number, cell in enumerate(shapes) if cell is not None]:
+        row["shapes"] = _shapes(shapes[given[0] : given[-1] + 1])
     if isinstance(row.get("dtype"), list):
         row["dtype"] = shared_dtype(map(str, row["dtype"]))
     texts = {field: value.strip() for field, value in row.items() if isinstance(value, str)}
@@ -20,6 +21,8 @@ def named_row(columns: Columns, cells: Sequence[Any], decimal_comma: bool = Fals
         texts["calls"] = texts["calls"].replace(".", "")  # 12.000 is twelve thousand there
     row |= {field: scalar(texts[field], decimal_comma) if texts[field] else None for field in texts.keys() & NUMBERS}
     row |= {field: literal(texts[field]) for field in texts.keys() & OBJECTS}
+    if "input_dtypes" in texts:
+        row["input_dtypes"] = [scalar(word) for word in re.findall(r"[\w.]+", texts["input_dtypes"])]
     if "attrs" in texts:
         row["attrs"] = parse_attrs(texts["attrs"], list_attrs_of(row.get("op")))
     for attr, place in columns.attrs.items():
@@ -31,10 +34,12 @@ def named_row(columns: Columns, cells: Sequence[Any], decimal_comma: bool = Fals
 
 
 def _shapes(cells: list[Any]) -> Any:
-    """Each cell is text, a list of shapes, or the sizes of one shape."""
+    """Each cell is text, a list of shapes, the sizes of one shape, or None for an absent input."""
     shapes: list[Any] = []
     for cell in cells:
-        if isinstance(cell, str):
+        if cell is None:
+            shapes.append(None)
+        elif isinstance(cell, str):
             shapes += parse_shapes(cell)
         elif not isinstance(cell, list):
             return cell  # `Problem.parse` says what is wrong with it

@@ -95,5 +95,6 @@ def _smallest(row: Mapping[str, Any]) -> Mapping[str, Any]:
     return {**row, "shapes": _filled(shapes, {name: sweep.low for name, sweep in sweeps.items()})}
 
 
-def _filled(shapes: Sequence[Sequence[Any]], sizes: Mapping[str, int]) -> list[list[Any]]:
-    return [[sizes[axis] if isinstance(axis, str) else axis for axis in shape] for shape in shapes]
+def _filled(shapes: Sequence[Any], sizes: Mapping[str, int]) -> list[Any]:
+    """A scalar's shape, and the None of an absent input, stay as they are."""
+    return [shape and [sizes[axis] if isinstance(axis, str) else axis for axis in shape] for shape in shapes]

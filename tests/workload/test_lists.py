@@ -5,7 +5,9 @@ from pathlib import Path
 import pytest
 
 from tiletune.autotune.workload import read
+from tiletune.autotune.workload.columns import Columns
 from tiletune.autotune.workload.op_basic_info import op_basic_info_us
+from tiletune.autotune.workload.rows import named_row
 from tiletune.tiling.errors import InputError
 
 SHEET = [
@@ -183,3 +185,19 @@ def test_device_timing(save):
 def test_bad_device_timing(save, text, cause):
     with pytest.raises(InputError, match=cause):
         op_basic_info_us(save(text))
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        {"shapes": "8,4;null;4"},
+        {"shapes": "[[8,4],null,[4]]"},
+        {"shapes": "((8,4), None, (4,))"},
+        {"shapes": [[8, 4], None, [4]]},
+        {"shape1": "8x4", "shape2": None, "shape3": [4], "shape4": None},
+    ],
+)
+def test_an_absent_input_keeps_its_place(cells):
+    cells = cells | {"dtype": "half", "Input dtypes": "half; null; int32"}
+    row = named_row(Columns(tuple(cells), ()), list(cells.values()))
+    assert (row["shapes"], row["input_dtypes"]) == ([[8, 4], None, [4]], ["half", None, "int32"])
