@@ -80,6 +80,9 @@ class Options:
     force: bool = _option(False, "Job", "Tune stored problems again.")
     same_bits: bool = _option(True, "Steering", SAME_BITS_HELP)
     max_cores: int | None = _option(None, "Steering", "Only tilings that launch at most this many blocks.")
+    cores_only: bool = _option(
+        False, "Steering", "Only the host's own tilings for fewer cores, which a core limit deploys with no rebuild."
+    )
     pins: Mapping[str, int] = _option({}, "Steering", "Only tilings whose knobs have these values.")
     offers: Sequence[Tiling | Mapping[str, Any]] = _option((), "Steering", "Tilings of your own, to try as candidates.")
     storage: "str | BaseStorage | None" = _option(
@@ -92,6 +95,7 @@ class Options:
     withdrawn: frozenset[str] = frozenset()  # set by the job: digests of this problem's tilings that a device refuted
 
     def __post_init__(self) -> None:
+        # By hand, since msgspec refuses NumPy's integers, and loading it would slow every cold lookup.
         named = self.sampler in get_args(SamplerName)
         for holds, complaint in (
             (_whole(self.seed, 0) and self.seed < 2**32, f"seed must be from 0 to {2**32 - 1}"),
@@ -163,6 +167,8 @@ class Options:
             return "has another key (--same-key)"
         if self.max_cores is not None and tiling.block_dim > self.max_cores:
             return f"launches {tiling.block_dim} blocks (--max-cores {self.max_cores})"
+        if self.cores_only and tiling not in case.core_limits:
+            return "is not what the host gives under any core limit (--cores-only)"
         for name, value in self.pins.items():
             if tiling.knobs.get(name) != value:
                 return f"does not have {name}={value} (--pin)"

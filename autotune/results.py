@@ -104,6 +104,7 @@ class Result(Backing):
     timed_out: bool
     baseline: str = "the vendor's tiling"  # what to call `rule`: the baseline of a user's own kernel is theirs
     other_bits_speedup: float | None = None  # simulated: what `--no-same-bits` would reach, if that is more
+    core_limit: int | None = None  # with `cores_only`: the limit on the vector cores under which the host gives `best`
     offers: tuple[str, ...] = ()  # what became of each tiling that was offered for this problem
 
     @property
@@ -178,6 +179,7 @@ class Result(Backing):
             "simulations": self.simulations,
             "timed_out": self.timed_out,
             "other_bits_speedup": self.other_bits_speedup,
+            "core_limit": self.core_limit,
             "baseline": self.baseline,
             **({"offers": list(self.offers)} if self.offers else {}),
         }
@@ -200,6 +202,7 @@ def result_of(case: Case, record: Record, simulations: int | None = None) -> Res
         cached=simulations is None,
         simulations=simulations or 0,
         timed_out=details.get("timed_out", False),
+        core_limit=details.get("core_limit"),
         other_bits_speedup=details.get("other_bits_speedup"),
         baseline=case.baseline_name,
         **vars(backing_of(case, record, best)),

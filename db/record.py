@@ -39,6 +39,7 @@ class Policy(NamedTuple):
     max_cores: int | None = None
     pins: tuple[tuple[str, int], ...] = ()  # sorted by knob
     avoided: str = ""  # a digest of the withdrawn tilings that the search had to leave out
+    cores_only: bool = False
 
     @property
     def is_limited(self) -> bool:
@@ -79,6 +80,7 @@ class Details(TypedDict):
     unconfirmed: Sequence[str]
     bit_change: NotRequired[str | None]  # why the output can differ from the vendor's
     other_bits_speedup: NotRequired[float]  # what a tiling with other bits would reach, if that is more
+    core_limit: NotRequired[int]  # under `cores_only`: the vector cores for which the host gives this tiling
     context_speedups: NotRequired[dict[Context, float]]  # simulated, even for a measured record
     searches: NotRequired[Sequence[Sequence[Any]]]  # the sampler and the trials of each that ran to its end
     simulations: NotRequired[int]

@@ -7,7 +7,6 @@ import pytest
 from hypothesis import settings
 
 from tiletune.autotune.cli import main
-from tiletune.autotune.lookup import forget
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -19,7 +18,6 @@ def private_store_and_cache(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("TILETUNE_DB", str(tmp_path_factory.mktemp("store") / "store.db"))
     monkeypatch.setenv("COLUMNS", "150")  # so that tables do not wrap the words that a test looks for
     monkeypatch.setenv("TILETUNE_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
-    forget()
 
 
 @pytest.fixture(scope="session")
@@ -43,7 +41,6 @@ def cli(monkeypatch, capsys):
 
     def run(*words):
         monkeypatch.setattr(sys, "argv", ["tiletune", *map(str, words)])
-        forget()
         with pytest.raises(SystemExit) as stop:
             main()
         return Done(stop.value.code, *capsys.readouterr())

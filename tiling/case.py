@@ -1,6 +1,7 @@
 """A problem resolved to its operator, chip and canonical form, and the tilings that can be built for it."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from reprlib import repr as brief
@@ -61,6 +62,19 @@ class Case:
     def left_alone(self) -> str | None:
         """Why no other tiling may take the baseline's place."""
         return self.operator.deployment.left_alone(self)
+
+    @cached_property
+    def core_limits(self) -> dict[Tiling, int]:
+        """What the unmodified host gives under a limit on the vector cores, each with the highest such limit."""
+        found = {self.rule: self.platform.vector_cores}
+        for limit in range(self.platform.vector_cores - 1, 0, -1) if self.operator.deployment.route == "header" else ():
+            with suppress(ProblemError):
+                if (tiling := self.rule_for(limit)).block_dim <= limit:
+                    found.setdefault(tiling, limit)
+        return found
+
+    def rule_for(self, cores: int) -> Tiling:
+        return replace(self, platform=replace(self.platform, vector_cores=cores)).rule
 
     @property
     def default_knobs(self) -> Mapping[str, int]:

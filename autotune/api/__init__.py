@@ -13,7 +13,6 @@ from ...tiling import registry
 from ...tiling.errors import InputError
 from ...tiling.operator import Tiling
 from ...tiling.problem import Problem
-from ..lookup import forget
 from ..options import Options
 from ..results import Failure, Simulation, Verdict
 from ..workload import read
@@ -46,7 +45,6 @@ def declare(file: File) -> str:
 
     A folder declares every operator whose source is at or below it, as `--kernel` does, and gives the first one's name.
     """
-    forget()
     return registry.declare_any(fspath(file))
 
 

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...db.location import Db
-from ..lookup import forget
 from ..results import Failure, Result
 from .given import File
 
@@ -20,7 +19,4 @@ def collect(kit: File, db: Db = None) -> "list[Result | Unmeasured | Failure]":
     """
     from ..device.collect import collect as judge
 
-    try:
-        return list(judge(Path(kit).expanduser(), db))
-    finally:
-        forget()
+    return list(judge(Path(kit).expanduser(), db))

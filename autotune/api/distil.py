@@ -10,7 +10,6 @@ from ...tiling.case import Case
 from ...tiling.errors import InputError, ProblemError
 from ...tiling.problem import Problem
 from ..families.family import Family, has_sweep
-from ..lookup import forget
 from ..options import JobOptions
 from ..results import Failure, Result
 from ..workload import Entry
@@ -26,9 +25,11 @@ if TYPE_CHECKING:
 Outcome: TypeAlias = "Distilled | Result | Failure"
 Item: TypeAlias = Family | Case | Failure
 
-# A rule speaks for shapes that no device has run, and an offered tiling is for one shape only.
+# A rule speaks for shapes that no device has run, and an offered tiling or a core limit is for one shape only.
 OPTIONS = [
-    option.name for option in option_fields() if option.metadata["group"] != "Device" and option.name != "offers"
+    option.name
+    for option in option_fields()
+    if option.metadata["group"] != "Device" and option.name not in ("offers", "cores_only")
 ]
 
 
@@ -102,9 +103,6 @@ def stream(
     lone = [item for item in items if isinstance(item, Case)]
     results = iter(list(tuning.stream(lone, db, options)))
     families = [item for item in items if isinstance(item, Family)]
-    try:
-        with closing(distil_families(families, db, options, report)) as rules:
-            for item in items:
-                yield next(rules) if isinstance(item, Family) else next(results) if isinstance(item, Case) else item
-    finally:
-        forget()
+    with closing(distil_families(families, db, options, report)) as rules:
+        for item in items:
+            yield next(rules) if isinstance(item, Family) else next(results) if isinstance(item, Case) else item

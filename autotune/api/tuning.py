@@ -10,7 +10,6 @@ from ...tiling.case import Case
 from ...tiling.errors import InputError, ProblemError
 from ...tiling.problem import Problem
 from ...tiling.registry import author_of
-from ..lookup import forget
 from ..options import JobOptions
 from ..present.report import claim_reports, write_reports
 from ..present.report.overview import launches
@@ -121,16 +120,13 @@ def stream(
         _check_offers(items, options)
         options = replace(options, force=True)
     job = run_job(items, options, db, jobs=jobs, cluster=options.cluster, tuner=tuner, progress=progress)
-    try:
-        with closing(job):
-            for outcome, item in zip(job, items):
-                if options.offers and isinstance(outcome, Result) and isinstance(item, Case):
-                    from ..present.explain.offers import with_offers
+    with closing(job):
+        for outcome, item in zip(job, items):
+            if options.offers and isinstance(outcome, Result) and isinstance(item, Case):
+                from ..present.explain.offers import with_offers
 
-                    outcome = with_offers(replace(item), outcome, options)
-                yield outcome
-    finally:
-        forget()
+                outcome = with_offers(replace(item), outcome, options)
+            yield outcome
 
 
 def _check_offers(items: Sequence[Case | Failure], options: JobOptions) -> None:

@@ -8,7 +8,7 @@ from ...kernels.lang.isa import Fault
 from ...kernels.sim.floor import floor_us
 from ...kernels.sim.timing import Schedule
 from ...kernels.source.findings import new_hazards
-from ...kernels.source.runner import Trace
+from ...kernels.source.trace import Trace
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
 from ...tiling.source.case import SourceCase

@@ -1,13 +1,13 @@
 """Serve a tiling from the store. It never writes, and an exact hit loads neither numba nor Optuna."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from time import monotonic
-from typing import Any, NamedTuple
+from typing import Any
 
 from ...db.location import Db, Location, locate
 from ...db.reader import Reader, open_reader
+from ...db.record import Record, StoredRule
 from ...tiling.case import Case, resolve
 from ...tiling.errors import ProblemError
 from ...tiling.problem import Problem
@@ -17,25 +17,12 @@ from ..records.select import Usable, held_for, judged, notes, request
 from ..results import Found, backing_of
 from ..workload.bank import with_installed
 
-FRESH_SECONDS = 1.0  # an answer is repeated for this long before the store is asked again
-_MOST_ANSWERS = 20_000
-
-
-class _Answer(NamedTuple):
-    found: Found
-    fresh_until: float
-    basis: object  # what it was made from
-
+_MOST_MISSES = 20_000
 
 _readers: dict[Location, Reader] = {}
-_answers: dict[object, _Answer] = {}
+_misses: dict[str, tuple[object, Found]] = {}  # by request: what its answer was made from, and that answer
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_readers.clear)  # connections do not survive a fork
-
-
-def forget() -> None:
-    """Drop the remembered answers, after this process has changed a store or an operator."""
-    _answers.clear()
 
 
 def lookup(
@@ -52,51 +39,45 @@ def lookup(
     `same_key`, `same_bits` and `max_cores` admit only the tilings that they would in `tune`. With `nearest=False`
     nothing is adapted.
     """
-    asked = repr(problem if type(problem) is dict or not isinstance(problem, Mapping) else dict(problem))
-    question = asked, db or os.environ.get("TILETUNE_DB"), same_key, nearest, same_bits, max_cores
-    answer = _answers.get(question)
-    if not answer or monotonic() >= answer.fresh_until:
-        wanted = request(same_key, same_bits, max_cores)
-        answer = _answer(with_installed(resolve(Problem.of(problem))), _reader(db), wanted, nearest, answer)
-        if len(_answers) >= _MOST_ANSWERS:
-            forget()
-        _answers[question] = answer
-    return answer.found
+    return find(with_installed(resolve(Problem.of(problem))), db, request(same_key, same_bits, max_cores), nearest)
 
 
 def find(case: Case, db: Db, wanted: Options, nearest: bool) -> Found:
-    """`lookup` for a case that is already resolved. It remembers nothing."""
-    return _answer(case, _reader(db), wanted, nearest, None).found
-
-
-def _answer(case: Case, reader: Reader, wanted: Options, nearest: bool, earlier: _Answer | None) -> _Answer:
-    key = key_of(case)
+    """`lookup` for a case that is already resolved. Every call reads the store, so a withdrawal holds at once."""
+    reader, key = _reader(db), key_of(case)
     held = held_for(reader, case)
     passed_over = [f"a damaged record was passed over: {row.why}" for row in held.damaged]
     for verdict in judged(case, held, wanted):
         if isinstance(verdict, Usable):
-            return _Answer(_tuned(case, verdict, wanted, passed_over), monotonic() + FRESH_SECONDS, None)
+            return _tuned(case, verdict, wanted, passed_over)
         passed_over.append(f"a stored tiling {verdict.why}")
 
     neighbours = reader.neighbours(key, NEIGHBOURS) if nearest else None
     rules = reader.rules(key.op, key.platform)
-    basis = case.platform, case.operator.revision, held, rules, neighbours
-    if earlier and earlier.basis == basis:
-        return earlier._replace(fresh_until=monotonic() + FRESH_SECONDS)
+    asked, basis = repr((case.problem, wanted)), (case.platform, case.operator.revision, held, rules, neighbours)
+    if asked not in _misses or _misses[asked][0] != basis:  # a miss runs the simulator, so its answer is kept
+        if len(_misses) >= _MOST_MISSES:
+            _misses.clear()
+        wanted = replace(wanted, withdrawn=frozenset(held.withdrawn))
+        _misses[asked] = basis, _missed(case, rules, neighbours, wanted)
+    found = _misses[asked][1]
+    return replace(found, notes=(*found.notes, *dict.fromkeys(passed_over)))
+
+
+def _missed(case: Case, rules: Sequence[StoredRule], neighbours: Sequence[Record] | None, wanted: Options) -> Found:
     from .distilled import from_rules
 
-    wanted, found = replace(wanted, withdrawn=frozenset(held.withdrawn)), None
+    passed_over = []
     try:
-        found = from_rules(case, rules, wanted)
+        if found := from_rules(case, rules, wanted):
+            return found
     except ProblemError as error:
         passed_over.append(f"a distilled rule was passed over: {error}")
-    if found is None:
-        from .borrow import borrow
+    from .borrow import borrow
 
-        # Where a device has failed a tiling, none is guessed from the neighbours.
-        found = borrow(case, () if neighbours and held.withdrawn else neighbours, wanted)
-    found = replace(found, notes=(*found.notes, *dict.fromkeys(passed_over)))
-    return _Answer(found, monotonic() + FRESH_SECONDS, basis)
+    # Where a device has failed a tiling, none is guessed from the neighbours.
+    found = borrow(case, () if neighbours and wanted.withdrawn else neighbours, wanted)
+    return replace(found, notes=(*found.notes, *passed_over))
 
 
 def _reader(db: Db) -> Reader:

@@ -44,14 +44,20 @@ def key_of(case: Case) -> Key:
 
 def policy_of(options: Options, verified: Verified) -> Policy:
     avoided = digest(sorted(options.withdrawn)) if options.withdrawn else ""
-    limits = options.same_bits, options.max_cores, tuple(options.pins.items()), avoided
+    limits = options.same_bits, options.max_cores, tuple(options.pins.items()), avoided, options.cores_only
     return Policy(options.same_key, float(options.min_gain), verified, *limits)
 
 
 def options_of(policy: Policy) -> Options:
     """The request that a record of this policy answers."""
     limits: dict[str, Any] = {"same_bits": policy.same_bits, "max_cores": policy.max_cores, "pins": dict(policy.pins)}
-    return Options(same_key=policy.same_key, min_gain=policy.min_gain, verify=policy.verified, **limits)
+    return Options(
+        same_key=policy.same_key,
+        min_gain=policy.min_gain,
+        verify=policy.verified,
+        cores_only=policy.cores_only,
+        **limits,
+    )
 
 
 def stamp_of(case: Case, evidence: Evidence = "simulated") -> Stamp:

@@ -94,7 +94,7 @@ def _slowdown(speedups: Speedups) -> str | None:
     context = min(speedups, key=speedups.__getitem__, default=None)
     if context is None or speedups[context] >= TIE:
         return None
-    return f"takes {1 / speedups[context] - 1:.1%} longer than the baseline when {context}"
+    return f"takes {1 / speedups[context] - 1:.1%} longer than the baseline in the context '{context}'"
 
 
 def _simulated(case: Case, tiling: Tiling) -> Speedups:

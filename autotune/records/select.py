@@ -116,7 +116,7 @@ def _own(case: Case, records: Iterable[Record]) -> list[Record]:
 
 
 def _limits(policy: Policy) -> tuple[object, ...]:
-    return policy.same_key, policy.same_bits, policy.max_cores, policy.pins
+    return policy.cores_only, policy.same_key, policy.same_bits, policy.max_cores, policy.pins
 
 
 def ranked(case: Case, entries: Iterable[S], wanted: Options = USUAL, context: Context | None = None) -> list[S]:
@@ -178,6 +178,7 @@ def notes(case: Case, entry: Record | StoredRule, wanted: Options = USUAL) -> li
         else [
             policy.same_key != wanted.same_key and ("--same-key" if policy.same_key else "any key"),
             policy.same_bits and not wanted.same_bits and case.operator.can_change_bits and "--same-bits",
+            policy.cores_only and not wanted.cores_only and "--cores-only",
             policy.max_cores not in (None, wanted.max_cores) and f"--max-cores {policy.max_cores}",
             *(f"--pin {name}={value}" for name, value in policy.pins if wanted.pins.get(name) != value),
             policy.min_gain != DEFAULT_MIN_GAIN and f"--min-gain {policy.min_gain:g}",

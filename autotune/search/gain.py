@@ -21,7 +21,7 @@ class Condition(NamedTuple):
 
     @property
     def name(self) -> str:
-        return f"when {self.context}" if self.kind == "context" else f"with {self.chip.name}"
+        return f"in the context '{self.context}'" if self.kind == "context" else f"with {self.chip.name}"
 
     def time_us(self, schedule: Schedule) -> float:
         return schedule.in_context(self.context).run(self.chip.platform, self.chip.dirty_l2).time_us

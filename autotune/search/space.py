@@ -25,7 +25,8 @@ class Space:
     def __init__(self, case: Case, options: Options, for_measuring: bool = False) -> None:
         """`for_measuring` adds the layouts that only a device can judge."""
         self.case, self.options = case, options
-        layouts = [layout for layout in case.layouts if for_measuring or not layout.for_measuring]
+        every = [] if options.cores_only else case.layouts  # the study then tries each of `Case.core_limits`
+        layouts = [layout for layout in every if for_measuring or not layout.for_measuring]
         _check_pins(case, layouts, options)
         kept = [(layout, narrow) for layout in layouts if (narrow := self._narrowed(layout))]
         self.lattices = [Lattice(narrow) for _, narrow in kept]
@@ -103,7 +104,7 @@ def violation_of_offer(space: Space, tiling: Tiling) -> str | None:
 
 def needs_measuring(case: Case, tiling: Tiling) -> bool:
     """Whether a tiling lies where the simulator cannot be trusted to rank it against the rule."""
-    if tiling == case.rule or not any(layout.for_measuring for layout in case.layouts):
+    if tiling == case.rule or case.form.always_replayed or not any(layout.for_measuring for layout in case.layouts):
         return False
     return not any(_holds(layout, tiling) for layout in case.layouts if not layout.for_measuring)
 

@@ -33,8 +33,8 @@ _RESUMED_FINALISTS = 8  # of the trials that an earlier run left in the storage
 
 # The user attributes of a trial.
 PREDICTED, SIMULATED, KNOBS, PRUNED_BECAUSE = "predicted_us", "simulated_us", "knobs", "pruned_because"
-ORIGIN = "origin"  # baseline, offer, neighbour, hedge or sampler
-_GIVEN = "tiling"  # only the baseline and offers have it, since they need not be points of the space
+ORIGIN = "origin"  # baseline, offer, core limit, neighbour, hedge or sampler
+_GIVEN = "tiling"  # only the baseline, offers and core limits have it, since they need not be points of the space
 
 
 class Plan(NamedTuple):
@@ -71,6 +71,8 @@ class TilingStudy(optuna.Study):
             self._enqueue_given(self.case.rule, "baseline")
         for tiling in self.options.offered(self.case):
             self._enqueue_given(tiling, "offer")
+        for tiling in list(self.case.core_limits)[1:] if self.options.cores_only else ():
+            self._enqueue_given(tiling, "core limit")
         if not self.space.lattices:
             return self._run(self._queued)
         trials = max(self._plan.trials, self._queued + 1)
@@ -121,7 +123,7 @@ class TilingStudy(optuna.Study):
         origin = trial.user_attrs.get(ORIGIN, "sampler")
         trial.set_user_attr(ORIGIN, origin)
         try:
-            return self._try_given(trial) if origin in ("baseline", "offer") else self._try_point(trial, origin)
+            return self._try_given(trial) if _GIVEN in trial.user_attrs else self._try_point(trial, origin)
         finally:
             self._stop_when_spent(origin)
 
@@ -153,7 +155,11 @@ class TilingStudy(optuna.Study):
         tiling = self.tiling_of(trial)
         self.parameters.suggest_fixed(trial, self.parameters.of_tiling(tiling))
         trial.set_user_attr(PREDICTED, None)
-        if fault := tiling != self.case.rule and violation_of_offer(self.space, tiling):
+        if (
+            fault := trial.user_attrs[ORIGIN] == "offer"
+            and tiling != self.case.rule
+            and violation_of_offer(self.space, tiling)
+        ):
             _prune(trial, f"it is unsafe: {fault}")
         if self.candidates is None:
             return self._simulate(trial, tiling, math.inf)

@@ -29,7 +29,7 @@ def run_study(case: Case, options: Options, hints: Sequence[Hint] = (), model: C
         options = replace(options, trials=1)
     study = TilingStudy(case, options, hints, model, plan_for(options, model is not None))
     study.search()
-    if model:
+    if model and not options.cores_only:
         study.hedge(hedges(study.finalists, options, model))
     return study
 
@@ -41,9 +41,8 @@ def find_finalists(
 
 
 def describe(finalists: Finalists, options: Options, choice: Choice) -> Details:
-    left_alone = finalists.case.left_alone
-    best = choice.tiling
-    return {
+    left_alone, best = finalists.case.left_alone, choice.tiling
+    details: Details = {
         "rule_harm": choice.rule_harm,
         "speedup_range": list(choice.speedup_range),
         "bound_us": finalists.evaluator.bound_us(),
@@ -54,6 +53,9 @@ def describe(finalists: Finalists, options: Options, choice: Choice) -> Details:
         "simulations": len(finalists.times_us),
         "timed_out": finalists.budget.timed_out,
     }
+    if options.cores_only:
+        details["core_limit"] = finalists.case.core_limits[best]
+    return details
 
 
 def tune_case(

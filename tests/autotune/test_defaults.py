@@ -34,7 +34,7 @@ def test_the_best_of_one_context_answers_only_there_and_is_never_deployed(tmp_pa
     assert tiletune.lookup(POW).tiling == best
     inside = tiletune.lookup(POW | {"context": "in model"})
     assert inside.tiling == tiletune.rule(POW)
-    assert "longer than the baseline when in model" in " ".join(inside.notes)
+    assert "longer than the baseline in the context 'in model'" in " ".join(inside.notes)
     assert not deployed(tmp_path)
 
 

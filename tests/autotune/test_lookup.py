@@ -8,7 +8,6 @@ from dataclasses import replace
 import pytest
 
 import tiletune
-from tiletune.autotune import lookup as lookup_module
 from tiletune.autotune.evaluate import evaluator
 from tiletune.autotune.records import case_of, tiling_of
 from tiletune.db.fields import to_json
@@ -26,7 +25,6 @@ def make_stale(**changes):
         (record,) = read_records(store.location)
         store.remove([record])
         store.put(replace(record, stamp=record.stamp._replace(simulator="0"), **changes))
-    lookup_module.forget()
 
 
 def test_an_empty_store_gives_the_rule_and_is_not_created():
@@ -81,8 +79,7 @@ def test_the_default_policys_record_is_preferred_and_another_is_named():
     assert (tiletune.lookup(POW).tiling, tiletune.lookup(POW).notes) == (best, ())
 
 
-def test_another_process_s_record_is_seen_once_the_answer_has_aged(monkeypatch):
-    monkeypatch.setattr(lookup_module, "FRESH_SECONDS", 0)
+def test_another_process_s_record_is_seen_at_once():
     assert tiletune.lookup(POW).source == "rule"
     subprocess.run([sys.executable, "-c", f"import tiletune; tiletune.tune({POW})"], check=True)
     assert tiletune.lookup(POW).source == "tuned"

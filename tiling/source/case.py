@@ -6,12 +6,13 @@ from functools import cached_property
 from typing import Any
 
 from ..case import Case
+from ..errors import ProblemError
 from ..operator import Operator, Template, Tiling
 from ..platform import Platform
 from ..problem import Problem
-from ..space import Knobs
+from ..space import CORES, Knobs
 from ..struct import Struct
-from .operator import SourceForm, SourceOperator
+from .operator import HOST, SourceForm, SourceOperator
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,11 @@ class SourceCase(Case):
         launch = self.operator.derive(self.form, self.template(template).name, knobs)
         struct = self.operator.host.struct(self.platform, launch.key, len(launch.data), launch.struct)
         return Tiling(launch.key, launch.block_dim, launch.data, template, knobs, struct)
+
+    def rule_for(self, cores: int) -> Tiling:
+        if self.rule.template != HOST:
+            raise ProblemError(f"{self.operator.name} has no host function that a core limit could steer")
+        return self.tiling(HOST, {**self.rule.knobs, CORES: cores})
 
     def template_of(self, key: int) -> Template[SourceForm]:
         return self.operator.templates[0]
