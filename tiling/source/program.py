@@ -18,8 +18,9 @@ HOST_API = Library(
     folder=_API,
     prelude="host_api.h",
     sources=tuple(sorted(file.name for file in _API.glob("*.cpp"))),
-    # Signed overflow wraps, and products are rounded before they are added, on every machine.
-    flags=("-O0", "-fwrapv", "-ffp-contract=off"),
+    # Hosts are written in C++17, which also compiles faster. On every machine, signed overflow wraps and products are
+    # rounded before they are added.
+    flags=("-std=c++17", "-O0", "-fwrapv", "-ffp-contract=off"),
     source_flags=(),
     zeroes_locals=True,  # or else the padding of a struct on the stack would differ from call to call
 )

@@ -1,12 +1,9 @@
 #include "helpers.h"
 
 #include <algorithm>
-#include <bit>
-
-#include "narrow_floats.h"
 
 namespace Ops::Base {
-uint64_t LastPow2(uint64_t value) { return std::bit_floor(std::max<uint64_t>(value, 1)); }
+uint64_t LastPow2(uint64_t value) { return uint64_t{1} << (63 - __builtin_clzll(value | 1)); }
 
 std::string ToString(ge::DataType type) { return ge::TypeUtils::DataTypeToSerialString(type); }
 std::string ToString(ge::Format format) { return ge::GetFormatName(format); }
@@ -141,20 +138,5 @@ uint32_t GetUbSize(const void* /*context*/) {
 
 uint32_t GetWorkspaceSize(const void* /*context*/) {
     return platform_ascendc::PlatformAscendCManager::GetInstance()->GetLibApiWorkSpaceSize();
-}
-
-fp16_t::fp16_t(const float& number) {
-    constexpr float kLargest = 65504;
-    const float size = std::fmin(std::fabs(number), kLargest);
-    const int exponent = std::max(std::ilogb(size), -14);
-    // A fraction that rounds up to 2 carries into the exponent.
-    const int fraction = static_cast<int>(std::nearbyint(std::ldexp(size, 10 - exponent)));
-    val = (std::signbit(number) ? 0x8000 : 0) + ((exponent + 14) << 10) + fraction;
-}
-
-float fp16_t::toFloat() const {
-    const int exponent = val >> 10 & 31;
-    const int fraction = (val & 1023) + (exponent == 0 ? 0 : 1024);
-    return std::ldexp(static_cast<float>(val >> 15 != 0 ? -fraction : fraction), std::max(exponent, 1) - 25);
 }
 }  // namespace Ops::Base

@@ -1,12 +1,12 @@
 // The temporary UB of elementwise routines, broadcasts and reductions.
 #include <algorithm>
-#include <bit>
 
 #include "helpers.h"
 #include "library.h"
 
 namespace {
 using Ops::Base::CeilAlign;
+using Ops::Base::LastPow2;
 
 constexpr uint32_t kBlockBytes = 32;
 constexpr uint32_t kRepeatBytes = 256;
@@ -14,7 +14,7 @@ constexpr uint32_t kRepeatBytes = 256;
 uint32_t Elements(const ge::Shape& shape) { return shape.GetShapeSize(); }
 
 // A tree of additions first folds its input onto the largest power of two below its length.
-uint32_t Folded(uint32_t length) { return std::bit_floor(std::max(length, 2U) - 1); }
+uint32_t Folded(uint32_t length) { return LastPow2(std::max(length, 2U) - 1); }
 }  // namespace
 
 void tiletune::Temporaries::Sizes(const ge::Shape& shape, uint32_t element_bytes, uint32_t& most,
@@ -75,7 +75,7 @@ void GetReduceSumMaxMinTmpSize(const ge::Shape& shape, ge::DataType /*type*/, Re
     const uint32_t columns = shape.GetDim(1);
     uint32_t floats = Folded(rows) * CeilAlign(columns, 8U);
     if (pattern == ReducePattern::AR) {
-        floats = columns <= 64 ? 0 : rows * (rows > 1 ? Folded(columns) : std::bit_floor(columns));
+        floats = columns <= 64 ? 0 : rows * (rows > 1 ? Folded(columns) : LastPow2(columns));
     }
     most = least = reuses_source ? 0 : floats * sizeof(float);
 }

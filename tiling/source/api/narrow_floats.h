@@ -1,8 +1,6 @@
 // 16-bit floats, with which a host rounds an attribute to the type of its kernel.
 #pragma once
 
-#include <bit>
-#include <cmath>
 #include <cstdint>
 
 namespace Ops::Base {
@@ -10,11 +8,8 @@ struct bfloat16 {
     uint16_t value = 0;
 
     bfloat16() = default;
-    bfloat16(float number) {
-        const auto bits = std::bit_cast<uint32_t>(number);
-        value = std::isnan(number) ? 0x7FC0 : (bits + 0x7FFF + (bits >> 16 & 1)) >> 16;
-    }
-    operator float() const { return std::bit_cast<float>(static_cast<uint32_t>(value) << 16); }
+    bfloat16(float number);
+    operator float() const;
 };
 
 struct fp16_t {

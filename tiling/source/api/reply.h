@@ -21,8 +21,7 @@ public:
     explicit Line(const char* word);
     ~Line();
     Line& operator<<(const std::string& text);
-    template <typename Integer>
-        requires std::is_integral_v<Integer> || std::is_enum_v<Integer>
+    template <typename Integer, typename = std::enable_if_t<std::is_integral_v<Integer> || std::is_enum_v<Integer>>>
     Line& operator<<(Integer number) {
         return Json(std::to_string(+number));
     }

@@ -43,7 +43,8 @@ struct StorageShape {
     const Shape& GetShape() const { return origin_; }
     Shape& MutableOriginShape() { return origin_; }
     Shape& MutableStorageShape() { return storage_; }
-    bool operator==(const StorageShape& other) const = default;
+    bool operator==(const StorageShape& other) const { return origin_ == other.origin_ && storage_ == other.storage_; }
+    bool operator!=(const StorageShape& other) const { return !(*this == other); }
 
 private:
     Shape origin_;
