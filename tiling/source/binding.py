@@ -129,7 +129,7 @@ def _position(definition: Definition, name: str | int) -> int:
 
 
 def _combinations(definition: Definition, inputs: list[list[Shape]], dtype: str, given: Dtypes) -> list[int]:
-    """Those that have the given dtypes, with the ones of plain tensors first."""
+    """Those that have the given dtypes, the likeliest first: plain tensors, and as many as can be of `dtype`."""
     every = (*definition.inputs, *definition.outputs)
     first = next((at for at, shapes in enumerate(inputs) if shapes), len(inputs) if definition.outputs else 0)
     wanted = {first: dtype}
@@ -143,7 +143,13 @@ def _combinations(definition: Definition, inputs: list[list[Shape]], dtype: str,
             raise ProblemError(f"{settled}{definition.type} takes {every[at].name} as {', '.join(taken)}, not {each}")
         left = [combination for combination in left if every[at].dtypes[combination] == each]
         settled = f"with {every[first].name} as {wanted[first]}, "
-    return sorted(left, key=lambda combination: any(each.formats[combination] != ND for each in every))
+    present = [each for each, shapes in zip(definition.inputs, inputs) if shapes]
+
+    def oddness(combination: int) -> tuple[bool, int]:
+        is_tiled = any(each.formats[combination] != ND for each in every)
+        return is_tiled, sum(each.dtypes[combination] != dtype for each in present)
+
+    return sorted(left, key=oddness)
 
 
 def _chosen(

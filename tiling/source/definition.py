@@ -1,15 +1,16 @@
 """An operator's definition on one family of chips, as its compiled `OpDef` describes it."""
 
 import struct
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, product
 from typing import Any, Literal, NamedTuple
 
 from ..errors import ProblemError
+from .checkout import is_for_other_chips
 from .layouts import MacroStructs
-from .survey import snake_case, squeezed
+from .survey import snake_case
 
 Lines = Mapping[str, list[list[Any]]]
 Kind = Literal["required", "optional", "list"]
@@ -105,7 +106,7 @@ class Definition:
         return tuple(arguments)
 
 
-def read_definition(op_type: str, lines: Lines, family: str) -> Definition:
+def read_definition(op_type: str, lines: Lines, family: str, kernel_files: Container[str]) -> Definition:
     """`family` is that of the chip. An operator for the 910B alone also serves the 910_93, and the other way round."""
     chips = tuple(chip for (chip,) in lines["chip"] if chip)
     chip = next((each for each in (family, "ascend910b", "ascend910_93") if each in chips), "")
@@ -125,7 +126,7 @@ def read_definition(op_type: str, lines: Lines, family: str) -> Definition:
         infers_shapes=bool(infers_shapes),
         infers_dtypes=bool(infers_dtypes),
         structs=MacroStructs.read(op_type, lines),
-        template=_template(op_type, lines["template"]),
+        template=_template(lines["template"], kernel_files),
     )
 
 
@@ -187,8 +188,10 @@ def shortest_float(value: float) -> float:
     return next((each for each in rounded if abs(each) < 3.4028235e38 and struct.pack("<f", each) == bits), value)
 
 
-def _template(op_type: str, lines: list[list[Any]]) -> tuple[tuple[str, str, int, tuple[int, ...]], ...]:
-    """Each file that includes a declaration repeats it, and authors often leave another operator's name in it."""
-    named = [line for line in lines if squeezed(line[1]) == squeezed(op_type)] or lines
-    first = (line for line in named if line[0] == named[0][0])
+def _template(
+    lines: list[list[Any]], kernel_files: Container[str]
+) -> tuple[tuple[str, str, int, tuple[int, ...]], ...]:
+    """The declaration that the kernel shares. Each file of the host that includes it repeats it."""
+    shared = [line for line in lines if line[1] in kernel_files and not is_for_other_chips(line[1])]
+    first = (line for line in shared if line[0] == shared[0][0])
     return tuple((name, kind, bits, tuple(values)) for _, _, name, kind, bits, values in first)

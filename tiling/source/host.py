@@ -81,7 +81,7 @@ class Host:
             raise ProblemError(f"operators run from source on the 910B and 910_93 only, not on {platform.name}")
         family = "ascend910_93" if "910_93" in platform.name else "ascend910b"
         if family not in self._definitions:
-            self._definitions[family] = read_definition(*self._described(platform), family)
+            self._definitions[family] = read_definition(*self._described(platform), family, self.folder.kernel.texts)
         return self._definitions[family]
 
     def bind(

@@ -39,6 +39,7 @@
 #include "library.h"
 #include "log.h"
 #include "narrow_floats.h"
+#include "other_chips.h"
 #include "platform.h"
 #include "registry.h"
 #include "secure_c.h"
@@ -47,3 +48,8 @@
 #include "tiling_data.h"
 #include "tiling_steps.h"
 #include "types.h"
+
+// The toolkit's headers leak these.
+using std::map;
+using std::string;
+using std::vector;

@@ -64,7 +64,6 @@ enum class ReducePattern : uint32_t { AR, RA, R };
     }
 
 TILETUNE_ELEMENTWISE(Acos, 6, 2, 0)
-TILETUNE_ELEMENTWISE(Acosh, 2, 1, 0)
 TILETUNE_ELEMENTWISE(Asin, 6, 2, 0)
 TILETUNE_ELEMENTWISE(Asinh, 3, 3, 0)
 TILETUNE_ELEMENTWISE(Atan, 12, 5, 0)
@@ -85,6 +84,7 @@ TILETUNE_ELEMENTWISE(Sinh, 4, 1, 0)
 TILETUNE_ELEMENTWISE(Tan, 10, 4, 0)
 TILETUNE_ELEMENTWISE(Tanh, 4, 1, 0)
 TILETUNE_ELEMENTWISE(Trunc, 2, 1, 0)
+TILETUNE_FACTOR(Acosh, 2, 1)
 TILETUNE_FACTOR(Exp, 8, 3)
 TILETUNE_FACTOR(Log2, 2, 0)
 TILETUNE_FACTOR(SwiGLU, 6, 0)
@@ -176,6 +176,7 @@ bool TopKTilingFunc(const platform_ascendc::PlatformAscendC& /*chip*/, int32_t i
         ::tiletune::Unmodelled(#Name); \
     }
 
+TILETUNE_UNMODELLED(GetAcoshMaxMinTmpSize)
 TILETUNE_UNMODELLED(GetAscendDequantMaxMinTmpSize)
 TILETUNE_UNMODELLED(GetAscendQuantMaxMinTmpSize)
 TILETUNE_UNMODELLED(GetClampMaxMinTmpSize)

@@ -28,8 +28,11 @@ void LogInvalid(const char* file, int line, const char* format, const Text& firs
 }  // namespace tiletune
 
 enum { DLOG_DEBUG, DLOG_INFO, DLOG_WARN, DLOG_ERROR, DLOG_NULL, DLOG_EVENT = 16 };
-constexpr int32_t OP_MODULE_ID = 63;
+enum { DLOG_TYPE_DEBUG };
+enum { OP = 63 };  // the module that logs
+constexpr int32_t OP_MODULE_ID = OP;
 inline int32_t CheckLogLevel(int32_t /*module*/, int32_t level) { return level == DLOG_ERROR ? 1 : 0; }
+inline int32_t AlogCheckDebugLevel(int32_t module, int32_t level) { return CheckLogLevel(module, level); }
 
 #define TILETUNE_LOG(...)                                      \
     do {                                                       \
@@ -44,6 +47,8 @@ inline int32_t CheckLogLevel(int32_t /*module*/, int32_t level) { return level =
 #define OP_LOGE_WITHOUT_REPORT(who, ...) TILETUNE_LOG(__VA_ARGS__)
 #define OP_LOGE_LIBOPAPI_REPORT(who, ...) TILETUNE_LOG(__VA_ARGS__)
 #define OpLogErrSub(module, level, who, ...) TILETUNE_LOG(__VA_ARGS__)
+#define AlogRecord(module, kind, level, ...) ::tiletune::LogError(nullptr, 0, __VA_ARGS__)
+#define DlogRecord(module, level, ...) ::tiletune::LogError(nullptr, 0, __VA_ARGS__)
 #define OpLogSub(...) TILETUNE_NO_LOG
 #define OP_LOGD(...) TILETUNE_NO_LOG
 #define OP_LOGI(...) TILETUNE_NO_LOG
@@ -56,6 +61,10 @@ inline int32_t CheckLogLevel(int32_t /*module*/, int32_t level) { return level =
 #define REPORT_INNER_ERR_MSG(...) TILETUNE_NO_LOG
 #define REPORT_INNER_ERROR(...) TILETUNE_NO_LOG
 #define REPORT_CALL_ERROR(...) TILETUNE_NO_LOG
+
+// Build scripts define these.
+#define OPS_UTILS_LOG_SUB_MOD_NAME ""
+#define OPS_UTILS_LOG_PACKAGE_TYPE ""
 
 #define likely(condition) (condition)
 #define unlikely(condition) (condition)

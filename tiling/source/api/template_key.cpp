@@ -44,8 +44,8 @@ TemplateParameter::TemplateParameter(const char* name, const char* kind, unsigne
     }
 }
 
-TemplateParameters DeclareTemplate(const char* type, std::initializer_list<TemplateParameter> parameters) {
-    return &Declarations().emplace_back(type, parameters).second;
+TemplateParameters DeclareTemplate(const char* file, std::initializer_list<TemplateParameter> parameters) {
+    return &Declarations().emplace_back(file, parameters).second;
 }
 
 uint64_t TemplateKey(TemplateParameters parameters, std::initializer_list<uint64_t> arguments) {
@@ -75,9 +75,9 @@ uint64_t TemplateKey(TemplateParameters parameters, std::initializer_list<uint64
 
 void DescribeTemplates() {
     int number = 0;
-    for (const auto& [type, parameters] : Declarations()) {
+    for (const auto& [file, parameters] : Declarations()) {
         for (const TemplateParameter& each : parameters) {
-            Line("template") << number << type << each.name << each.kind << each.bits << each.values;
+            Line("template") << number << file << each.name << each.kind << each.bits << each.values;
         }
         ++number;
     }

@@ -16,7 +16,7 @@ struct TemplateParameter {
 };
 
 using TemplateParameters = const std::vector<TemplateParameter>*;
-TemplateParameters DeclareTemplate(const char* type, std::initializer_list<TemplateParameter> parameters);
+TemplateParameters DeclareTemplate(const char* file, std::initializer_list<TemplateParameter> parameters);
 uint64_t TemplateKey(TemplateParameters parameters, std::initializer_list<uint64_t> arguments);
 void DescribeTemplates();
 }  // namespace tiletune
@@ -48,7 +48,7 @@ constexpr uint64_t INVALID_TILING_KEY = UINT64_MAX;
 #define ASCENDC_TPL_KERNEL_TYPE_DECL(name, ...) ::tiletune::TemplateParameter(#name, "kernel type", 8, {__VA_ARGS__})
 #define ASCENDC_TPL_ARGS_DECL(type, ...)                                \
     static const ::tiletune::TemplateParameters g_tilingDeclareParams = \
-        ::tiletune::DeclareTemplate(#type, {__VA_ARGS__})
+        ::tiletune::DeclareTemplate(__FILE__, {__VA_ARGS__})
 
 // The combinations for which a kernel is built. The kernel's side checks a key against them.
 #define ASCENDC_TPL_SEL(...)
