@@ -170,10 +170,9 @@ def _chosen(
             groups = []
         for output, dtypes in zip(definition.outputs, groups):
             combinations = [each for each in combinations if output.dtypes[each] in dtypes] or combinations
-    for each in (*varying(definition.inputs, first.inputs), *varying(definition.outputs, first.outputs)):
-        assumptions.append(
-            f"{each.name} is taken to be {each.dtypes[combinations[0]]}, the first that the definition allows"
-        )
+    if open_to_choice := [*varying(definition.inputs, first.inputs), *varying(definition.outputs, first.outputs)]:
+        taken = ", ".join(f"{each.name} is {each.dtypes[combinations[0]]}" for each in open_to_choice)
+        assumptions.append(f"of the dtypes that the definition allows, it is assumed that {taken}")
     return combinations[0]
 
 
@@ -184,20 +183,22 @@ def _output_shapes(definition: Definition, call: Invocation, infer: Infer, assum
         for output, found in zip(definition.outputs, shapes):
             if any(size < 0 for shape in found for size in shape):
                 raise ProblemError(
-                    f"the shape of the output {output.name} of {definition.type} is not known from its inputs' shapes"
+                    f"the shape of the output {output.name} of {definition.type} is not known from its inputs' shapes; "
+                    "give the attribute output_shapes"
                 )
         return [[_shape(shape, output.name) for shape in group] for output, group in zip(definition.outputs, shapes)]
     by_name = {each.name: [operand.shape for operand in group] for each, group in zip(definition.inputs, call.inputs)}
-    shapes = []
+    shapes, guessed = [], []
     for output, group in zip(definition.outputs, call.outputs):
         if same := by_name.get(output.shape_follows or output.name):
             shapes.append(same)
             continue
         lists = [given for given in by_name.values() if len(given) == len(group) > 1]
         shapes.append(lists[0] if lists else [_broadcast([given[0] for given in by_name.values() if given])])
-        assumptions.append(
-            f"{definition.type} has no InferShape, so {output.name} is taken to be {list(shapes[-1][0])}"
-        )
+        guessed.append(f"{output.name} is {list(shapes[-1][0])}")
+    if guessed:
+        guess = f"{definition.type} has no InferShape, so it is assumed that {', '.join(guessed)}"
+        assumptions.append(f"{guess}; the attribute output_shapes can correct that")
     return shapes
 
 

@@ -8,7 +8,8 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 SOURCES = (".cpp", ".cc", ".cxx")
-_HEADERS = (".h", ".hpp", ".inc", ".cuh")
+KERNEL_SOURCES = (*SOURCES, ".asc")
+_HEADERS = (".h", ".hpp", ".inc")
 # Tests hold imitations of real headers, and the others hold code for frameworks or for the chip's CPU.
 _NOT_OPERATOR_CODE = {"tests", "test", "docs", "build", "build_out", "third_party", "stub", "op_kernel_aicpu"}
 _MOST_LEVELS = 6
@@ -43,7 +44,7 @@ def sources_in(top: Path, suffixes: tuple[str, ...] = SOURCES) -> list[Path]:
 
 
 def code_in(top: Path) -> list[Path]:
-    return sources_in(top, SOURCES + _HEADERS)
+    return sources_in(top, KERNEL_SOURCES + _HEADERS)
 
 
 def checkout_of(operator: Path) -> "Checkout":
@@ -68,7 +69,8 @@ class Checkout:
 
     def find_include(self, spelling: str, including: Path, operator: Path, side: str) -> Path | None:
         """`side` is `op_host` or `op_kernel`."""
-        folders = (including.parent, operator / side, operator, *self._shared_folders(operator))
+        shared = () if is_installed(spelling) else self._shared_folders(operator)
+        folders = (including.parent, operator / side, operator, *shared)
         for folder in folders if "." in spelling else folders[:1]:  # the standard library's names have no suffix
             if os.path.isfile(path := os.path.normpath(f"{folder}/{spelling}")):  # noqa: PTH113 (pathlib is slow)
                 return Path(path)
@@ -98,7 +100,8 @@ class Checkout:
     def _shared_folders(self, operator: Path) -> list[Path]:
         if operator not in self._shared:
             above = [folder for folder in operator.parents if folder.is_relative_to(self.root)]
-            self._shared[operator] = [found for folder in above for found in _include_folders(folder)]
+            beside = [operator.parent / name for name in ("", "common", "common/inc", "common/include")]
+            self._shared[operator] = [found for folder in above for found in _include_folders(folder)] + beside
         return self._shared[operator]
 
     @cached_property

@@ -116,7 +116,7 @@ def _host_files(survey: Survey, op_type: str, tiling_file: Path | None) -> list[
         return []
     infers_shapes = "SetInferShape" in survey.definition_text(op_type)
     shapes_file = None if infers_shapes else survey.registering("shapes", op_type)
-    return list(dict.fromkeys(filter(None, [*files, tiling_file, shapes_file])))
+    return list(dict.fromkeys(filter(None, [*files, tiling_file, shapes_file, *survey.graph_inference(op_type)])))
 
 
 def _add_helpers(host: Tree, checkout: Checkout, tiling_file: Path | None) -> tuple[str, ...]:

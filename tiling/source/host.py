@@ -18,7 +18,7 @@ from .child import Child, ChildFailed
 from .constants import HostConstants
 from .definition import Definition, read_definition
 from .diagnostics import CompileError, user_places
-from .folder import Folder, read_folder
+from .folder import Folder
 from .layouts import Layout, struct_of
 from .plain_structs import plain_layouts
 from .program import Program, build_host
@@ -32,18 +32,6 @@ _SECONDS, _CHANGED_SECONDS = 5.0, 0.25
 _WAITING_SECONDS = 40  # for each call; the program's own limit is lower
 _MOST_REBUILDS = 4
 _INVALID_KEY = 2**64 - 1
-
-
-def load_host(folder: Folder | str | os.PathLike[str], op_type: str | None = None, patched: bool = False) -> "Host":
-    """The host of a folder, without tiletune's own patch unless `patched`."""
-    if isinstance(folder, Folder):
-        return load_host(folder.path, op_type or folder.type, patched)
-    return _host_of(read_folder(folder, op_type, patched), patched)
-
-
-@lru_cache(maxsize=32)
-def _host_of(folder: Folder, patched: bool) -> "Host":
-    return Host(folder, patched)
 
 
 class _Server:
@@ -68,18 +56,16 @@ class _Server:
 
 
 class Host:
-    def __init__(self, folder: Folder, patched: bool = False) -> None:
-        self.folder, self._patched = folder, patched
+    def __init__(self, folder: Folder) -> None:
+        self.folder = folder
+        self.struct = lru_cache(maxsize=256)(self._struct)
         self._definitions: dict[str, Definition] = {}
         self._agreeing: dict[bytes, Mapping[str, int]] = {}
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return load_host, (self.folder.path, self.folder.type, self._patched)
 
     def definition(self, platform: Platform) -> Definition:
         if platform.arch != "c220":
             raise ProblemError(f"operators run from source on the 910B and 910_93 only, not on {platform.name}")
-        family = "ascend910_93" if "910_93" in platform.name else "ascend910b"
+        family = wire.family_of(platform).lower()
         if family not in self._definitions:
             self._definitions[family] = read_definition(*self._described(platform), family, self.folder.kernel.texts)
         return self._definitions[family]
@@ -141,7 +127,7 @@ class Host:
             self._agreeing[call + setting] = copied.constants_read if isinstance(copied, HostTiling) and agrees else {}
         return self._agreeing[call + setting]
 
-    def struct(self, platform: Platform, key: int, size: int, name: str = "") -> Struct:
+    def _struct(self, platform: Platform, key: int, size: int, name: str = "") -> Struct:
         """Names the `size` bytes of a tiling. `name` is `HostTiling.struct`, which a stored tiling can do without."""
         macros = self.definition(platform).structs
         if macro := name if name in macros.layouts else self.definition(platform).struct_name(key):

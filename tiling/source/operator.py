@@ -86,7 +86,7 @@ class SourceOperator(Operator[SourceForm]):
         if self.folder.refusal:
             raise ProblemError(f"{self.name} cannot be run from its source: {self.folder.refusal}")
         if self.folder.host_units:
-            return Host(self.folder, self.patched)
+            return Host(self.folder)
         return Hostless(self.folder, self.settings)
 
     def canonical(self, problem: Problem) -> SourceForm:

@@ -47,9 +47,9 @@ def build_host(folder: Folder, edits: Mapping[str, str] = MappingProxyType({})) 
         try:
             objects.append(compiled(name))
         except CompileError as error:
-            if edits or not _only_infers_shapes(code_of(folder.host.texts[name])):
+            if not _only_infers(code_of(folder.host.texts[name])):
                 raise
-            shapes_failure = str(error)
+            shapes_failure = str(error) if "InferShape" in folder.host.texts[name] else shapes_failure
     helpers, ours = list(folder.host_helpers), library_objects(HOST_API)
     while missing := undefined_functions([*objects, *ours]):
         helper = next((name for name in helpers if _defines_any(folder.host.texts[name], missing)), None)
@@ -61,8 +61,10 @@ def build_host(folder: Folder, edits: Mapping[str, str] = MappingProxyType({})) 
     return Program(link_program(HOST_API, objects, what, ("-Wl,-z,now",)), shapes_failure)
 
 
-def _only_infers_shapes(code: str) -> bool:
-    return "InferShape" in code and not re.search(r"\b(?:OP_ADD|TilingContext|IMPL_OP_OPTILING)\b", code)
+def _only_infers(code: str) -> bool:
+    return bool(re.search("InferShape|InferDataType", code)) and not re.search(
+        r"\b(?:OP_ADD|TilingContext|IMPL_OP_OPTILING)\b", code
+    )
 
 
 def _defines_any(text: str, symbols: list[str]) -> bool:

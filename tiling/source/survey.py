@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from .checkout import code_in, is_for_other_chips, sources_in
+from .checkout import KERNEL_SOURCES, code_in, is_for_other_chips, sources_in
 from .text import code_of, read_source, without_comments
 
 HOST, KERNEL = "op_host", "op_kernel"
@@ -57,6 +57,13 @@ class Survey:
         texts = {file: read_source(file) for file in kept}
         return {file: without_comments(text) if "OP_" in text else text for file, text in texts.items()}
 
+    def graph_inference(self, op_type: str) -> list[Path]:
+        """Files for the graph engine that hold this operator's inference of output shapes or dtypes."""
+        registration = rf"\bIMPL_OP\w*\s*\(\s*{op_type}\s*\)[^;]*\.\s*Infer(?:Shape|DataType)\b"
+        return [
+            file for file in sources_in(self.path / "op_graph") if re.search(registration, code_of(read_source(file)))
+        ]
+
     def registered(self, what: str) -> dict[str, Path]:
         """The file that registers each type's "definition", "tiling" or "shapes"."""
         if what not in self._registered:
@@ -82,7 +89,7 @@ class Survey:
 
     def kernel_entry(self, op_type: str) -> Path | None:
         """The file that the definition names, or else the one named after the operator, or else the only one."""
-        files = [file for file in self._kernel_files if file.suffix != ".h"]
+        files = [file for file in self._kernel_files if file.suffix in KERNEL_SOURCES]
         named = re.findall(r'"opFile\.value"\s*,\s*"(\w+)"', self.definition_text(op_type))
         names = [*named, op_type] if len(self.types) > 1 else [*named, op_type, self.path.name]
         for name in names:

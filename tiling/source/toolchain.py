@@ -5,11 +5,10 @@ A failure is remembered like a success, so a broken operator costs one compilati
 
 import hashlib
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from contextvars import ContextVar
+import sys
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,8 +16,6 @@ from .cache import content_key, entry, remove_unused
 from .compiler import STANDARD, compiler
 from .diagnostics import compile_error, is_about_source
 
-Progress = Callable[[str], AbstractContextManager[object]]
-_progress: ContextVar[Progress] = ContextVar("progress", default=nullcontext)
 _RESULT, _FAILURE = "result", "failure.txt"
 _PRELUDE = "tiletune_prelude.h"
 # zig turns on debug information and traps for undefined behaviour unless it is told not to.
@@ -56,16 +53,6 @@ class Library:
     def digest(self) -> str:
         hashes = {str(name): hashlib.sha256((self.folder / name).read_bytes()).hexdigest() for name in self.files}
         return content_key(hashes, self.zeroes_locals)
-
-
-@contextmanager
-def showing(progress: Progress) -> Iterator[None]:
-    """Within this, each run of the compiler happens inside `progress(what is being compiled)`."""
-    token = _progress.set(progress)
-    try:
-        yield
-    finally:
-        _progress.reset(token)
 
 
 def build(library: Library, units: Sequence[Unit], what: str, base: Path | None, link: Sequence[str] = ()) -> Path:
@@ -116,6 +103,11 @@ def library_objects(library: Library) -> list[Path]:
     return [compile_source(name) for name in library.sources]
 
 
+@cache
+def _announce(what: str) -> None:
+    print(f"compiling {what}", file=sys.stderr, flush=True)
+
+
 def _model_of(library: Library) -> str:
     return f"tiletune's model of {library.name}"
 
@@ -162,8 +154,8 @@ def _compiled(
 
     def make(folder: Path) -> None:
         command = [*arguments(folder), "-o", _RESULT]
-        with _progress.get()(what):
-            status, output = compiler().run(command, folder)
+        _announce(what)
+        status, output = compiler().run(command, folder)
         if status and not is_about_source(output):
             raise compile_error(output, what, library.name, base)
         for file in list(folder.iterdir()):

@@ -82,15 +82,23 @@ def _attribute(attribute: Attribute, value: Any) -> bytes:
     return _integers(depth) + (packed(value) if depth == 1 else _counted(map(packed, value)))
 
 
+def family_of(platform: Platform) -> str:
+    return "Ascend910_93" if "910_93" in (platform.soc or "") else "Ascend910B"
+
+
 def setting_of(platform: Platform, setting: Setting, constants: Iterable[tuple[int, int]] = ()) -> bytes:
     """`constants` are numbers and values. A pretended chip keeps one cube core for two vector cores."""
     arch = architecture(platform.arch)
     cores = platform.vector_cores if setting.cores is None else setting.cores
     ub_bytes = platform.ub_bytes if setting.ub_bytes is None else setting.ub_bytes
     memories = *(arch.memories[name] for name in ("L0A", "L0B", "L0C", "L1")), int(platform.l2_bytes), ub_bytes
-    family = "Ascend910_93" if "910_93" in platform.name else "Ascend910B"
     sizes = _integers(cores, max(1, cores // 2), arch.ub_reserved_bytes, *memories)
-    return _blob(platform.name) + _blob(family) + sizes + _counted(_integers(*pair) for pair in constants)
+    return (
+        _blob(platform.soc or platform.name)
+        + _blob(family_of(platform))
+        + sizes
+        + _counted(_integers(*pair) for pair in constants)
+    )
 
 
 class Reply(defaultdict[str, list[list[Any]]]):

@@ -42,7 +42,8 @@ Shape& Shape::AppendDim(int64_t size) {
 const void* Tensor::GetAddr() const {
     if (values == nullptr && GetShapeSize() != 0) {
         // A host may go on without values that it was promised, and its tiling would then be for another call.
-        const std::string lack = std::string("it reads the values of the input ") + name + ", and none are given";
+        const std::string lack = std::string("it reads the values of the input ") + name +
+                                 ", and none are given: " + "pass them as an attribute of that name";
         if (needs_values) {
             tiletune::Stop(lack);
         }
