@@ -44,6 +44,18 @@ class Bank(Hashable, Protocol):
         """Problems that stand for all sizes of the case's key. Raises `ProblemError` if the record cannot serve all."""
 
 
+def packed(value: float, dtype: str) -> bytes:
+    """One element of an input whose values the problem states."""
+    import numpy as np  # a lookup does without it
+
+    kind = np.dtype("float32" if dtype == "bfloat16" else dtype).newbyteorder("<")
+    if kind.kind != "f":
+        return (int(value) % (1 << 8 * kind.itemsize)).to_bytes(kind.itemsize, "little")
+    with np.errstate(over="ignore"):
+        data = np.array(min(max(value, -1e300), 1e300), kind).tobytes()
+    return data[2:] if dtype == "bfloat16" else data
+
+
 class Deployment:
     """By default a patched host function asks the C++ header. A subclass overrides what differs."""
 
@@ -53,7 +65,6 @@ class Deployment:
     unseen_attrs: Mapping[str, tuple[float, ...]] = MappingProxyType({})
     most_blocks: int | None = None  # of a launch; None allows one for each core
     mixed_binary = False  # the compiled kernel holds code for cube cores as well as for vector cores
-    output_names: tuple[str, ...] = ()  # all the kernel's outputs in order, if a problem can leave some out
 
     def left_alone(self, case: "Case") -> str | None:
         """Why the baseline must stay: a device may run something else than the baseline that is simulated."""
@@ -66,6 +77,10 @@ class Deployment:
     def launch_workspace_bytes(self, form: Any, tiling: "Tiling") -> int:
         """For a launch without a host function: enough for the kernel of every known release."""
         return self.workspace_bytes(form, tiling)
+
+    def output_names(self, form: Any) -> list[str]:
+        """All the kernel's outputs in order, with those that the problem leaves out."""
+        return [tensor.name for tensor in form.tensors if tensor.role == "output"]
 
     def overrun_elements(self, form: Any) -> int:
         """How far the real kernel may write past the end of its output, which a launch must leave room for."""

@@ -3,10 +3,12 @@
 import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from ...tiling.case import Case
 from ...tiling.deployment import ABSENT
+from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
 from ...tiling.writing import Content
 from .msprof import KERNEL_NAME, msprof_files
@@ -26,8 +28,10 @@ def launch_files(case: Case, tiling: Tiling, rule_violation: str | None = None) 
         "harm": rule_violation if tiling == case.rule else None,
     }
     files: dict[str, Content] = {LAUNCH: json.dumps(case.problem.to_json() | tiling.to_json() | launch) + "\n"}
-    files |= msprof_files(case, tiling, KERNEL_NAME, "./kernel.o")
-    files["msprof.txt"] = _for_launcher(case, tiling, files)
+    files["tiling.bin"] = tiling.data
+    with suppress(ProblemError):  # where msprof cannot launch the kernel, the user's own command may
+        files |= msprof_files(case, tiling, KERNEL_NAME, "./kernel.o")
+        files["msprof.txt"] = _for_launcher(case, tiling, files)
     files |= deployment.run_files(case.form, case.platform, tiling, case.rule)
     stored = {name: content for name, content in files.items() if not isinstance(content, int)}
     return {name: content.encode() if isinstance(content, str) else content for name, content in stored.items()}

@@ -104,7 +104,7 @@ class Kit:
         lines = self._text(name).split(b"\n") if (self._folder / name).exists() else []
         advice = "delete that file, and run the kit again"
         for number, line in enumerate(lines, 1):
-            stated, _, rest = line.partition(b" ")
+            stated, _, rest = line.rstrip().partition(b" ")
             if stated == b"%d" % cksum(f"{self._seal} {packed.folder} ".encode() + rest):
                 texts.append(rest.decode(errors="replace"))
             elif line.strip() and number < len(lines):  # a last line without its end was torn by a full disk or a kill

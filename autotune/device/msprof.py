@@ -1,7 +1,8 @@
 """A case for `msprof op --config`, which launches a compiled kernel with given tiling data. None has run on a device.
 
 The format is that of Ascend/msopprof@d6c29df. Whatever the order of the parameters, it passes the kernel all inputs and
-then all outputs. Only an input can be null, so an output that the problem leaves out gets a buffer of one element.
+then all outputs. Only an input can be null, so an output that the problem leaves out gets a buffer all the same,
+as large as the largest, in case the kernel takes the pointer as a sign to write there.
 """
 
 import json
@@ -66,7 +67,8 @@ def _outputs(case: Case) -> list[tuple[str, int]]:
         for tensor in form.tensors
         if tensor.role == "output"
     }
-    return [written.get(name, (case.problem.dtype, 1)) for name in deployment.output_names or written]
+    largest = max(written.values(), key=lambda buffer: ELEMENT_BYTES[buffer[0]] * buffer[1])
+    return [written.get(name, largest) for name in deployment.output_names(form)]
 
 
 def _type(dtype: str) -> str:

@@ -29,7 +29,8 @@ while [ $# -gt 2 ]; do
     shift 2
 done
 [ -n "$path" ] && [ $# = 1 ] || fail "give --kernel-path PATH, and each option's value as a word of its own"
-read -r op dtype key dtypes <"$1/msprof.txt" || exit 1
+[ -f "$1/msprof.txt" ] || fail "msprof cannot launch a kernel that takes a list of tensors; use your own command"
+read -r op dtype key dtypes <"$1/msprof.txt"
 path=$(filled_in "$path")
 name=$(filled_in "${name:-$(basename -- "$path" .o | tr -c 'A-Za-z0-9_\n' _)}")
 case $name in *[!A-Za-z0-9_]*) fail "msprof takes only letters, digits and _ in a kernel's name, not $name" ;; esac

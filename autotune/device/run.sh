@@ -105,7 +105,7 @@ run_once() {
 
 # Append a line to the problem's results, behind a checksum of the kit, the problem and the line.
 note() {
-    line="$(date -u +%Y-%m-%dT%H:%M:%SZ) $1"
+    line=$(printf '%s %s\n' "$(date -u +%Y-%m-%dT%H:%M:%SZ)" "$1" | LC_ALL=C sed 's/[[:space:]]*$//')
     sum=$(printf '%s %s %s' "${seal%%[!0-9]*}" "$name" "$line" | cksum)
     printf '%s %s\n' "${sum%%[!0-9]*}" "$line" >>"$log" || refuse "cannot write to $log"
 }

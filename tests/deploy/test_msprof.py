@@ -13,6 +13,7 @@ from tiletune.autotune.deploy import export
 from tiletune.autotune.deploy.files.msprof import write_case
 from tiletune.autotune.device import shortlist
 from tiletune.autotune.device.folder import launch_files, write_files
+from tiletune.tiling.case import resolve
 from tiletune.tiling.errors import InputError
 
 # The parser's rules are those of Ascend/msopprof@d6c29df. It notes the arguments in the order that a kernel gets them.
@@ -121,6 +122,16 @@ def test_a_kit_is_measured_with_only_a_shell_and_msprof(msprof, tmp_path, monkey
     assert (result.evidence, result.time_us, result.output_compared) == ("measured", 12.5, False)
 
 
+def test_an_operator_from_source_is_measured(root, launch, tmp_path):
+    row = {"op": str(root / "examples" / "squared_relu"), "shapes": [[16, 4096]], "dtype": "float16"}
+    (timer := tmp_path / "timer.sh").write_text("""grep -q '"baseline": true' "$1/case.json" && echo 10 || echo 8""")
+    (result,) = tiletune.compare([row | {"platform": "910B2"}], measure=f"sh {timer}", repeats=1, trials=4).results
+    assert (result.evidence, result.speedup) == ("measured", 1.25)
+    (tmp_path / "kernel.o").write_text("a kernel")
+    _, folder = launch(resolve(result.problem), "--kernel-path", "kernel.o")
+    assert (folder / "arguments").read_text() == "input output workspace tiling"
+
+
 def test_a_timing_command_can_write_its_own_case_into_its_folder(shelf, tmp_path):
     write_files(folder := tmp_path / "run", launch_files(case := shelf.case(), case.rule))
     launch = json.loads((folder / "case.json").read_text())
@@ -130,7 +141,7 @@ def test_a_timing_command_can_write_its_own_case_into_its_folder(shelf, tmp_path
 
 def test_outputs_that_are_left_out_keep_their_places(shelf, tmp_path):
     case = shelf.case("AddRmsNorm", NO_RSTD, "float16", platform="910B2", outputs="y_x")
-    assert [shape for kind, _, shape in arguments_of(case, tmp_path) if kind == "output"] == [[2048], [1], [2048]]
+    assert [shape for kind, _, shape in arguments_of(case, tmp_path) if kind == "output"] == [[2048]] * 3
 
 
 def test_the_workspace_has_room_for_the_sum_where_x_is_left_out(shelf, tmp_path):

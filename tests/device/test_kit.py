@@ -147,6 +147,7 @@ def test_a_torn_line_is_dropped_and_crlf_is_read(kit, run, tmp_path):
     assert len((tmp_path / "count").read_text()) == TILINGS * (1 + LEAST_PAIRS) + 3
     for path in (log, kit / "checksums", *kit.rglob("*.json")):
         path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    log.write_bytes(log.read_bytes().replace(b"\r\n", b"  \r\n"))
     assert tiletune.collect(kit)[1].speedup == 1.25
 
 

@@ -149,7 +149,8 @@ def _rounds_the_sum(form: AddRmsNormForm, mode: int) -> tuple[bool, bool]:
 
 
 class _Deployment(norm.NormDeployment):
-    output_names = _OUTPUTS["all"]
+    def output_names(self, form: AddRmsNormForm) -> list[str]:
+        return list(_OUTPUTS["all"])
 
     def launch_workspace_bytes(self, form: AddRmsNormForm, tiling: Tiling) -> int:
         """Without the output x, the kernel of ops-nn 9.0.0 keeps the sum in its workspace, in float32."""

@@ -14,7 +14,7 @@ from typing import Any
 
 from ..broadcast import Broadcast, merge_axes, random_shape
 from ..call import Call
-from ..deployment import Deployment
+from ..deployment import Deployment, packed
 from ..dtypes import FLOATS
 from ..errors import ProblemError
 from ..host import Argument, HostFunction, HostSource
@@ -165,17 +165,6 @@ def _path(problem: Problem) -> str:
     return f"{exponent + 0.0:g}" if exponent in shortcuts else GENERAL
 
 
-def _packed(value: float, dtype: str) -> bytes:
-    import numpy as np  # a lookup does without it
-
-    kind = np.dtype("float32" if dtype == "bfloat16" else dtype).newbyteorder("<")
-    if dtype not in FLOATS:
-        return (int(value) % (1 << 8 * kind.itemsize)).to_bytes(kind.itemsize, "little")
-    with np.errstate(over="ignore"):
-        data = np.array(min(max(value, -1e300), 1e300), kind).tobytes()
-    return data[2:] if dtype == "bfloat16" else data
-
-
 class _Deployment(Deployment):
     unseen_attrs = MappingProxyType({"exponent": FLOAT_SHORTCUTS})  # it is a tensor on the device
 
@@ -230,7 +219,7 @@ class Pow(Operator[PowForm]):
         base, exponent = super().kernel_inputs(problem, form)
         if form.axes is None:  # a zero here would time the shortcut that only fills in ones
             value = problem.attrs.get("exponent")
-            exponent = exponent._replace(data=_packed(GENERAL_EXPONENT if value is None else value, form.dtype))
+            exponent = exponent._replace(data=packed(GENERAL_EXPONENT if value is None else value, form.dtype))
         return [base, exponent]
 
     def rule(self, form: PowForm, platform: Platform) -> tuple[str, Knobs]:

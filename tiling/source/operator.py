@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from ..chips import find_platform
-from ..deployment import Deployment
+from ..deployment import ABSENT, Deployment, packed
 from ..digest import digest
 from ..dtypes import ELEMENT_BYTES
 from ..errors import ProblemError
@@ -55,6 +55,9 @@ class _Deployment(Deployment):
     def workspace_bytes(self, form: SourceForm, tiling: Tiling | None = None) -> int:
         assert tiling
         return self._operator.launch_of(form, tiling).workspace_bytes
+
+    def output_names(self, form: SourceForm) -> list[str]:
+        return [group[0].name if group else "" for group in form.invocation.outputs]
 
 
 class SourceOperator(Operator[SourceForm]):
@@ -149,7 +152,11 @@ class SourceOperator(Operator[SourceForm]):
         return replace(baseline, key=tiling.key, block_dim=tiling.block_dim, data=tiling.data, workspace_bytes=spacious)
 
     def kernel_inputs(self, problem: Problem, form: SourceForm) -> list[Argument]:
-        return [Argument(each.dtype, each.shape) for each in present(form.invocation.inputs)]
+        if not isinstance(self.host, Hostless):
+            definition = self.host.definition(form.invocation.platform)
+            if lists := [each.name for each in (*definition.inputs, *definition.outputs) if each.kind == "list"]:
+                raise ProblemError(f"msprof cannot launch {self.name}, because {lists[0]} is a list of tensors")
+        return [_argument(group[0]) if group else ABSENT for group in form.invocation.inputs]
 
     def unconfirmed(self, form: SourceForm, tiling: Tiling, rule: Tiling) -> Iterator[str]:
         if tiling.key != rule.key:
@@ -204,6 +211,11 @@ class SourceOperator(Operator[SourceForm]):
             raise ProblemError(f"the formulas must give {', '.join(_LAUNCH_FIELDS)} whole numbers of at least 0")
         data = struct.parse({name: names[name] if name in self.settings.tiling else fields[name] for name in fields})
         return replace(given, key=key, block_dim=block_dim, data=data, workspace_bytes=workspace_bytes)
+
+
+def _argument(operand: Operand) -> Argument:
+    data = b"".join(packed(value, operand.dtype) for value in operand.values or ())
+    return Argument(operand.dtype, operand.shape, data or None)
 
 
 def _no_batches(form: SourceForm, platform: Platform, knobs: Knobs) -> NoReturn:
