@@ -10,6 +10,8 @@ from ...tiling.source.text import closing, code_of
 
 ENTRY = "tiletune_entry"  # an entry's own name, such as `div`, may be taken in the C library
 _ENTRY = re.compile(r"__global__\b[^;{}#]*?\bvoid\s+(?:__\w+__\s+)*(?P<name>\w+)\s*\(")
+_QUALIFIER = re.compile(r"\b(?:const|__gm__|__restrict\w*)\b")
+_PARAMETER = re.compile(r"([^,]+?)\b(\w+)\s*(?:=[^,]*)?(?:,|$)")
 _TEMPLATE = re.compile(r"\btemplate\s*<[^;{}]*$")
 _SCOPE = re.compile(r'(?:\bnamespace\s*(?P<name>[\w:]*)|\bextern\s*"[^"]*")\s*$')
 _LAUNCH = re.compile(r"<<<.*?>>>", re.DOTALL)
@@ -17,12 +19,21 @@ _ON_DEVICE = re.compile(r"__(?:aicore|global|vector|simd\w*)__|\b(?:constexpr|co
 _FUNCTION = re.compile(r"\)\s*(?:const|noexcept|\s)*$")
 
 
+class Parameter(NamedTuple):
+    name: str
+    type: str  # as the source spells it, less its qualifiers
+
+    @property
+    def is_pointer(self) -> bool:
+        return self.type == "GM_ADDR" or "*" in self.type
+
+
 class Entry(NamedTuple):
     name: str
     file: str | None = None  # None if a macro makes the function
     scope: str = ""
     is_template: bool = True
-    parameters: tuple[str, ...] = ()
+    parameters: tuple[Parameter, ...] = ()
 
     def renamed(self, texts: Mapping[str, str]) -> dict[str, str]:
         """Every definition is renamed, since conditions may choose among several."""
@@ -49,7 +60,7 @@ def find_entry(texts: Mapping[str, str], wanted: str) -> Entry:
 
 def _entries(file: str, code: str) -> Iterator[Entry]:
     for found in _ENTRY.finditer(code):
-        parameters = code[found.end() : closing(code, found.end() - 1)]
+        parameters = _QUALIFIER.sub("", code[found.end() : closing(code, found.end() - 1)])
         line_start = code.rfind("\n", 0, found.start()) + 1
         if "\\" in code[line_start : code.find("\n", found.end())] or code[:line_start].endswith("\\\n"):
             continue  # within a macro
@@ -59,7 +70,7 @@ def _entries(file: str, code: str) -> Iterator[Entry]:
             file,
             "".join(f"::{name}" for name in scopes),
             bool(_TEMPLATE.search(code, max(0, found.start() - 2000), found.start())),
-            tuple(re.findall(r"(\w+)\s*(?:,|\)?$)", parameters)),
+            tuple(Parameter(name, " ".join(kind.split())) for kind, name in _PARAMETER.findall(parameters)),
         )
 
 

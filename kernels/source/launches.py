@@ -16,6 +16,7 @@ from .tensors import Region, Role, Tensors
 from .trace import Trace
 
 _MOST_BLOCKS = 65535
+_PATIENCE = 20  # times the limit on CPU time, for a busy machine
 _SPARE_BYTES = 4 * 2**30  # of memory, beyond the tensors
 _MOST_WORKSPACE_BYTES = 64 * 2**30  # as much as a chip has
 
@@ -43,6 +44,7 @@ class Launcher:
 
     def __init__(self, tensors: Tensors, platform: Platform) -> None:
         self._tensors, self._platform = tensors, platform
+        self._seconds = 20 + tensors.size_bytes // 2_000_000  # of CPU time, after which the runtime ends a launch
         self._children: dict[tuple[Path, int], Child] = {}
 
     def launch(self, program: Path, tiling: HostTiling, options: Options) -> Trace:
@@ -55,10 +57,8 @@ class Launcher:
             Region("the workspace", Role.WORKSPACE, size=tiling.workspace_bytes),
             Region("the tiling data", Role.CONSTANT, size=len(tiling.data), content=tiling.data),
         ]
-        # The runtime ends an endless loop long before this.
-        seconds = 60 + options.most_calls * 1e-6 + self._tensors.size_bytes * 1e-6
         try:
-            reply = self._child(program).ask(self._request(tiling, options, regions), seconds)
+            reply = self._child(program).ask(self._request(tiling, options, regions), _PATIENCE * self._seconds)
         except ChildFailed as error:
             return _failed(program, "crash", f"the kernel's process ended: {error}")
         return _read(reply, program, tiling.block_dim, regions)
@@ -78,7 +78,7 @@ class Launcher:
         parts = [
             _text(self._tensors.path.encode()),
             _numbers(options.mode, tiling.key, tiling.block_dim, self._platform.vector_cores, self._platform.ub_bytes),
-            _numbers(*options[1:]),
+            _numbers(self._seconds, *options[1:]),
             _text(tiling.data),
             _numbers(len(arguments), *(0 if number is None else number + 1 for number in arguments), len(regions)),
         ]
@@ -116,7 +116,7 @@ def _read(reply: bytes, program: Path, blocks: int, regions: Sequence[Region]) -
         calls=head["calls"],
         code_sites=head["sites"],
         scalar_reads=head["scalar_reads"],
-        address_hash=head["addresses"],
+        course=head["course"],
         blocks=blocks,
         regions=tuple(regions),
         work_names=tuple(head["work"]),

@@ -9,11 +9,11 @@ from typing import Any
 _Row = tuple[int, str | None]
 
 
-def place_of(program: Path, stack: Sequence[int]) -> str | None:
-    """The innermost `file:line` that is the user's. The stack starts with its innermost address."""
+def places_of(program: Path, stack: Sequence[int]) -> list[str]:
+    """Each `file:line` of the stack that is the user's. Both start with the innermost call."""
     addresses, places = _table(program) if stack else ([], [])
     rows = (bisect_right(addresses, address) - 1 for address in stack)
-    return next((places[row] for row in rows if row >= 0 and places[row]), None)
+    return list(dict.fromkeys(place for row in rows if row >= 0 and (place := places[row])))
 
 
 @lru_cache(maxsize=8)

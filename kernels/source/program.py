@@ -56,6 +56,7 @@ class Kernel:
     definition: Definition | None
     dtypes: Mapping[str, str]
     formats: Mapping[str, int] = field(default_factory=dict)  # the vendor's numbers, of operands that are not ND
+    entry_name: str | None = None  # where the file has several, or a template: `add_kernel<float>`
     _programs: dict[_Variant, Program] = field(default_factory=dict, init=False, repr=False)
 
     def program(self, key: int) -> Program:
@@ -71,7 +72,8 @@ class Kernel:
 
     @cached_property
     def entry(self) -> Entry:
-        return find_entry(self._texts, self.definition.kernel_name if self.definition else self.folder.type)
+        usual = self.definition.kernel_name if self.definition else self.folder.type
+        return find_entry(self._texts, self.entry_name.partition("<")[0].strip() if self.entry_name else usual)
 
     @cached_property
     def _texts(self) -> dict[str, str]:
@@ -100,7 +102,8 @@ class Kernel:
 
     def _compile(self, variant: _Variant, routines: Unit | None) -> Path:
         staged = self.folder.kernel.staged(next(iter(self._texts)), self.entry.renamed(self._texts))
-        arguments = ", ".join(map(_template_argument, variant.arguments))
+        given = (self.entry_name or "").partition("<")[2].rpartition(">")[0]
+        arguments = given or ", ".join(map(_template_argument, variant.arguments))
         lines = [
             *self._operand_macros(),
             *([] if variant.key is None else ["#undef TILING_KEY_VAR", f"#define TILING_KEY_VAR {variant.key}ULL"]),

@@ -97,7 +97,10 @@ class Runner:
         return 4_000_000 + 16 * elements
 
     def _launch(self, tiling: HostTiling, options: Options) -> Trace:
-        return self._launcher.launch(self.kernel.program(tiling.key).path, tiling, options)
+        trace = self._launcher.launch(self.kernel.program(tiling.key).path, tiling, options)
+        if trace.reported and (last := trace.reported[-1]).kind == "endless loop":
+            return replace(trace, reported=(*trace.reported[:-1], replace(last, texts=self.kernel.folder.kernel.texts)))
+        return trace
 
     def _hash(self, tiling: HostTiling, seed: int) -> tuple[bytes | None, int]:
         if (tiling, seed) not in self._hashed:
@@ -136,8 +139,4 @@ class Runner:
 
 
 def _alike(first: Trace, second: Trace) -> bool:
-    return (first.is_complete, first.address_hash, first.digest) == (
-        second.is_complete,
-        second.address_hash,
-        second.digest,
-    )
+    return (first.is_complete, first.course) == (second.is_complete, second.course)

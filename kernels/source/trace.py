@@ -36,7 +36,7 @@ class Trace:
     calls: int = 0
     code_sites: int = 0  # the distinct call stacks, each of which the device's compiler inlines
     scalar_reads: int = 0
-    address_hash: int = 0
+    course: int = 0  # a hash of the instructions and the addresses in global memory, but not of the waits
     blocks: int = 0
     regions: tuple[Region, ...] = field(default=(), repr=False)
     work_names: tuple[str, ...] = field(default=(), repr=False)

@@ -32,7 +32,7 @@ constexpr int32_t MAX_REPEAT_TIMES = 255;
 
 constexpr uint64_t FULL_MASK = ~0ULL;
 constexpr uint64_t MASK_PLACEHOLDER = 0;
-constexpr uint64_t MASK_PLACEHOLDER_LIST[2] = {};
+inline uint64_t MASK_PLACEHOLDER_LIST[2] = {};
 constexpr int32_t FULL_MASK_LEN = 128;
 constexpr int32_t HALF_MASK_LEN = 64;
 

@@ -3,27 +3,36 @@
 
 #include "api/mask.h"
 
+// Kernels pass these as pointers to functions, so both forms of a mask have their exact signatures.
+#define TILETUNE_MASKED_UNARY(MaskType, Name, OP)                                                        \
+    template <class T, bool IS_SET_MASK = true>                                                          \
+    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, MaskType mask, uint8_t repeats,      \
+              const UnaryRepeatParams& params) {                                                         \
+        tiletune::Compute(tiletune::Op::OP, params.Dst(dst.place.at), params.Src(src.place.at), nullptr, \
+                          tiletune::Mask(mask).Over(repeats, IS_SET_MASK));                              \
+    }
+
 #define TILETUNE_UNARY(Name, OP)                                                                                \
-    template <class T, bool IS_SET_MASK = true>                                                                 \
-    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, tiletune::Mask mask, uint8_t repeats,       \
-              const UnaryRepeatParams& params) {                                                                \
-        tiletune::Compute(tiletune::Op::OP, params.Dst(dst.place.at), params.Src(src.place.at), nullptr,        \
-                          mask.Over(repeats, IS_SET_MASK));                                                     \
-    }                                                                                                           \
+    TILETUNE_MASKED_UNARY(uint64_t, Name, OP)                                                                   \
+    TILETUNE_MASKED_UNARY(uint64_t*, Name, OP)                                                                  \
     template <class T>                                                                                          \
     void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const int32_t& count) {                     \
         tiletune::Compute(tiletune::Op::OP, {dst.place.at}, {src.place.at}, nullptr, tiletune::Counted(count)); \
     }
 
 // `...` are the template's type parameters, of which `Source` is the sources' type.
+#define TILETUNE_MASKED_BINARY(MaskType, Name, OP, Source, ...)                                            \
+    template <__VA_ARGS__, bool IS_SET_MASK = true>                                                        \
+    void Name(const LocalTensor<T>& dst, const LocalTensor<Source>& src0, const LocalTensor<Source>& src1, \
+              MaskType mask, uint8_t repeats, const BinaryRepeatParams& params) {                          \
+        const tiletune::Operand second = params.Src1(src1.place.at);                                       \
+        tiletune::Compute(tiletune::Op::OP, params.Dst(dst.place.at), params.Src0(src0.place.at), &second, \
+                          tiletune::Mask(mask).Over(repeats, IS_SET_MASK));                                \
+    }
+
 #define TILETUNE_BINARY(Name, OP, Source, ...)                                                                   \
-    template <__VA_ARGS__, bool IS_SET_MASK = true>                                                              \
-    void Name(const LocalTensor<T>& dst, const LocalTensor<Source>& src0, const LocalTensor<Source>& src1,       \
-              tiletune::Mask mask, uint8_t repeats, const BinaryRepeatParams& params) {                          \
-        const tiletune::Operand second = params.Src1(src1.place.at);                                             \
-        tiletune::Compute(tiletune::Op::OP, params.Dst(dst.place.at), params.Src0(src0.place.at), &second,       \
-                          mask.Over(repeats, IS_SET_MASK));                                                      \
-    }                                                                                                            \
+    TILETUNE_MASKED_BINARY(uint64_t, Name, OP, Source, __VA_ARGS__)                                              \
+    TILETUNE_MASKED_BINARY(uint64_t*, Name, OP, Source, __VA_ARGS__)                                             \
     template <__VA_ARGS__>                                                                                       \
     void Name(const LocalTensor<T>& dst, const LocalTensor<Source>& src0, const LocalTensor<Source>& src1,       \
               const int32_t& count) {                                                                            \
@@ -31,14 +40,18 @@
         tiletune::Compute(tiletune::Op::OP, {dst.place.at}, {src0.place.at}, &second, tiletune::Counted(count)); \
     }
 
-#define TILETUNE_WITH_SCALAR(Name, OP, Source, ...)                                                            \
+#define TILETUNE_MASKED_WITH_SCALAR(MaskType, Name, OP, Source, ...)                                           \
     template <__VA_ARGS__, bool IS_SET_MASK = true>                                                            \
     void Name(const LocalTensor<T>& dst, const LocalTensor<Source>& src, const tiletune::Same<Source>& scalar, \
-              tiletune::Mask mask, uint8_t repeats, const UnaryRepeatParams& params) {                         \
+              MaskType mask, uint8_t repeats, const UnaryRepeatParams& params) {                               \
         const tiletune::Operand second = tiletune::Scalar(scalar);                                             \
         tiletune::Compute(tiletune::Op::OP, params.Dst(dst.place.at), params.Src(src.place.at), &second,       \
-                          mask.Over(repeats, IS_SET_MASK));                                                    \
-    }                                                                                                          \
+                          tiletune::Mask(mask).Over(repeats, IS_SET_MASK));                                    \
+    }
+
+#define TILETUNE_WITH_SCALAR(Name, OP, Source, ...)                                                            \
+    TILETUNE_MASKED_WITH_SCALAR(uint64_t, Name, OP, Source, __VA_ARGS__)                                       \
+    TILETUNE_MASKED_WITH_SCALAR(uint64_t*, Name, OP, Source, __VA_ARGS__)                                      \
     template <__VA_ARGS__, bool IS_SET_MASK = true>                                                            \
     void Name(const LocalTensor<T>& dst, const LocalTensor<Source>& src, const tiletune::Same<Source>& scalar, \
               const int32_t& count) {                                                                          \
@@ -134,6 +147,9 @@ inline void SetDeqScale(half scale) { tiletune::SetDequantScale(scale); }
 
 }  // namespace AscendC
 
+#undef TILETUNE_MASKED_UNARY
 #undef TILETUNE_UNARY
+#undef TILETUNE_MASKED_BINARY
 #undef TILETUNE_BINARY
+#undef TILETUNE_MASKED_WITH_SCALAR
 #undef TILETUNE_WITH_SCALAR

@@ -50,8 +50,7 @@ T TilingAt(const void* bytes) {
 #define REGISTER_NONE_TILING
 #define GET_TILING_DATA_WITH_STRUCT(Struct, name, bytes) Struct name = tiletune::TilingAt<Struct>(bytes);
 #define GET_TILING_DATA(name, bytes) GET_TILING_DATA_WITH_STRUCT(TiletuneTiling, name, bytes)
-#define GET_TILING_DATA_PTR_WITH_STRUCT(Struct, name, bytes) \
-    const Struct* name = reinterpret_cast<const Struct*>(bytes);
+#define GET_TILING_DATA_PTR_WITH_STRUCT(Struct, name, bytes) Struct* name = reinterpret_cast<Struct*>(bytes);
 #define GET_TILING_DATA_MEMBER(Struct, member, name, bytes) auto name = tiletune::TilingAt<Struct>(bytes).member;
 #define __tiling_data_ptr__
 

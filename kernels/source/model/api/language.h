@@ -49,6 +49,7 @@
 #define ASCENDC_DEBUG_ASSERT(...)
 #define KERNEL_LOG(...)
 #define DEBUG_CODE(...)
+#define PRELOAD(...)
 #define TRACE_START(...)
 #define TRACE_STOP(...)
 
@@ -89,6 +90,7 @@
 #define FORMAT_NDHWC 27
 #define FORMAT_FRACTAL_NZ 29
 #define FORMAT_NCDHW 30
+#define FORMAT_NDC1HWC0 32
 
 using float32_t = float;
 using float16_t = half;

@@ -70,6 +70,8 @@ private:
 
 namespace AscendC {
 
+using TBufHandle = int32_t;
+
 struct TQueConfig {
     bool nd2nz = false;
     bool nz2nd = false;
@@ -115,6 +117,9 @@ public:
     LocalTensor<T> DeQue() {
         return {tiletune::Dequeue(number, 0), POSITION};
     }
+
+    TBufHandle DeQue() { return tiletune::Dequeue(number, 0).handle; }
+    void FreeBuffer(TBufHandle handle) { tiletune::Free(number, handle); }
 
     template <TPosition USER_FROM, TPosition USER_TO, class T>
     LocalTensor<T> DeQue() {

@@ -32,21 +32,6 @@ To Cast(From value) {
     return ScalarCast<From, To, MODE>(value);
 }
 
-template <class T>
-uint64_t GetScalarBitcodeValue(T value) {
-    uint64_t bits = 0;
-    __builtin_memcpy(&bits, &value, sizeof(T));
-    return bits;
-}
-
-template <class From, class To>
-To GetScalarBitcodeValue(From value) {
-    const uint64_t bits = GetScalarBitcodeValue(value);
-    To result;
-    __builtin_memcpy(&result, &bits, sizeof(To));
-    return result;
-}
-
 template <int BIT>
 int64_t GetBitCount(uint64_t value) {
     return __builtin_popcountll(BIT == 1 ? value : ~value);

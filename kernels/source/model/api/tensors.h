@@ -84,6 +84,12 @@ public:
         place.position = position;
     }
 
+    template <class Pending>
+        requires requires(const Pending& pending, const LocalTensor& dst) { pending.RunInto(dst); }
+    void operator=(const Pending& pending) const {
+        pending.RunInto(*this);
+    }
+
     LocalTensor operator[](uint32_t offset) const {
         LocalTensor moved = *this;
         const auto bytes = static_cast<uint32_t>(offset * tiletune::BITS<T> / 8);

@@ -7,5 +7,6 @@
 #include "library/norms.h"
 #include "library/quantization.h"
 #include "library/reductions.h"
+#include "library/selection.h"
 #include "library/softmax.h"
 #include "library/top_k.h"

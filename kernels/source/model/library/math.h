@@ -113,6 +113,21 @@ TILETUNE_CLAMP(ClampMax, Mins)
 TILETUNE_CLAMP(ClampMin, Maxs)
 
 template <class T>
+uint64_t GetScalarBitcodeValue(T value) {
+    uint64_t bits = 0;
+    __builtin_memcpy(&bits, &value, sizeof(T));
+    return bits;
+}
+
+template <class From, class To>
+To GetScalarBitcodeValue(From value) {
+    const uint64_t bits = GetScalarBitcodeValue(value);
+    To result;
+    __builtin_memcpy(&result, &bits, sizeof(To));
+    return result;
+}
+
+template <class T>
 void Arange(const LocalTensor<T>& dst, tiletune::Same<T> first, tiletune::Same<T> step, int32_t count) {
     tiletune::Sequence({dst.place.at}, first, step, tiletune::Counted(count));
 }

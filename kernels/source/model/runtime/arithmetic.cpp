@@ -54,7 +54,8 @@ float Routine(Op op, float a, float b) {
     // clang-format on
 }
 
-void OnFloats(Op op, float* __restrict out, const float* a, const float* b, const float* old, uint32_t count) {
+TILETUNE_WIDE void OnFloats(Op op, float* __restrict out, const float* a, const float* b, const float* old,
+                            uint32_t count) {
 #define TILETUNE_EACH(expression)          \
     for (uint32_t i = 0; i < count; ++i) { \
         out[i] = (expression);             \
@@ -132,9 +133,8 @@ void FloatChunk(Op op, Target target, Source a, Source b, uint32_t count) {
     const float* old = ReadsTarget(op) ? AsFloats({target.data, target.type}, count, buffers[2]) : zeros;
     float* out = buffers[3];
     OnFloats(op, out, first, second, old, count);
-    for (uint32_t at = 0; IsHashing() && at < count; ++at) {
-        out[at] =
-            HashOperation(op, first[at], second[at], old[at], out[at], IsFloat(target.type) ? target.type : a.type);
+    if (IsHashing()) {
+        HashResults(op, first, second, old, out, count, IsFloat(target.type) ? target.type : a.type);
     }
     if (IsFloat(target.type)) {
         PutFloats(target, out, count);
@@ -177,9 +177,10 @@ void Calculate(Op op, Target target, Source a, Source b, uint64_t count) {
 }
 
 float Combine(Op op, float a, float b, Type type) {
-    const float exact = op == Op::ADD ? a + b : op == Op::MAX ? Larger(a, b) : Smaller(a, b);
+    float exact = op == Op::ADD ? a + b : op == Op::MAX ? Larger(a, b) : Smaller(a, b);
     if (IsHashing()) {
-        return HashOperation(op, a, b, 0, exact, type);
+        const float absent = 0;
+        HashResults(op, &a, &b, &absent, &exact, 1, type);
     }
     return type == Type::F32 ? exact : Rounded(exact, type);
 }

@@ -3,6 +3,13 @@
 
 #include "runtime/launch.h"
 
+// A hot loop is also compiled for AVX2, which g++ picks when the program starts.
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
+#define TILETUNE_WIDE [[gnu::target_clones("avx2", "default")]]
+#else
+#define TILETUNE_WIDE
+#endif
+
 namespace tiletune {
 
 struct Target {

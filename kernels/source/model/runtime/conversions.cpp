@@ -139,7 +139,7 @@ void CastIntegers(Target target, int64_t* values, Rounding rounding, float scale
 
 float Rounded(float value, Type type) { return Decode(Encode(value, type), type); }
 
-const float* AsFloats(Source source, uint32_t count, float* __restrict buffer) {
+TILETUNE_WIDE const float* AsFloats(Source source, uint32_t count, float* __restrict buffer) {
     if (source.type == Type::F32) {
         return static_cast<const float*>(source.data);
     }
@@ -155,7 +155,7 @@ const float* AsFloats(Source source, uint32_t count, float* __restrict buffer) {
     return buffer;
 }
 
-void PutFloats(Target target, const float* values, uint32_t count) {
+TILETUNE_WIDE void PutFloats(Target target, const float* values, uint32_t count) {
     if (target.type == Type::F32) {
         memmove(target.data, values, count * sizeof(float));
         return;

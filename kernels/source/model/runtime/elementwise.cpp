@@ -33,6 +33,26 @@ Work WorkOf(Op op, const Operand& target, const Operand* b, uint32_t repeats) {
     // clang-format on
 }
 
+bool IsOnDevice(Type to, Type from, Rounding rounding) {
+    const auto isAmong = [&](std::initializer_list<Type> types) { return std::ranges::count(types, to) > 0; };
+    const bool isPlain = rounding == Rounding::CAST_NONE;
+    const bool isNamed = !isPlain && rounding != Rounding::CAST_ODD;
+    // clang-format off
+    switch (from) {
+        case Type::F32: return to == Type::F16 || (isNamed && isAmong({Type::F32, Type::BF16, Type::I16, Type::I32, Type::I64}));
+        case Type::F16: return (isPlain && isAmong({Type::F32, Type::I4, Type::I8, Type::U8})) ||
+                               (isNamed && isAmong({Type::I4, Type::I8, Type::U8, Type::I16, Type::I32}));
+        case Type::BF16: return (isPlain && to == Type::F32) || (isNamed && to == Type::I32);
+        case Type::I4: case Type::I8: case Type::U8: return isPlain && to == Type::F16;
+        case Type::I16: return (isPlain && IsFloat(to) && to != Type::BF16) || (isNamed && to == Type::F16);
+        case Type::I32: return to == Type::F16 || (isPlain && isAmong({Type::F32, Type::I16, Type::I64})) ||
+                               (isNamed && to == Type::F32);
+        case Type::I64: return (isPlain && to == Type::I32) || (isNamed && to == Type::F32);
+        default: return false;
+    }
+    // clang-format on
+}
+
 // Whether a later repeat could read what an earlier one wrote.
 bool Feeds(const Operand& target, const Operand& source, uint64_t count) {
     const uint64_t to = target.at.address;
@@ -110,6 +130,10 @@ void Convert(const Operand& target, const Operand& source, Rounding rounding, co
     const Type from = source.at.type;
     const Plan plan(lanes, std::max(BitsOf(to), BitsOf(from)));
     const float scale = from == Type::I32 && to == Type::F16 ? core->dequantScale : 1;
+    if (!IsOnDevice(to, from, rounding) && !target.at.isPrivate) {
+        Report(Severity::WARNING, "no such cast", currentSite, 0,
+               "the 910B has no instruction for these types with this RoundMode, and may leave the target as it was");
+    }
     Issue(VECTOR, Work::cast, plan.Repeats());
     Run(plan, plan.Placed(target), plan.Placed(source), nullptr, false,
         [&](void* out, const void* in, const void* /*absent*/, uint64_t count) {

@@ -11,13 +11,14 @@ namespace {
 constexpr uint64_t SPACING = 1ULL << 36;  // between tensors, so that even a wild address tells whose it is
 constexpr uint64_t SLACK = 1 << 16;       // mapped after a constant, which may be shorter than its struct
 constexpr int64_t NEARBY = 1 << 20;       // a launch that strays further from a tensor is ended
-constexpr int64_t CACHE_LINE_BYTES = 64;  // of the scalar unit
 constexpr uint8_t POISON = 0xFD;
 
 struct History {
     Intervals writes;
-    Intervals reads;  // the first of each phase
+    Intervals plainWrites;  // that an atomic store has replaced in `writes`
+    Intervals reads;        // the first of each phase
     std::map<int64_t, Use> scalarLines;
+    std::vector<std::pair<int64_t, int64_t>> loaded;  // of an input
 };
 
 std::vector<History> histories;
@@ -57,6 +58,27 @@ void NoteRead(Pipe pipe, History& history, int64_t start, int64_t end) {
     });
     for (const auto& [from, to] : unread) {
         history.reads.Set(from, UseUpTo(to, pipe, false), true);
+    }
+}
+
+void NoteLoaded(History& history, int64_t start, int64_t end) {
+    auto& loaded = history.loaded;
+    if (!loaded.empty() && start <= loaded.back().second && end >= loaded.back().first) {
+        loaded.back() = {std::min(start, loaded.back().first), std::max(end, loaded.back().second)};
+    } else {
+        loaded.emplace_back(start, end);
+    }
+}
+
+// Right kernels skip parts of an input too, but a tiling that drops a part of a long sum shows in no other way.
+void CheckLoaded(const Region& region, History& history) {
+    std::ranges::sort(history.loaded);
+    int64_t reached = 0;
+    for (const auto& [start, end] : history.loaded) {
+        reached = start <= reached ? std::max(reached, end) : reached;
+    }
+    if (reached < static_cast<int64_t>(region.bytes)) {
+        Report(Severity::WARNING, "input unread", 0, 0, "input %s is left partly unread", region.name.c_str());
     }
 }
 
@@ -160,7 +182,7 @@ int16_t TensorAt(const void* address, uint64_t bytes, bool writes) {
     const Region& region = request.regions[nearest->second];
     const int64_t start = OffsetIn(region, address);
     const auto size = static_cast<int64_t>(region.bytes);
-    addressHash = (addressHash ^ addressHash >> 29 ^ start) * 0x9E3779B97F4A7C15ULL;
+    courseHash = Chained(Chained(courseHash, start), bytes);
     if (start < -NEARBY || start > size + static_cast<int64_t>(SPACING / 2)) {
         Fail("out of bounds", currentSite, 0, "block %u %s at an address of no tensor, or of an absent one",
              currentBlock, verb);
@@ -192,7 +214,13 @@ void ReadRun(Pipe pipe, int16_t tensor, const void* address, uint64_t bytes, uin
         Report(Severity::SUSPECT, "out of bounds", currentSite, 0, "block %u loads from beyond the ends of %s",
                currentBlock, region.name.c_str());
     }
-    if (buffer == nullptr || start >= end) {
+    if (start >= end) {
+        return;
+    }
+    if (region.role == Role::INPUT) {
+        NoteLoaded(histories[tensor], start, end);
+    }
+    if (buffer == nullptr) {
         return;
     }
     memcpy(buffer + (start - origin), region.start + start, end - start);
@@ -227,6 +255,11 @@ void WriteRun(Pipe pipe, int16_t tensor, void* address, uint64_t bytes, const ui
         if (earlier != nullptr) {
             const bool differs = HasData() && memcmp(region.start + from, buffer + (from - origin), to - from) != 0;
             CheckOverwrite(pipe, region, *earlier, isAtomic, differs);
+            if (isAtomic && !earlier->isAtomic) {
+                Use hidden = *earlier;
+                hidden.end = to;
+                history.plainWrites.Set(from, hidden, false);
+            }
             for (int64_t at = from; differs && IsConcurrent(*earlier) && GarbageHere() != 0 && at < to; ++at) {
                 if (!isAtomic && region.start[at] != buffer[at - origin]) {
                     contested.push_back(at);
@@ -236,6 +269,11 @@ void WriteRun(Pipe pipe, int16_t tensor, void* address, uint64_t bytes, const ui
             memset(region.start + from, GarbageHere(), to - from);
             Report(Severity::SUSPECT, "never written", currentSite, 0,
                    "stores atomically into bytes of %s that were never set", region.name.c_str());
+        }
+    });
+    history.plainWrites.Each(start, isAtomic ? end : start, [&](int64_t, int64_t, const Use* earlier) {
+        if (earlier != nullptr && IsConcurrent(*earlier)) {
+            CheckOverwrite(pipe, region, *earlier, true, true);
         }
     });
     history.reads.Each(start, end, [&](int64_t, int64_t, const Use* read) {
@@ -262,13 +300,16 @@ void WriteRun(Pipe pipe, int16_t tensor, void* address, uint64_t bytes, const ui
     }
 }
 
-void CheckOutputs() {
+void CheckTensors() {
     bool isAnyWritten = false;
     for (size_t number = 0; number < histories.size(); ++number) {
         isAnyWritten |= request.regions[number].role != Role::WORKSPACE && !histories[number].writes.IsEmpty();
     }
     for (size_t number = 0; number < histories.size(); ++number) {
         const Region& region = request.regions[number];
+        if (region.role == Role::INPUT) {
+            CheckLoaded(region, histories[number]);
+        }
         if (region.role != Role::OUTPUT) {
             continue;
         }
@@ -284,10 +325,12 @@ void CheckOutputs() {
                 neighbour = write->site;
             }
         });
-        if (missing > 0 && writes.IsEmpty()) {
+        if (missing > 0 && writes.IsEmpty() && isAnyWritten) {
             // Operators declare outputs that they fill only under some attribute.
-            Report(isAnyWritten ? Severity::WARNING : Severity::ERROR, "output unused", 0, 0,
-                   "nothing writes %s under tiling key %lu", region.name.c_str(), request.key);
+            Report(Severity::WARNING, "output unused", 0, 0, "nothing writes %s", region.name.c_str());
+        } else if (missing > 0 && writes.IsEmpty()) {
+            Report(Severity::ERROR, "output unwritten", 0, 0, "nothing writes %s under tiling key %lu",
+                   region.name.c_str(), request.key);
         } else if (missing > 0) {
             Report(Severity::ERROR, "output unwritten", neighbour, 0,
                    "%lu of the %lu elements of %s are never written, from element %lu on",

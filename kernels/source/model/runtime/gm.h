@@ -5,8 +5,10 @@
 
 namespace tiletune {
 
+constexpr int64_t CACHE_LINE_BYTES = 64;  // of the scalar unit
+
 void MapRegions(int file);
-void CheckOutputs();
+void CheckTensors();
 
 // The tensor that `bytes` from `address` belong to, or run out of. The launch ends if there is none nearby.
 int16_t TensorAt(const void* address, uint64_t bytes, bool writes);

@@ -12,78 +12,110 @@ constexpr uint32_t WIDEST_CODE = 25;          // four exponents, and float32's m
 
 uint32_t CodeBits(Type type) { return type == Type::F32 ? WIDEST_CODE : type == Type::F16 ? 12 : 9; }
 
-bool IsHash(float value) { return __builtin_bit_cast(uint32_t, value) - LOWEST_HASH < 1U << WIDEST_CODE; }
+// What follows has no branches, so that the loop over a chunk is vectorised.
+inline bool IsHash(float value) { return __builtin_bit_cast(uint32_t, value) - LOWEST_HASH < 1U << WIDEST_CODE; }
 
-bool IsWhole(float value) {
-    return !(std::fabs(value) < 0x1p23F) || static_cast<float>(static_cast<int>(value)) == value;
+inline bool IsWhole(float value) {
+    const float magnitude = std::fabs(value);
+    return !(magnitude < 0x1p23F) | ((magnitude + 0x1p23F) - 0x1p23F == magnitude);
 }
 
-uint32_t Scramble(uint64_t value) {
-    value = (value + request.seed * 0x9E3779B97F4A7C15ULL) * 0xBF58476D1CE4E5B9ULL;
-    return (value ^ value >> 31) * 0x94D049BB133111EBULL >> 32;
-}
+class Hasher {
+public:
+    explicit Hasher(Type type) : width_(CodeBits(type)), seed_(request.seed) {}
 
-uint32_t Permute(uint32_t code, uint32_t salt, uint32_t width) {
-    const uint32_t mask = (1U << width) - 1;
-    code = (code + (salt + 64 * request.seed) * 0x61C88647U) * 0x2C1B3C6DU & mask;
-    code = (code ^ code >> width / 2) * 0x297A2D39U & mask;
-    return code ^ code >> (width + 1) / 2;
-}
+    [[nodiscard]] uint32_t Scramble(float value) const {
+        const uint32_t mixed = (__builtin_bit_cast(uint32_t, value) + seed_ * 0x9E3779B9U) * 0x85EBCA6BU;
+        const uint32_t again = (mixed ^ mixed >> 15) * 0xC2B2AE35U;
+        return again ^ again >> 16;
+    }
 
-uint32_t CodeOf(float value, uint32_t width) {
-    const auto bits = __builtin_bit_cast(uint32_t, value);
-    const uint32_t spare = WIDEST_CODE - width;
-    return IsHash(value) && bits % (1U << spare) == 0 ? (bits - LOWEST_HASH) >> spare : Scramble(bits);
-}
+    [[nodiscard]] uint32_t CodeOf(float value) const {
+        const auto bits = __builtin_bit_cast(uint32_t, value);
+        const uint32_t spare = WIDEST_CODE - width_;
+        const bool isCode = IsHash(value) & ((bits & ((1U << spare) - 1)) == 0);
+        const uint32_t scrambled = Scramble(value);
+        return isCode ? (bits - LOWEST_HASH) >> spare : scrambled;
+    }
 
-float FromCode(uint32_t code, uint32_t width) {
-    return __builtin_bit_cast(float, LOWEST_HASH + ((code & ((1U << width) - 1)) << (WIDEST_CODE - width)));
-}
+    [[nodiscard]] uint32_t Permute(uint32_t code, uint32_t salt) const {
+        code = (code + (salt + 64 * seed_) * 0x61C88647U) * 0x2C1B3C6DU & Mask();
+        code = (code ^ code >> width_ / 2) * 0x297A2D39U & Mask();
+        return code ^ code >> (width_ + 1) / 2;
+    }
+
+    [[nodiscard]] float FromCode(uint32_t code) const {
+        return __builtin_bit_cast(float, LOWEST_HASH + ((code & Mask()) << (WIDEST_CODE - width_)));
+    }
+
+    // Beyond this, a sum of whole numbers may have been rounded.
+    [[nodiscard]] float MostExact() const { return static_cast<float>(1U << (width_ - 1)); }
+
+private:
+    [[nodiscard]] uint32_t Mask() const { return (1U << width_) - 1; }
+
+    uint32_t width_;
+    uint32_t seed_;
+};
 
 // The larger of two hashes would hide the other, so they are added, which also allows any order. A bound or a
 // starting value is passed over.
-float HashExtreme(Op op, float a, float b, float exact, uint32_t width) {
-    if (IsHash(a) && IsHash(b)) {
-        return FromCode(CodeOf(a, width) + CodeOf(b, width) + (op == Op::MIN ? 1 : 0), width);
+void HashExtremes(Op op, const float* a, const float* b, float* results, uint32_t count, Hasher hasher) {
+    for (uint32_t i = 0; i < count; ++i) {
+        if (IsHash(a[i]) && IsHash(b[i])) {
+            results[i] = hasher.FromCode(hasher.CodeOf(a[i]) + hasher.CodeOf(b[i]) + (op == Op::MIN ? 1 : 0));
+        } else if (IsHash(a[i]) || IsHash(b[i])) {
+            results[i] = IsHash(a[i]) ? a[i] : b[i];
+        }
     }
-    return IsHash(a) ? a : IsHash(b) ? b : exact;
 }
 
 }  // namespace
 
-float HashOperation(Op op, float a, float b, float c, float exact, Type type) {
-    const uint32_t width = CodeBits(type);
+TILETUNE_WIDE void HashResults(Op op, const float* a, const float* b, const float* c, float* __restrict results,
+                               uint32_t count, Type type) {
+    const Hasher hasher(type);
     if (op == Op::MAX || op == Op::MIN) {
-        return HashExtreme(op, a, b, exact, width);
+        HashExtremes(op, a, b, results, count, hasher);
+        return;
     }
-    const bool isIdentity = (op == Op::ADD && (a == 0 || b == 0)) || (op == Op::SUB && b == 0) ||
-                            (op == Op::MUL && (a == 1 || b == 1)) || (op == Op::DIV && b == 1) || op == Op::ABS;
-    // Beyond this, a sum of whole numbers may have been rounded.
-    const bool isSmall = std::fabs(exact) < static_cast<float>(1U << (width - 1)) || std::isinf(exact);
-    if (isIdentity || (IsWhole(a) && IsWhole(b) && IsWhole(c) && IsWhole(exact) && isSmall)) {
-        return exact;
+    if (op == Op::ABS) {
+        return;
     }
     const bool commutes = op == Op::ADD || op == Op::MUL || op == Op::ADD_RELU || op == Op::MUL_ADD_DST;
-    const uint32_t sum = Permute(CodeOf(a, width), 0, width) + Permute(CodeOf(b, width), commutes ? 0 : 1, width) +
-                         Permute(CodeOf(c, width), 2, width);
-    return FromCode(Permute(sum, 3 + static_cast<uint32_t>(op), width), width);
+    const uint32_t secondSalt = commutes ? 0 : 1;
+    // The operand that leaves the other as it is. NaN equals nothing.
+    const float rightIdentity = op == Op::ADD || op == Op::SUB ? 0 : op == Op::MUL || op == Op::DIV ? 1 : NAN;
+    const float leftIdentity = commutes ? rightIdentity : NAN;
+    for (uint32_t i = 0; i < count; ++i) {
+        const float exact = results[i];
+        const bool isSmall = (std::fabs(exact) < hasher.MostExact()) | (std::fabs(exact) == INFINITY);
+        const bool isKept = (a[i] == leftIdentity) | (b[i] == rightIdentity) |
+                            (IsWhole(a[i]) & IsWhole(b[i]) & IsWhole(c[i]) & IsWhole(exact) & isSmall);
+        const uint32_t sum = hasher.Permute(hasher.CodeOf(a[i]), 0) + hasher.Permute(hasher.CodeOf(b[i]), secondSalt) +
+                             hasher.Permute(hasher.CodeOf(c[i]), 2);
+        const float hash = hasher.FromCode(hasher.Permute(sum, 3 + static_cast<uint32_t>(op)));
+        results[i] = isKept ? exact : hash;
+    }
 }
 
 float HashNarrowing(float value, Type type) {
     const bool isKept = Rounded(value, type) == value || std::isnan(value);
-    return isKept ? value : FromCode(Scramble(__builtin_bit_cast(uint32_t, value)), CodeBits(type));
+    const Hasher hasher(type);
+    return isKept ? value : hasher.FromCode(hasher.Scramble(value));
 }
 
 // Small enough to pass the clamps of an int8 on even seeds, and those of an int4 on odd ones.
 float HashToInteger(float value) {
     const uint32_t mask = request.seed % 2 == 0 ? 127 : 7;
-    return IsWhole(value) ? value : static_cast<float>(Scramble(__builtin_bit_cast(uint32_t, value)) & mask);
+    return IsWhole(value) ? value : static_cast<float>(Hasher(Type::F32).Scramble(value) & mask);
 }
 
 // Hashes are all positive, so a true comparison would never take the branch for negative values.
 bool HashComparison(float a, float b, bool exact) {
-    const uint64_t both = uint64_t{__builtin_bit_cast(uint32_t, a)} << 32 | __builtin_bit_cast(uint32_t, b);
-    return (IsWhole(a) && IsWhole(b)) || a == b ? exact : (Scramble(both) & 1) != 0;
+    const Hasher hasher(Type::F32);
+    const uint32_t both = hasher.Permute(hasher.Scramble(a), 0) + hasher.Permute(hasher.Scramble(b), 1);
+    return (IsWhole(a) && IsWhole(b)) || a == b ? exact : (both >> 8 & 1) != 0;
 }
 
 }  // namespace tiletune

@@ -14,8 +14,8 @@ namespace tiletune {
 
 inline bool IsHashing() { return request.mode == Mode::HASH; }
 
-// `exact` is the true result, before it is rounded to `type`. An operand that is absent is 0.
-float HashOperation(Op op, float a, float b, float c, float exact, Type type);
+// `results` hold the true ones, not yet rounded to `type`. An operand that is absent is zeros.
+void HashResults(Op op, const float* a, const float* b, const float* c, float* results, uint32_t count, Type type);
 float HashNarrowing(float value, Type type);
 float HashToInteger(float value);
 bool HashComparison(float a, float b, bool exact);

@@ -16,11 +16,15 @@ using Clock = std::array<int32_t, PIPES>;
 using Site = uint32_t;  // stands for a call stack; 0 for none
 
 // The simulator's timing constants, by name. A transfer has none.
-#define TILETUNE_WORK(X)                                                                                             \
-    X(transfer)                                                                                                      \
-    X(copy) X(scalar) X(add) X(mul) X(integer) X(compare) X(cast) X(exp) X(div) X(gather_mask) X(broadcast) X(power) \
-        X(sigmoid) X(gelu) X(cos) X(reduce) X(block_reduce) X(dependent_add) X(brcb) X(gather) X(sort) X(transpose)  \
-            X(scalar_read) X(scalar_write) X(scalar_miss) X(queue_call) X(sync_all)
+#define TILETUNE_WORK(X)                                                                                       \
+    X(transfer)                                                                                                \
+    X(copy)                                                                                                    \
+    X(scalar)                                                                                                  \
+    X(add)                                                                                                     \
+    X(mul)                                                                                                     \
+    X(integer) X(compare) X(cast) X(exp) X(div) X(gather_mask) X(broadcast) X(power) X(sigmoid) X(gelu) X(cos) \
+        X(reduce) X(block_reduce) X(dependent_add) X(brcb) X(gather) X(sort) X(transpose) X(scalar_read)       \
+            X(scalar_write) X(scalar_miss) X(queue_call) X(sync_all)
 #define TILETUNE_ENUMERATOR(name) name,
 enum class Work : uint8_t { TILETUNE_WORK(TILETUNE_ENUMERATOR) };
 
@@ -65,6 +69,7 @@ struct Request {
     uint64_t cores;
     uint64_t ubBytes;
     uint64_t mostCalls;
+    uint64_t mostSeconds;  // of CPU time
     uint64_t seed;
     bool reversed;      // the order of the blocks
     uint8_t garbage;    // what is read where nothing was written
@@ -87,7 +92,9 @@ inline uint32_t currentPhase = 0;
 inline Site currentSite = 0;
 inline uint64_t callCount = 0;
 inline uint64_t scalarReadCount = 0;
-inline uint64_t addressHash = 0;  // of every address in global memory that was used, in order
+inline uint64_t courseHash = 0;  // of each instruction's length, and each address in global memory, in order
+
+inline uint64_t Chained(uint64_t hash, uint64_t value) { return (hash ^ hash >> 29 ^ value) * 0x9E3779B97F4A7C15ULL; }
 
 inline bool HasData() { return request.mode >= Mode::DATA; }
 

@@ -42,6 +42,7 @@ void Drain(Pipe pipe) { Await(SCALAR, Completion(pipe)); }
 
 Event& Issue(Pipe pipe, Work work, uint64_t units) {
     Await(pipe, core->clocks[SCALAR]);
+    courseHash = Chained(courseHash, units << 8 | static_cast<uint8_t>(work));
     Clock awaits = core->clocks[pipe];
     for (int32_t& event : awaits) {
         event = event < core->firstEvent ? 0 : event;
@@ -57,8 +58,8 @@ Event& Issue(Pipe pipe, Work work, uint64_t units) {
         core->clocks[SCALAR][SCALAR] = number;
     }
     if (events.size() >= MOST_EVENTS) {
-        Fail("endless loop", currentSite, 0, "block %u is still in this loop after %zu instructions in all",
-             currentBlock, MOST_EVENTS);
+        Fail("endless loop", currentSite, 0, "block %u is still running after %zu instructions in all", currentBlock,
+             MOST_EVENTS);
     }
     core->latest[pipe] = number;
     return events.emplace_back(

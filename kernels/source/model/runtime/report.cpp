@@ -62,7 +62,7 @@ std::string StackText(Site site) {
 
 void Record(Severity severity, const char* kind, Site site, Site other, const char* format, va_list arguments) {
     const bool isFull = severity != Severity::ERROR && reported.size() >= MOST_FINDINGS;
-    if (isFull || !reported.emplace(kind, severity, site, other).second) {
+    if (site != 0 && (isFull || !reported.emplace(kind, severity, site, other).second)) {
         return;
     }
     char message[512];
@@ -103,7 +103,7 @@ Site SiteOfStack(uintptr_t pc, uintptr_t frame) {
     }
     uint64_t hash = 1;
     for (size_t at = 0; at < count; ++at) {
-        hash = (hash ^ hash >> 29 ^ addresses[at]) * 0x9E3779B97F4A7C15ULL;
+        hash = Chained(hash, addresses[at]);
     }
     const auto [known, isNew] = siteOfHash.try_emplace(hash, stacks.size());
     if (isNew) {
@@ -152,8 +152,8 @@ void Finish(bool complete) {
     const char* workNames = TILETUNE_WORK(TILETUNE_NAME);
     const std::string head = std::string(R"({"complete":)") + (complete ? "true" : "false") + R"(,"calls":)" +
                              std::to_string(callCount) + R"(,"sites":)" + std::to_string(stacks.size() - 1) +
-                             R"(,"scalar_reads":)" + std::to_string(scalarReadCount) + R"(,"addresses":)" +
-                             std::to_string(addressHash) + R"(,"work":[)" + (workNames + 1) + R"(],"findings":[)" +
+                             R"(,"scalar_reads":)" + std::to_string(scalarReadCount) + R"(,"course":)" +
+                             std::to_string(courseHash) + R"(,"work":[)" + (workNames + 1) + R"(],"findings":[)" +
                              findingsText + "]}";
     const Recording recording = complete ? Recorded() : Recording{};
     uint64_t lengths[] = {0, RoundUp(head.size(), 8), recording.instructions.size(), recording.steps.size()};

@@ -56,8 +56,8 @@ private:
     Reader in(frame);
     const int file = open(in.Text().c_str(), O_RDWR);
     request.mode = static_cast<Mode>(in.Number());
-    for (uint64_t* field : {&request.key, &request.blocks, &request.cores, &request.ubBytes, &request.mostCalls,
-                            &request.seed, &request.onlyFrom}) {
+    for (uint64_t* field : {&request.key, &request.blocks, &request.cores, &request.ubBytes, &request.mostSeconds,
+                            &request.mostCalls, &request.seed, &request.onlyFrom}) {
         *field = in.Number();
     }
     request.reversed = in.Number() != 0;
@@ -75,7 +75,7 @@ private:
     MapRegions(file);
     StartWatchdog();
     RunBlocks();
-    CheckOutputs();
+    CheckTensors();
     Finish(true);
 }
 

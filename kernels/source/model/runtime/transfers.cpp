@@ -4,12 +4,16 @@
 namespace tiletune {
 namespace {
 
-constexpr uint32_t LINE_BYTES = 64;
+constexpr uint32_t MOST_ROWS = 4095;
 constexpr uint64_t FILL_BYTES = 255 * uint64_t{BLOCK_BYTES};  // at a time, in InitGlobalMemory
 
 uint64_t Extent(const Rows& rows, uint64_t stride) { return (rows.count - 1) * stride + rows.bytes; }
 
 void IssueTransfer(Pipe pipe, int16_t tensor, const Rows& rows, uint64_t stride) {
+    if (rows.count > MOST_ROWS) {
+        Report(Severity::ERROR, "too many rows", currentSite, 0, "blockCount is %u, and the instruction holds up to %u",
+               rows.count, MOST_ROWS);
+    }
     Event& event = Issue(pipe, Work::transfer, rows.count);
     event.tensor = tensor;
     event.rowBytes = rows.bytes;
@@ -40,7 +44,7 @@ void PadRow(uint64_t row, uint64_t bytes, const Padding& padding, uint32_t eleme
 }
 
 void IssueScalarAccess(const void* address, Work whenCached) {
-    const uintptr_t line = reinterpret_cast<uintptr_t>(address) / LINE_BYTES;
+    const uintptr_t line = reinterpret_cast<uintptr_t>(address) / CACHE_LINE_BYTES;
     uintptr_t& cached = core->cachedLines[(line ^ line >> 30) % std::size(core->cachedLines)];
     Issue(SCALAR, cached == line ? whenCached : Work::scalar_miss, 1);
     cached = line;
@@ -61,11 +65,15 @@ void Load(const Ub& target, const void* source, const Rows& rows, const Padding*
     Write(LOAD, target,
           {target.address, RoundUp(left + rows.bytes + right, BLOCK_BYTES), rows.count, rows.targetStride});
     const int16_t tensor = events.back().tensor = TensorAt(source, Extent(rows, rows.sourceStride), false);
-    for (uint64_t row = 0; HasData() && row < rows.count; ++row) {
+    if (!HasData() && rows.sourceStride == rows.bytes) {
+        ReadRun(LOAD, tensor, source, rows.count * rows.bytes, nullptr);
+        return;
+    }
+    for (uint64_t row = 0; row < rows.count; ++row) {
         const uint64_t start = target.address + row * rows.targetStride;
         ReadRun(LOAD, tensor, static_cast<const uint8_t*>(source) + row * rows.sourceStride, rows.bytes,
-                UbPointer(start + left));
-        if (padding != nullptr) {
+                HasData() ? UbPointer(start + left) : nullptr);
+        if (padding != nullptr && HasData()) {
             PadRow(start, rows.bytes, *padding, elementBytes);
         }
     }
@@ -158,7 +166,9 @@ void* ExposeGlobal(void* at, uint32_t bytes) {
     const Region& region = request.regions[tensor];
     IssueScalarAccess(at, Work::scalar_read);
     ++scalarReadCount;
-    if (region.role == Role::OUTPUT) {
+    if (region.role == Role::INPUT) {
+        ReadRun(SCALAR, tensor, at, bytes, nullptr);
+    } else if (region.role == Role::OUTPUT) {
         WriteRun(SCALAR, TensorAt(at, bytes, true), at, bytes, static_cast<const uint8_t*>(at));
     }
     const bool isInside = at >= region.start && static_cast<uint8_t*>(at) + bytes <= region.start + region.bytes;

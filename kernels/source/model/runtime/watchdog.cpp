@@ -45,11 +45,16 @@ void OnCrash(int number, siginfo_t* /*info*/, void* context) {
 
 void OnTick(int /*number*/, siginfo_t* /*info*/, void* context) {
     static uint64_t callsAtLastTick = ~0ULL;
+    static uint64_t seconds = 0;
     if (callCount == callsAtLastTick && currentStack.high != 0) {
         Fail("endless loop", InterruptedSite(context), 0, "block %u loops for %d s without a call of the API",
              currentBlock, QUIET_SECONDS);
     }
+    if (seconds > request.mostSeconds) {
+        Fail("endless loop", currentSite, 0, "block %u is still running after %lu s", currentBlock, seconds);
+    }
     callsAtLastTick = callCount;
+    seconds += QUIET_SECONDS;
 }
 // NOLINTEND(bugprone-signal-handler)
 
@@ -79,7 +84,7 @@ void WatchNewBlock() {
 
 [[gnu::noinline]] void WatchCall() {
     if (++callCount > request.mostCalls) {
-        Fail("endless loop", currentSite, 0, "block %u is still in this loop after %lu calls of the API", currentBlock,
+        Fail("endless loop", currentSite, 0, "block %u is still running after %lu calls of the API", currentBlock,
              request.mostCalls);
     }
     const bool isDue = ++snapshot.calls == snapshot.next;
