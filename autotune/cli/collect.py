@@ -7,7 +7,7 @@ import typer
 from ..api.collect import collect as collect_kit
 from ..results import Result
 from ..wording import counted
-from .inputs import Db, Json
+from .inputs import Db, Json, Kernels, declare_kernels
 from .output import emit, microseconds, problem_cell, table
 
 if TYPE_CHECKING:
@@ -17,9 +17,11 @@ if TYPE_CHECKING:
 def collect(
     kit: Annotated[str, typer.Argument(help="A folder from `export --format kit`, after its run.sh has run.")],
     db: Db = None,
+    kernel: Kernels = None,
     json: Json = False,
 ) -> None:
     """Judge the times that a kit brings back from a chip, and store them as measured records."""
+    declare_kernels(kernel)
     emit(collect_kit(kit, db), json, _show)
 
 
