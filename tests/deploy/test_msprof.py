@@ -122,7 +122,8 @@ def test_a_kit_is_measured_with_only_a_shell_and_msprof(msprof, tmp_path, monkey
     assert (result.evidence, result.time_us, result.output_compared) == ("measured", 12.5, False)
 
 
-def test_an_operator_from_source_is_measured(root, launch, tmp_path):
+def test_an_operator_from_source_is_measured(root, launch, cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(shortlist, "HANDFUL", 1)
     row = {"op": str(root / "examples" / "squared_relu"), "shapes": [[16, 4096]], "dtype": "float16"}
     (timer := tmp_path / "timer.sh").write_text("""grep -q '"baseline": true' "$1/case.json" && echo 10 || echo 8""")
     (result,) = tiletune.compare([row | {"platform": "910B2"}], measure=f"sh {timer}", repeats=1, trials=4).results
@@ -130,6 +131,10 @@ def test_an_operator_from_source_is_measured(root, launch, tmp_path):
     (tmp_path / "kernel.o").write_text("a kernel")
     _, folder = launch(resolve(result.problem), "--kernel-path", "kernel.o")
     assert (folder / "arguments").read_text() == "input output workspace tiling"
+
+    tiletune.export([result.problem], format="kit", out=(kit := tmp_path / "kit"))
+    subprocess.run(["sh", kit / "run.sh", "--repeats", "1", "sh", timer], check=True, capture_output=True)
+    assert cli("collect", kit, "--kernel", row["op"], "--json").lines[0]["speedup"] == 1.25
 
 
 def test_a_timing_command_can_write_its_own_case_into_its_folder(shelf, tmp_path):

@@ -22,7 +22,7 @@ from ...device.folder import launch_files, write_files
 from ...device.kit import CHECKSUMS, MANIFEST, RESULTS, Manifest, Packed, checksums, listed_files
 from ...device.lineup import incumbents, line_up
 from ...options import Options
-from ...records import key_of, options_of, policy_of, stamp_of
+from ...records import key_of, options_of, policy_of, stamp_of, stored_problem
 from ...records.measured import next_date
 from ...records.origin import files_of
 from ...results import Failure
@@ -107,7 +107,7 @@ def _pack(
     files[f"{folder}/rounds"] = _rounds(len(tilings)).encode()
     return Packed(
         folder=folder,
-        problem=case.problem.to_json(),
+        problem=case.problem.to_json() | {"op": stored_problem(case)["op"]},  # source goes by its type, not its path
         files=files_of(case),
         policy=policy_of(options, options.verification(case.form)),
         revision=case.operator.revision,
