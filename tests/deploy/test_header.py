@@ -11,6 +11,7 @@ import pytest
 
 import tiletune
 from tiletune.autotune.deploy import export
+from tiletune.autotune.records import key_of
 from tiletune.tiling.case import resolve
 from tiletune.tiling.ops import built_in, load_built_in
 
@@ -148,10 +149,7 @@ def test_the_log_of_misses_is_a_workload_of_the_same_forms(deployed, tmp_path):
     log, calls = tmp_path / "misses.jsonl", list(map(deployed.host.call, deployed.cases))
     deployed.host.run(calls * 2, TILETUNE_LOG=str(log), TILETUNE_DISABLE="1")
     read = [resolve(problem) for problem in tiletune.problems(log)]
-    vendors = [
-        [(c.operator.name, c.form, c.platform) for c in cases if c.operator.author == "vendor"]
-        for cases in (read, deployed.cases)
-    ]
+    vendors = [[key_of(c) for c in cases if c.operator.author == "vendor"] for cases in (read, deployed.cases)]
     assert vendors[0] == vendors[1]
     assert (len(read), deployed.host.log) == (len(calls), "")
     assert {case.problem.context for case in read} == {"in model"}

@@ -191,7 +191,7 @@ def test_patched_functions_compile_and_launch_the_tuned_tiling_after_the_vendors
     patched = tiletune.patch(checkout, shelf.db, write=True, same_bits=False)
     assert [each.state for each in patched] == ["written"] * len(SITES)
 
-    export(None, shelf.db, "cpp", tmp_path / "tilings.h")
+    export(None, shelf.db, "cpp", tmp_path / "tilings.h", same_bits=False)
     (tmp_path / "patched.inc").write_text("Run(context);")
     (tmp_path / "driver.cpp").write_text(DRIVER % "\n".join(f'#include "vendor/{file}"' for file, *_ in SITES.values()))
     command = ["g++", *host_type.FLAGS.split(), "-I.", "-I", Path(__file__).parent, "driver.cpp", "-o", "driver"]
