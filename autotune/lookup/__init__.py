@@ -15,7 +15,6 @@ from ..options import NEIGHBOURS, Options
 from ..records import key_of
 from ..records.select import Usable, held_for, judged, notes, request
 from ..results import Found, backing_of
-from ..workload.bank import with_installed
 
 _MOST_MISSES = 20_000
 
@@ -39,7 +38,16 @@ def lookup(
     `same_key`, `same_bits` and `max_cores` admit only the tilings that they would in `tune`. With `nearest=False`
     nothing is adapted.
     """
-    return find(with_installed(resolve(Problem.of(problem))), db, request(same_key, same_bits, max_cores), nearest)
+    return find(_resolved(problem), db, request(same_key, same_bits, max_cores), nearest)
+
+
+def _resolved(problem: Problem | Mapping[str, Any]) -> Case:
+    case = resolve(Problem.of(problem))
+    if case.operator.deployment.bank is None:
+        return case
+    from ..workload.bank import with_installed  # loads the readers of workloads
+
+    return with_installed(case)
 
 
 def find(case: Case, db: Db, wanted: Options, nearest: bool) -> Found:

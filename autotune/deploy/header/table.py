@@ -20,7 +20,7 @@ from ..outcome import Exported
 from ..selection import Pick
 from ..sharing import Verdict, described, objection
 from .operators import why_unpatchable
-from .variants import possible_calls, variant
+from .variants import flags_for, possible_calls, variant
 
 
 class Slot(NamedTuple):
@@ -98,7 +98,10 @@ def _objection(
     def launch(case: Case) -> Tiling:
         return tiling_of(case, pick.record)
 
-    return objection(pick, others.values(), verdicts, launch, wanted)
+    why = objection(pick, others.values(), verdicts, launch, wanted)
+    if why and len(possible_calls(pick.case, variants)) > 1:
+        return f"{why}. If every call is like the tuned one, export with {flags_for(pick.case)}"
+    return why
 
 
 def _precedence(pick: Pick, variants: Mapping[str, str]) -> tuple[object, ...]:

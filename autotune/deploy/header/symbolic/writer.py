@@ -49,9 +49,8 @@ class Writer:
         for value, outcome in ((holds, True), (ONE.minus(holds), False)):
             atom = self.algebra.sole_atom(value)
             if atom and value.terms[0][0] not in self._names and atom.operation in ("<=0", "==0"):
-                return self._comparison(
-                    atom.operands[0], ("<=", ">", "==", "!=")[2 * (atom.operation == "==0") + (not outcome)]
-                )
+                sign, opposite = ("==", "!=") if atom.operation == "==0" else ("<=", ">")
+                return self._comparison(atom.operands[0], sign if outcome else opposite)
             if atom:
                 return f"{self.whole(value)} {'!=' if outcome else '=='} 0"
         return f"{self.whole(holds)} != 0"
