@@ -13,7 +13,9 @@ _HEADERS = (".h", ".hpp", ".inc")
 # Tests hold imitations of real headers, and the others hold code for frameworks or for the chip's CPU.
 _NOT_OPERATOR_CODE = {"tests", "test", "docs", "build", "build_out", "third_party", "stub", "op_kernel_aicpu"}
 _MOST_LEVELS = 6
-_OTHER_CHIPS = re.compile(r"arch(?:35|38|31|20)|reg_?base|_apt\.|(?:^|[/_])(?:simt|ascend950|v35)[/_.]", re.IGNORECASE)
+_OTHER_CHIPS = re.compile(
+    r"(?<![a-z])arch(?:35|38|31|20)|reg_?base|_apt\.|(?:^|[/_])(?:simt|ascend950|v35)[/_.]", re.IGNORECASE
+)
 # Headers of the CANN toolkit. A file of the checkout that merely has the same name is not what they mean.
 _TOOLKIT = re.compile(
     r"(?:register|exe_graph|graph|platform|runtime|op_common|ascendc|atvoss|kernel_tiling|lib|adv_api|basic_api|sys"

@@ -52,6 +52,8 @@ class Compiler(NamedTuple):
 
 def compiler() -> Compiler:
     """`CXX`, or else the first of g++, clang++ and the ziglang package that takes C++20."""
+    if sys.platform != "linux":
+        raise NoCompiler("an operator from source needs Linux: use a container, or WSL on Windows")
     return _find(os.environ.get("CXX", "").strip(), os.environ.get("PATH", ""))
 
 

@@ -13,7 +13,7 @@ from functools import cached_property
 from .checkout import is_for_other_chips
 from .expressions import INTEGER_TYPE, evaluate, names_in
 from .folder import Folder
-from .survey import HOST
+from .survey import HOST, only_infers
 from .text import closing, code_of, line_of
 from .values import Constant
 
@@ -66,7 +66,8 @@ class HostConstants:
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
         owners = {unit.rpartition(f"{HOST}/")[0] for unit in folder.host_units}
-        built = dict.fromkeys(name for unit in folder.host_units for name in folder.host.closure(unit))
+        units = [unit for unit in folder.host_units if not only_infers(folder.host.texts[unit])]
+        built = dict.fromkeys(name for unit in units for name in folder.host.closure(unit))
         self._own = [name for name in built if any(name.startswith(f"{owner}op_") for owner in owners)]
         self._code = {name: code_of(folder.host.texts[name]) for name in built}
         self._definitions = _definitions({name: self._code[name] for name in self._own})

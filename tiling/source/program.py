@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from .diagnostics import CompileError
 from .folder import Folder
+from .survey import only_infers
 from .symbols import name_parts, undefined_functions
 from .text import code_of
 from .toolchain import Library, Unit, compile_unit, library_objects, link_program
@@ -36,7 +37,7 @@ def build_host(folder: Folder, edits: Mapping[str, str] = MappingProxyType({})) 
     what = f"the host of {folder.type}"
 
     def compiled(name: str) -> Path:
-        unit = folder.host.staged(name, edits)
+        unit = folder.host.staged(name, {} if only_infers(folder.host.texts[name]) else edits)
         try:
             return compile_unit(HOST_API, unit, what, folder.path)
         except CompileError as error:
@@ -47,7 +48,7 @@ def build_host(folder: Folder, edits: Mapping[str, str] = MappingProxyType({})) 
         try:
             objects.append(compiled(name))
         except CompileError as error:
-            if not _only_infers(code_of(folder.host.texts[name])):
+            if not only_infers(folder.host.texts[name]):
                 raise
             shapes_failure = str(error) if "InferShape" in folder.host.texts[name] else shapes_failure
     helpers, ours = list(folder.host_helpers), library_objects(HOST_API)
@@ -59,12 +60,6 @@ def build_host(folder: Folder, edits: Mapping[str, str] = MappingProxyType({})) 
         helpers.remove(helper)
         objects.append(compiled(helper))
     return Program(link_program(HOST_API, objects, what, ("-Wl,-z,now",)), shapes_failure)
-
-
-def _only_infers(code: str) -> bool:
-    return bool(re.search("InferShape|InferDataType", code)) and not re.search(
-        r"\b(?:OP_ADD|TilingContext|IMPL_OP_OPTILING)\b", code
-    )
 
 
 def _defines_any(text: str, symbols: list[str]) -> bool:

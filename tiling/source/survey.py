@@ -35,6 +35,12 @@ def squeezed(name: str) -> str:
     return name.lower().replace("_", "")
 
 
+def only_infers(text: str) -> bool:
+    """Whether a host file infers output shapes or dtypes, and plays no part in the definition or the tiling."""
+    words = set(re.findall(r"InferShape|InferDataType|OP_ADD|TilingContext|IMPL_OP_OPTILING", code_of(text)))
+    return bool(words) and words <= {"InferShape", "InferDataType"}
+
+
 def unit_refusal(texts: Iterable[str]) -> str | None:
     """Why code that uses more of the chip than its vector cores cannot be run."""
     suspect = [code_of(text) for text in texts if _COMMUNICATION.search(text) or _CUBE.search(text)]

@@ -29,7 +29,7 @@ struct SoftmaxRows {
     static SoftmaxRows Plain(const ge::Shape& shape, uint32_t element_bytes);
     static SoftmaxRows Gradient(const ge::Shape& shape, uint32_t element_bytes, bool is_front);
     static SoftmaxRows Flash(const ge::Shape& shape, uint32_t element_bytes, uint32_t sum_bytes, bool is_basic);
-    uint32_t Bytes(uint32_t row_count) const { return row_count * floats_per_row * sizeof(float); }
+    uint32_t Bytes(uint32_t row_count) const { return row_count * floats_per_row * uint32_t{sizeof(float)}; }
     bool IsBasicBlock() const { return rows % 8 == 0 && columns % 64 == 0; }
     AscendC::tiling::SoftMaxTiling Tiling(uint32_t bytes) const;
     AscendC::tiling::SoftMaxTiling FlashTiling(uint32_t bytes, bool is_basic, uint32_t row_unit) const;
@@ -74,6 +74,7 @@ TILETUNE_ELEMENTWISE(Cosh, 6, 2, 0)
 TILETUNE_ELEMENTWISE(Erf, 8, 3, 0)
 TILETUNE_ELEMENTWISE(Erfc, 16, 7, 0)
 TILETUNE_ELEMENTWISE(Floor, 2, 0, 0)
+TILETUNE_ELEMENTWISE(Fmod, 8, 1, 0)
 TILETUNE_ELEMENTWISE(Frac, 4, 0, 0)
 TILETUNE_ELEMENTWISE(Log, 0, 0, 0)
 TILETUNE_ELEMENTWISE(Log10, 0, 0, 0)
@@ -84,11 +85,27 @@ TILETUNE_ELEMENTWISE(Sinh, 4, 1, 0)
 TILETUNE_ELEMENTWISE(Tan, 10, 4, 0)
 TILETUNE_ELEMENTWISE(Tanh, 4, 1, 0)
 TILETUNE_ELEMENTWISE(Trunc, 2, 1, 0)
+TILETUNE_ELEMENTWISE(Xor, 1, 1, 0)
 TILETUNE_FACTOR(Acosh, 2, 1)
+TILETUNE_FACTOR(Clamp, 1, 1)
 TILETUNE_FACTOR(Exp, 8, 3)
 TILETUNE_FACTOR(Log2, 2, 0)
 TILETUNE_FACTOR(SwiGLU, 6, 0)
 
+inline constexpr auto& GetSiluTmpSize = GetLogMaxMinTmpSize;  // these need none either
+inline constexpr auto& GetSwishTmpSize = GetLogMaxMinTmpSize;
+void GetAscendQuantMaxMinTmpSize(const ge::Shape& shape, uint32_t element_bytes, uint32_t& most, uint32_t& least);
+void GetClampMaxMinTmpSize(const ge::Shape& shape, uint32_t element_bytes, bool reuses_source, uint32_t& most,
+                           uint32_t& least);
+bool GetExpMaxMinTmpSize(const ge::Shape& shape, uint32_t element_bytes, bool reuses_source, uint32_t& most,
+                         uint32_t& least);
+void GetRoundMaxMinTmpSize(const platform_ascendc::PlatformAscendC& chip, const ge::Shape& shape,
+                           uint32_t element_bytes, bool reuses_source, uint32_t& most, uint32_t& least);
+void GetSwiGLUMaxMinTmpSize(const ge::Shape& shape, uint32_t element_bytes, uint32_t& most, uint32_t& least,
+                            bool reuses_source);
+void GetSumMaxMinTmpSize(uint32_t length, uint32_t element_bytes, bool reuses_source, uint32_t& most, uint32_t& least);
+void GetMeanMaxMinTmpSize(uint32_t length, uint32_t element_bytes, uint32_t sum_bytes, bool reuses_source,
+                          uint32_t& most, uint32_t& least);
 uint32_t GetGeluMinTmpSize(const ge::Shape& shape, uint32_t element_bytes);
 uint32_t GetGeluMaxTmpSize(const ge::Shape& shape, uint32_t element_bytes);
 void GetGeluMaxMinTmpSize(const ge::Shape& shape, uint32_t element_bytes, uint32_t& most, uint32_t& least);
@@ -178,21 +195,12 @@ bool TopKTilingFunc(const platform_ascendc::PlatformAscendC& /*chip*/, int32_t i
 
 TILETUNE_UNMODELLED(GetAcoshMaxMinTmpSize)
 TILETUNE_UNMODELLED(GetAscendDequantMaxMinTmpSize)
-TILETUNE_UNMODELLED(GetAscendQuantMaxMinTmpSize)
-TILETUNE_UNMODELLED(GetClampMaxMinTmpSize)
 TILETUNE_UNMODELLED(GetConcatTmpSize)
 TILETUNE_UNMODELLED(GetCumSumMaxMinTmpSize)
 TILETUNE_UNMODELLED(GetDropOutMaxMinTmpSize)
-TILETUNE_UNMODELLED(GetExpMaxMinTmpSize)
-TILETUNE_UNMODELLED(GetFmodMaxMinTmpSize)
 TILETUNE_UNMODELLED(GetLog2MaxMinTmpSize)
-TILETUNE_UNMODELLED(GetMeanMaxMinTmpSize)
 TILETUNE_UNMODELLED(GetPowerTmpBufferFactorSize)
-TILETUNE_UNMODELLED(GetRoundMaxMinTmpSize)
 TILETUNE_UNMODELLED(GetSelectWithBytesMaskMaxMinTmpSize)
 TILETUNE_UNMODELLED(GetSortMaxMinTmpSize)
 TILETUNE_UNMODELLED(GetSortTmpSize)
-TILETUNE_UNMODELLED(GetSumMaxMinTmpSize)
-TILETUNE_UNMODELLED(GetSwiGLUMaxMinTmpSize)
-TILETUNE_UNMODELLED(GetXorMaxMinTmpSize)
 }  // namespace AscendC

@@ -6,6 +6,7 @@
 
 namespace {
 using Ops::Base::CeilAlign;
+using Ops::Base::CeilDiv;
 using Ops::Base::LastPow2;
 
 constexpr uint32_t kBlockBytes = 32;
@@ -24,6 +25,46 @@ void tiletune::Temporaries::Sizes(const ge::Shape& shape, uint32_t element_bytes
 }
 
 namespace AscendC {
+void GetAscendQuantMaxMinTmpSize(const ge::Shape& shape, uint32_t /*element_bytes*/, uint32_t& most, uint32_t& least) {
+    least = 2 * kRepeatBytes;
+    most = std::max(least, CeilAlign(2 * Elements(shape), kBlockBytes));
+}
+
+void GetClampMaxMinTmpSize(const ge::Shape& shape, uint32_t element_bytes, bool /*reuses_source*/, uint32_t& most,
+                           uint32_t& least) {
+    least = kRepeatBytes / element_bytes;
+    most = std::max(least, Elements(shape));
+}
+
+// It works in 32 bits, whatever its input.
+bool GetExpMaxMinTmpSize(const ge::Shape& shape, uint32_t element_bytes, bool reuses_source, uint32_t& most,
+                         uint32_t& least) {
+    const uint32_t copies = tiletune::Temporaries{4, reuses_source ? 2U : 3U}.For(element_bytes);
+    tiletune::Temporaries{copies, copies}.Sizes(shape, sizeof(float), most, least);
+    return true;
+}
+
+void GetRoundMaxMinTmpSize(const platform_ascendc::PlatformAscendC& /*chip*/, const ge::Shape& shape,
+                           uint32_t element_bytes, bool /*reuses_source*/, uint32_t& most, uint32_t& least) {
+    tiletune::Temporaries{1, 0}.Sizes(shape, element_bytes, most, least);
+}
+
+void GetSwiGLUMaxMinTmpSize(const ge::Shape& shape, uint32_t element_bytes, uint32_t& most, uint32_t& least,
+                            bool /*reuses_source*/) {
+    tiletune::Temporaries{6, 0}.Sizes(shape, element_bytes, most, least);
+}
+
+void GetSumMaxMinTmpSize(uint32_t length, uint32_t element_bytes, bool /*reuses_source*/, uint32_t& most,
+                         uint32_t& least) {
+    most = least = CeilAlign(CeilDiv(length * element_bytes, kRepeatBytes) * element_bytes, kBlockBytes);
+}
+
+void GetMeanMaxMinTmpSize(uint32_t length, uint32_t element_bytes, uint32_t sum_bytes, bool /*reuses_source*/,
+                          uint32_t& most, uint32_t& least) {
+    const uint32_t widened = sum_bytes > element_bytes ? CeilAlign(length, 16U) * sum_bytes : 0;
+    most = least = widened + CeilAlign(CeilDiv(length * std::max(element_bytes, sum_bytes), kRepeatBytes), kBlockBytes);
+}
+
 uint32_t GetGeluMinTmpSize(const ge::Shape& /*shape*/, uint32_t /*element_bytes*/) { return 3 * kRepeatBytes; }
 
 uint32_t GetGeluMaxTmpSize(const ge::Shape& shape, uint32_t /*element_bytes*/) {

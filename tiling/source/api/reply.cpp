@@ -49,7 +49,7 @@ std::string Demangled(const char* symbol) {
 }
 
 void Finish() {
-    Line("done");
+    Line("done") << true;
     std::fflush(nullptr);
     _exit(0);
 }

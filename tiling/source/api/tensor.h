@@ -106,6 +106,7 @@ public:
 template <typename T>
 class TypedContinuousVector : public ContinuousVector {
 public:
+    // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): as in the toolkit
     const T* GetData() const { return static_cast<const T*>(data); }
 };
 
