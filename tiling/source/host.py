@@ -19,7 +19,7 @@ from .constants import HostConstants
 from .definition import Definition, read_definition
 from .diagnostics import CompileError, user_places
 from .folder import Folder
-from .layouts import Layout, struct_of
+from .layouts import Layout, struct_of, without_padding
 from .plain_structs import plain_layouts
 from .program import Program, build_host
 from .survey import squeezed
@@ -213,13 +213,15 @@ class Host:
             return HostError(f"the tiling function of {op_type} gives no valid key{reply.said(self.folder.path)}")
         if len(workspaces) > 1 and any(workspaces[1:]):
             return HostError(f"{op_type} asks for {len(workspaces)} workspaces, and a kernel is run with one")
+        struct = struct.rpartition("::")[2]
+        is_plain = all(struct not in each.structs.layouts for each in self._definitions.values())
         values = {line[0]: line[1] for line in reply["constant"]}
         return HostTiling(
             key=key,
             block_dim=block_dim,
-            data=bytes.fromhex(data),
+            data=without_padding(bytes.fromhex(data), struct, self._layouts if is_plain else {}),
             workspace_bytes=sum(workspaces),
-            struct=struct.rpartition("::")[2],
+            struct=struct,
             schedule_mode=schedule_mode,
             needs_atomic=bool(needs_atomic),
             constants_read={name: values[at] for name, at in self._knobs.items() if at in values} if values else {},

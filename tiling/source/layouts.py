@@ -88,6 +88,16 @@ def struct_of(name: str | None, layouts: Mapping[str, Layout], size: int) -> Str
     return Struct(" ".join([*words, "uint32", *(f"word_{at // 4}" for at in range(padded, size, 4))]))
 
 
+def without_padding(data: bytes, name: str, layouts: Mapping[str, Layout]) -> bytes:
+    """With zeros between the fields, where a copy of a struct can bring along whatever lay on the stack."""
+    if name not in layouts or layouts[name].size != len(data):
+        return data
+    clean = bytearray(len(data))
+    for member in _flattened(layouts[name], layouts, "", 0):
+        clean[member.offset : member.end] = data[member.offset : member.end]
+    return bytes(clean)
+
+
 def _flattened(layout: Layout, layouts: Mapping[str, Layout], prefix: str, start: int) -> Iterator[Member]:
     for member in layout.members:
         if member.kind in _NUMBERS:

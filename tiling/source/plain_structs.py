@@ -1,6 +1,7 @@
-"""The layouts of plain structs, read from their text. They only give names to bytes, so an odd struct is skipped."""
+"""The layouts of plain structs, read from their text. A struct with more than plain fields is skipped."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from .expressions import evaluate
@@ -22,6 +23,8 @@ def plain_layouts(texts: Iterable[str], constants: Mapping[str, int]) -> dict[st
     found = []
     for code in map(code_of, texts):
         found += [(each, code[each.end() : closing(code, each.end() - 1)]) for each in _STRUCT.finditer(code)]
+    bodies = Counter(name for name, _ in {(start[2], body) for start, body in found})
+    found = [(start, body) for start, body in found if bodies[start[2]] == 1]  # or else the name is not enough
     layouts: dict[str, Layout] = {}
     alignments: dict[str, int] = {}
     for _ in range(3):  # a struct may be read before one that it holds
