@@ -76,7 +76,12 @@ class Checkout:
         for folder in folders if "." in spelling else folders[:1]:  # the standard library's names have no suffix
             if os.path.isfile(path := os.path.normpath(f"{folder}/{spelling}")):  # noqa: PTH113 (pathlib is slow)
                 return Path(path)
-        return None if is_installed(spelling) else self._nearest_named(spelling, including, side)
+        if is_installed(spelling):
+            return None
+        other = re.fullmatch(r"\.\./(\w+)/(.+)", spelling)  # the usual case, which needs no search
+        if other and (beside := operator.parent / other[1] / side / other[2]).is_file():
+            return Path(os.path.normpath(beside))
+        return self._nearest_named(spelling, including, side)
 
     def named(self, name: str) -> list[Path]:
         return self._by_name.get(name, [])
