@@ -73,7 +73,7 @@ class SourceEvaluator(Evaluator):
     def kernel_changes(self, winner: Tiling, nearby: Iterable[Tiling]) -> Iterator[KernelChange]:
         from .compiled_constants import constant_changes
 
-        return constant_changes(self.case, winner)
+        return constant_changes(self.case, winner, nearby)
 
     @property
     def _runs(self) -> "_Runs":

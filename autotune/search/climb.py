@@ -41,19 +41,29 @@ class _Climb:
 
     def run(self) -> Walk:
         yield from self._try(self._here)
-        self._advance([self._here, *map(self._values_of, self._study.finalists.ranked())])
+        own = self._lattice.layout.template
+        self._advance(
+            [self._here, *(self._values_of(each) for each in self._study.finalists.ranked() if each.template == own)]
+        )
         for number in range(_MOST_ROUNDS):
             before = self._here
             for knob in sorted(self._live) if number else range(len(self._here)):
-                yield from self._along(knob, self._doublings(knob))
-                if knob in self._live:
-                    yield from self._along(knob, self._lattice.values[knob].tolist())
+                start = self._here
+                yield from self._search_along(knob)
+                if knob and self._here != start:  # the first knob is the cores, whose best count moves with any other
+                    yield from self._search_along(0)
             if number or self._here == before:
                 yield from self._in_pairs()
             if self._here == before:
                 return
 
-    def _along(self, knob: int, ladder: list[int]) -> Walk:
+    def _search_along(self, knob: int) -> Walk:
+        """In doublings, and then value by value."""
+        yield from self._along(knob, self._doublings(knob), _FUTILE)
+        if knob in self._live:
+            yield from self._along(knob, self._lattice.values[knob].tolist(), 3 * _FUTILE)
+
+    def _along(self, knob: int, ladder: list[int], most_futile: int) -> Walk:
         """Up and down from the present value, for as long as that may pay."""
         value, tried = self._here[knob], []
         for side in ([each for each in ladder if each > value], [each for each in reversed(ladder) if each < value]):
@@ -70,9 +80,7 @@ class _Climb:
                 futile = futile + 1 if time_us == np.inf else 0
                 slower = 0 if time_us < least_us else slower + (time_us < np.inf)
                 least_us = min(least_us, time_us)
-                if slower >= _PATIENCE or futile >= _FUTILE * (
-                    1 if len(ladder) < len(self._lattice.values[knob]) else 3
-                ):
+                if slower >= _PATIENCE or futile >= most_futile:
                     break
         self._advance(tried)
 

@@ -143,7 +143,7 @@ def test_run_refuses_inputs_that_are_not_the_problems(relu, inputs, cause):
 
 
 def test_explain_suggests_a_constant_that_the_kernel_compiles_in(relu, tmp_path):
-    problem = ROW | {"op": relu("BUFFER_NUM = 2", "BUFFER_NUM = 1"), "shapes": [[512, 4096]]}
+    problem = ROW | {"op": relu("BUFFER_NUM = 2", "BUFFER_NUM = 1"), "shapes": [[64, 4096]]}
     explanation = tiletune.explain(problem, html=tmp_path / "page.html")
     (change,) = explanation.kernel_changes
     assert change.change == "BUFFER_NUM = 2 in place of 1" and "squared_relu.cpp:6" in change.needs

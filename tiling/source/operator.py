@@ -181,6 +181,7 @@ class SourceOperator(Operator[SourceForm]):
         def values(name: str) -> list[int]:
             return self.settings.values(name) if name in self.settings.knobs else [*range(1, platform.vector_cores + 1)]
 
+        self.derive(form, FORMULAS, self.formula_knobs(platform))  # a search would take a wrong formula for a refusal
         yield Layout(FORMULAS, tuple(Knob(name, values(name)) for name in self.formula_knobs(platform)))
 
     def _derive(self, form: SourceForm, template: str, pairs: tuple[tuple[str, int], ...]) -> HostTiling:
