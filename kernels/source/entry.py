@@ -16,6 +16,7 @@ _TEMPLATE = re.compile(r"\btemplate\s*<[^;{}]*$")
 _SCOPE = re.compile(r'(?:\bnamespace\s*(?P<name>[\w:]*)|\bextern\s*"[^"]*")\s*$')
 _LAUNCH = re.compile(r"<<<.*?>>>", re.DOTALL)
 _ON_DEVICE = re.compile(r"__(?:aicore|global|vector|simd\w*)__|\b(?:constexpr|consteval)\b[^=]*\(")
+_ON_HOST = re.compile(r"\bacl[A-Za-z]+|\bACL_|\bMsprof")
 _FUNCTION = re.compile(r"\)\s*(?:const|noexcept|\s)*$")
 
 
@@ -100,7 +101,14 @@ def without_launches(file: str, text: str) -> str:
     for start, end in [(0, len(code)), *((start, end) for _, start, end in _scopes(code, 0, len(code)))]:
         for head, opening, stop in _blocks(code, start, end):
             declaration = code[head:opening]
-            if _FUNCTION.search(declaration) and not _ON_DEVICE.search(declaration) and "\\" not in declaration:
+            if _FUNCTION.search(declaration):
+                is_hosts = not _ON_DEVICE.search(declaration)
+            else:  # a class that calls the host's runtime
+                body = code[opening:stop]
+                is_hosts = (
+                    bool(_ON_HOST.search(body)) and not _ON_DEVICE.search(body) and not _SCOPE.search(declaration)
+                )
+            if is_hosts and "\\" not in declaration:
                 spans.append((head, stop + 1))
     for start, end in spans:
         kept = re.sub(r"^(?![ \t]*#).*", lambda line: " " * len(line[0]), text[start:end], flags=re.MULTILINE)

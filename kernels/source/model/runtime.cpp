@@ -9,6 +9,7 @@
 #include "runtime/lanes.cpp"
 #include "runtime/pipes.cpp"
 #include "runtime/queues.cpp"
+#include "runtime/races.cpp"
 #include "runtime/rearranging.cpp"
 #include "runtime/recording.cpp"
 #include "runtime/reductions.cpp"

@@ -74,6 +74,12 @@ FAULTS = {
     "read before the load": ("race", 1, True, "DataCopy(x, in, 256); // !\nAbs(z, x, 256); // !" + STORE),
     "load over a source": ("race", 1, True, LOAD + "Abs(z, x, 256); // !\nDataCopy(x, in, 256); // !" + STORE),
     "store before the result": ("race", 1, True, LOAD + "Abs(z, x, 256); // !\nDataCopy(result, z, 256); // !"),
+    "result over a store": (
+        "race",
+        1,
+        False,
+        LOAD + "Abs(z, x, 256); Fence<HardEvent::V_MTE3>();\nDataCopy(result, z, 256); // !\nExp(z, x, 8); // !",
+    ),
     "the wrong flag": (
         "race",
         1,
@@ -164,6 +170,10 @@ RIGHT = {
         "DataCopy(result, z, 256);",
     ),
     "order through the scalar unit": (1, LOAD + "Abs(z, x, 256); Fence<HardEvent::V_S>(); DataCopy(result, z, 256);"),
+    "a store's source is rewritten as it was": (
+        1,
+        LOAD + "Abs(z, x, 256); Fence<HardEvent::V_MTE3>(); DataCopy(result, z, 256); Abs(z, z, 256);",
+    ),
     "a wait before its set": (
         1,
         "DataCopy(x, in, 256); WaitFlag<HardEvent::MTE2_V>(0); SetFlag<HardEvent::MTE2_V>(0); Abs(z, x, 256);" + STORE,

@@ -26,6 +26,7 @@ def test_a_file_with_its_own_launch_and_scalar_arguments(source, invoke):
         """
         #include "kernel_operator.h"
         #include "acl/acl.h"
+        struct Deleter { void operator()(void* at) const { aclrtFree(at); } };
         struct Shift { double by; };
         namespace demo {
         template <class T>

@@ -49,6 +49,7 @@ uint8_t* Zeros(size_t bytes) {
 
 [[gnu::noinline]] void RunBlock() {
     Enter();
+    SettleOverwrites();
     CheckFlags(true);
     blocks[currentBlock].state = Block::DONE;
 }

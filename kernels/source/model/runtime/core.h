@@ -57,6 +57,8 @@ struct Registers {
 constexpr uint32_t UB_BLOCKS = (PRIVATE_START + PRIVATE_BUFFERS * PRIVATE_BYTES) / BLOCK_BYTES;
 constexpr uint32_t BLOCKS_IN_PAGE = 32;
 
+enum Side : uint8_t { READS, WRITES };
+
 // The last event of one pipe that read, or wrote, each block of UB.
 struct Touches {
     int32_t ofBlock[UB_BLOCKS];
@@ -86,6 +88,8 @@ struct Span {
     uint64_t stride = 0;
 };
 
+inline uint64_t EndOf(const Span& span) { return span.address + (span.count - 1) * span.stride + span.bytes; }
+
 inline uint8_t* UbPointer(uint64_t address) { return core->memory->bytes + address; }
 
 // pipes.cpp
@@ -96,6 +100,10 @@ void Drain(Pipe pipe);  // the scalar unit waits for all that the pipe was given
 void OpenPhase();
 void CheckFlags(bool atEnd);
 const char* NameOf(Pipe pipe);
+
+// races.cpp
+void CheckOrder(Pipe pipe, const Ub& at, const Span& span, bool writes);
+void Touch(Pipe pipe, const Span& span, bool writes);
 
 // ub.cpp. An instruction is issued first, then all its reads are noted, and then its writes.
 void ClearUb();

@@ -22,9 +22,10 @@ using Site = uint32_t;  // stands for a call stack; 0 for none
     X(scalar)                                                                                                  \
     X(add)                                                                                                     \
     X(mul)                                                                                                     \
-    X(integer) X(compare) X(cast) X(exp) X(div) X(gather_mask) X(broadcast) X(power) X(sigmoid) X(gelu) X(cos) \
-        X(reduce) X(block_reduce) X(dependent_add) X(brcb) X(gather) X(sort) X(transpose) X(scalar_read)       \
-            X(scalar_write) X(scalar_miss) X(queue_call) X(sync_all)
+    X(integer)                                                                                                 \
+    X(compare) X(cast) X(exp) X(div) X(gather_mask) X(broadcast) X(power) X(sigmoid) X(gelu) X(cos) X(reduce)  \
+        X(block_reduce) X(dependent_add) X(brcb) X(gather) X(sort) X(transpose) X(scalar_read) X(scalar_write) \
+            X(scalar_miss) X(queue_call) X(sync_all)
 #define TILETUNE_ENUMERATOR(name) name,
 enum class Work : uint8_t { TILETUNE_WORK(TILETUNE_ENUMERATOR) };
 
@@ -40,6 +41,8 @@ struct Event {
     int16_t tensor;
     Pipe pipe;
     Work work;
+    uint32_t ubAddress = 0;  // of a store's rows
+    uint32_t ubStride = 0;
 };
 
 enum class Mode : uint8_t {
@@ -122,6 +125,9 @@ struct Stack {
 };
 inline Stack currentStack{};
 void RunBlocks();
+
+// races.cpp
+void SettleOverwrites();  // once the call that made them is over
 
 // watchdog.cpp
 void StartWatchdog();

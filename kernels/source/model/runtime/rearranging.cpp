@@ -178,8 +178,12 @@ void Broadcast(const Ub& target, const Ub& source, const uint32_t* targetShape, 
     const uint64_t sourceBytes = uint64_t{sourceShape[0]} * sourceShape[1] * size;
     if (sourceShape[1] == 1) {
         Issue(VECTOR, Work::brcb, CeilDiv(targetShape[0], BLOCKS_IN_REPEAT));
+        Issue(VECTOR, Work::copy, targetShape[0] * CeilDiv(rowBytes, REPEAT_BYTES));
     }
-    Issue(VECTOR, Work::copy, targetShape[0] * CeilDiv(rowBytes, REPEAT_BYTES));
+    // The device's library spreads a row by Or with zeros, over eight rows at a time.
+    for (uint32_t row = 0; sourceShape[1] != 1 && row < targetShape[0]; row += BLOCKS_IN_REPEAT) {
+        Issue(VECTOR, Work::integer, CeilDiv(rowBytes, BLOCK_BYTES));
+    }
     RequireAligned(source);
     RequireAligned(target);
     Read(VECTOR, source, {source.address, sourceBytes});

@@ -113,6 +113,7 @@ Site SiteOfStack(uintptr_t pc, uintptr_t frame) {
 }
 
 [[gnu::noinline]] void BeginCall() {
+    SettleOverwrites();
     currentSite = SiteOfStack(0, reinterpret_cast<uintptr_t>(__builtin_frame_address(0)));
     WatchCall();
 }

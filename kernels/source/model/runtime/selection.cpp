@@ -42,7 +42,7 @@ void CompareLanes(uint8_t* bits, Source a, Source b, Comparison how, uint32_t co
 void CheckBorrowedUb() {
     const uint32_t block = (UbBytes() - BORROWED_FROM_END) / BLOCK_BYTES;
     for (const auto& ofPipe : core->memory->touches) {
-        const int32_t event = ofPipe[1].ofBlock[block];
+        const int32_t event = ofPipe[WRITES].ofBlock[block];
         if (event >= core->firstEvent && core->ubInUse > block * BLOCK_BYTES) {
             Report(Severity::WARNING, "borrowed UB", currentSite, events[event].site,
                    "Select overwrites UB at %u B on a device, and the kernel keeps data there, from @",

@@ -86,6 +86,8 @@ void Store(void* target, const Ub& source, const Rows& rows) {
     }
     RequireAligned(source);
     IssueTransfer(STORE, -1, rows, rows.targetStride);
+    events.back().ubAddress = source.address;
+    events.back().ubStride = rows.sourceStride;
     Read(STORE, source, {source.address, rows.bytes, rows.count, rows.sourceStride});
     const int16_t tensor = events.back().tensor = TensorAt(target, Extent(rows, rows.targetStride), true);
     if (rows.targetStride == rows.bytes && (!HasData() || rows.sourceStride == rows.bytes)) {

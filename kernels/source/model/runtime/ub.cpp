@@ -1,4 +1,4 @@
-// Every access to UB: its bounds, its races with other pipes, and whether it reads bytes that were never written.
+// Every access to UB: its bounds, and whether it reads bytes that were never written.
 //
 // UB is flat, as on the device. Working kernels run past a buffer, so only the end of UB itself is an error.
 #include <algorithm>
@@ -7,11 +7,6 @@
 
 namespace tiletune {
 namespace {
-
-constexpr int READS = 0;
-constexpr int WRITES = 1;
-
-uint64_t EndOf(const Span& span) { return span.address + (span.count - 1) * span.stride + span.bytes; }
 
 Span Simplified(Span span) {
     if (span.count > 1 && span.stride <= span.bytes) {
@@ -34,72 +29,6 @@ void CheckBounds(const Ub& at, const Span& span, bool writes) {
         Report(Severity::WARNING, "past a buffer", currentSite, 0, "writes %lu B past the end of its buffer in UB",
                end - at.end);
     }
-}
-
-// The first block of the span that an event after `known` has touched, or UB_BLOCKS.
-uint64_t FirstTouched(const Touches& touches, const Span& span, int32_t known) {
-    const int32_t* firstPage = touches.ofPage + span.address / BLOCK_BYTES / BLOCKS_IN_PAGE;
-    const int32_t* lastPage = touches.ofPage + (EndOf(span) - 1) / BLOCK_BYTES / BLOCKS_IN_PAGE;
-    if (*std::max_element(firstPage, lastPage + 1) <= known) {
-        return UB_BLOCKS;
-    }
-    for (uint64_t row = 0, start = span.address; row < span.count; ++row, start += span.stride) {
-        for (uint64_t block = start / BLOCK_BYTES; block * BLOCK_BYTES < start + span.bytes; ++block) {
-            if (touches.ofBlock[block] > known) {
-                return block;
-            }
-        }
-    }
-    return UB_BLOCKS;
-}
-
-void ReportRace(Pipe pipe, const Ub& at, bool writes, uint64_t block, int32_t event, bool otherWrites) {
-    const Pipe other = events[event].pipe;
-    if (other == pipe) {
-        Report(Severity::WARNING, "overlapping transfers", currentSite, events[event].site,
-               "loads into UB that the load at @ may still be writing: there is no PipeBarrier<PIPE_MTE2>");
-        return;
-    }
-    // What is read beyond a tensor's own buffer is padding, which no result should depend on.
-    const bool isPadding = !writes && block * BLOCK_BYTES >= at.end;
-    Report(isPadding ? Severity::WARNING : Severity::ERROR, "race", currentSite, events[event].site,
-           "%s %s UB that %s %s at @, and nothing orders the two: a queue or a %s_%s flag is missing", NameOf(pipe),
-           writes ? "writes" : "reads", NameOf(other), otherWrites ? "writes" : "reads", NameOf(other), NameOf(pipe));
-}
-
-void CheckOrder(Pipe pipe, const Ub& at, const Span& span, bool writes) {
-    for (const Pipe other : {LOAD, VECTOR, STORE}) {
-        const bool isOrdered = other == pipe && pipe != LOAD;  // loads alone can overtake each other in UB
-        if (isOrdered || core->latest[other] <= core->clocks[pipe][other]) {
-            continue;
-        }
-        for (int side = writes ? READS : WRITES; side <= WRITES; ++side) {
-            const Touches& touches = core->memory->touches[other][side];
-            const uint64_t block = FirstTouched(touches, span, core->clocks[pipe][other]);
-            if (block == UB_BLOCKS) {
-                continue;
-            }
-            if (pipe == SCALAR) {
-                Drain(other);  // as the device's compiler arranges
-            } else {
-                ReportRace(pipe, at, writes, block, touches.ofBlock[block], side == WRITES);
-            }
-        }
-    }
-}
-
-void Touch(Pipe pipe, const Span& span, bool writes) {
-    if (pipe == SCALAR) {
-        return;  // whatever is issued later comes after it
-    }
-    Touches& touches = core->memory->touches[pipe][writes ? WRITES : READS];
-    const int32_t event = core->latest[pipe];
-    for (uint64_t row = 0, start = span.address; row < span.count; ++row, start += span.stride) {
-        std::fill(touches.ofBlock + start / BLOCK_BYTES, touches.ofBlock + CeilDiv(start + span.bytes, BLOCK_BYTES),
-                  event);
-    }
-    constexpr uint32_t PAGE_BYTES = BLOCK_BYTES * BLOCKS_IN_PAGE;
-    std::fill(touches.ofPage + span.address / PAGE_BYTES, touches.ofPage + CeilDiv(EndOf(span), PAGE_BYTES), event);
 }
 
 // The bits of a block's bytes that lie from `start` to `end`.
