@@ -24,7 +24,11 @@ def kernel_of(operator: SourceOperator, form: SourceForm) -> Kernel:
     if form.moved_bytes > MOST_TENSOR_BYTES:
         size = f"{form.moved_bytes / 2**30:,.1f} GiB"
         raise ProblemError(f"the tensors take {size}; source is run on up to {MOST_TENSOR_BYTES >> 30} GiB")
-    return Kernel(operator.folder, operator.host.definition(form.invocation.platform), form.invocation.dtypes)
+    call = form.invocation
+    operands = present((*call.inputs, *call.outputs))
+    formats = {each.name.partition("[")[0]: each.format for each in operands}
+    entry_name = operator.settings.entry_for(operands[0].dtype)
+    return Kernel(operator.folder, operator.host.definition(call.platform), call.dtypes, formats, entry_name)
 
 
 class Sample:

@@ -7,7 +7,7 @@ checks what comes from another store, `measured` stores what a device found, and
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from ...db.record import Details, Evidence, Key, Policy, Record, Stamp, StoredRule, Verified, tiling_digest
 from ...kernels.sim.version import SIMULATOR
@@ -20,6 +20,9 @@ from ..evaluate import bit_change
 from ..options import Options
 from .origin import case_of as case_of
 from .origin import files_of, is_namesakes
+
+if TYPE_CHECKING:
+    from ...tiling.source.case import SourceCase
 
 _STAMP_PARTS = {"revision": "template revision", "simulator": "simulator version", "calibration": "calibration"}
 
@@ -61,8 +64,16 @@ def options_of(policy: Policy) -> Options:
 
 
 def stamp_of(case: Case, evidence: Evidence = "simulated") -> Stamp:
-    scorer = ("", "") if evidence == "measured" else (SIMULATOR, case.calibration)
+    scorer = ("", "") if evidence == "measured" else (_simulator_of(case), case.calibration)
     return Stamp(evidence, case.operator.revision, *scorer, case.problem.context, case.form.baseline)
+
+
+def _simulator_of(case: Case) -> str:
+    if case.operator.author != "source":
+        return SIMULATOR
+    from ...kernels.source.version import model_version
+
+    return f"{SIMULATOR}+{model_version(cast('SourceCase', case).operator.folder)}"
 
 
 def staleness(case: Case, entry: Record | StoredRule) -> str | None:

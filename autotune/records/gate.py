@@ -13,6 +13,7 @@ from ...tiling.operator import Tiling
 from ...tiling.problem import CONTEXTS, Context
 from ..evaluate import bit_change, evaluator
 from ..options import OTHER_BITS, Options
+from . import staleness
 
 if TYPE_CHECKING:
     from ...kernels.sim.timing import Schedule
@@ -67,7 +68,10 @@ def record_objection(
 
 def record_bit_change(case: Case, record: Record, tiling: Tiling) -> str | None:
     """From the record where it can be, which spares an exact hit the baseline."""
-    if record.admission == "checked" and record.stamp.baseline == case.form.baseline and "bit_change" in record.details:
+    is_known = record.admission == "checked" and record.stamp.baseline == case.form.baseline
+    if case.operator.author == "source":  # another model of the API, or vendor library, may add in another order
+        is_known = is_known and not staleness(case, record)
+    if is_known and "bit_change" in record.details:
         return record.details["bit_change"]
     return bit_change(case, tiling)
 

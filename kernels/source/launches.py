@@ -8,9 +8,8 @@ from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from ...tiling.platform import Platform
 from ...tiling.source.child import Child, ChildFailed
-from ...tiling.source.values import HostTiling
+from ...tiling.source.values import HostTiling, Invocation
 from .findings import Finding, Severity
 from .tensors import Region, Role, Tensors
 from .trace import Trace
@@ -42,8 +41,8 @@ class Options(NamedTuple):
 class Launcher:
     """Keeps a process for each program, which forks for each launch."""
 
-    def __init__(self, tensors: Tensors, platform: Platform) -> None:
-        self._tensors, self._platform = tensors, platform
+    def __init__(self, tensors: Tensors, invocation: Invocation) -> None:
+        self._tensors, self._platform, self._pointers = tensors, invocation.platform, invocation.pointers
         self._seconds = 20 + tensors.size_bytes // 2_000_000  # of CPU time, after which the runtime ends a launch
         self._children: dict[tuple[Path, int], Child] = {}
 
@@ -75,6 +74,8 @@ class Launcher:
 
     def _request(self, tiling: HostTiling, options: Options, regions: Sequence[Region]) -> bytes:
         arguments = [*self._tensors.arguments, len(regions) - 2, len(regions) - 1]
+        if self._pointers is not None:
+            arguments = [arguments[place] for place in self._pointers]
         parts = [
             _text(self._tensors.path.encode()),
             _numbers(options.mode, tiling.key, tiling.block_dim, self._platform.vector_cores, self._platform.ub_bytes),

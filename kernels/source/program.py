@@ -11,11 +11,12 @@ from ...tiling.errors import ProblemError
 from ...tiling.source import toolchain
 from ...tiling.source.definition import DTYPE_NAMES, DTYPE_NUMBERS, Definition, TemplateArgument
 from ...tiling.source.diagnostics import CompileError
+from ...tiling.source.entry import ENTRY, Entry, find_entry, without_launches
 from ...tiling.source.folder import Folder
+from ...tiling.source.survey import snake_case
 from ...tiling.source.text import code_of
 from ...tiling.source.toolchain import Library, Unit
 from . import vendor
-from .entry import ENTRY, Entry, find_entry, without_launches
 
 # Call sites are found by walking the stack, and named from the line table. Without optimisation, compiling is quickest,
 # and neither an endless loop nor a signed overflow is taken for impossible.
@@ -55,7 +56,7 @@ class Kernel:
     folder: Folder
     definition: Definition | None
     dtypes: Mapping[str, str]
-    formats: Mapping[str, int] = field(default_factory=dict)  # the vendor's numbers, of operands that are not ND
+    formats: Mapping[str, int] = field(default_factory=dict)  # the vendor's numbers; ND where none is given
     entry_name: str | None = None  # where the file has several, or a template: `add_kernel<float>`
     _programs: dict[_Variant, Program] = field(default_factory=dict, init=False, repr=False)
 
@@ -72,8 +73,8 @@ class Kernel:
 
     @cached_property
     def entry(self) -> Entry:
-        usual = self.definition.kernel_name if self.definition else self.folder.type
-        return find_entry(self._texts, self.entry_name.partition("<")[0].strip() if self.entry_name else usual)
+        usual = self.definition.kernel_name if self.definition else snake_case(self.folder.type)
+        return find_entry(self._texts, self.entry_name or usual)
 
     @cached_property
     def _texts(self) -> dict[str, str]:
@@ -86,7 +87,7 @@ class Kernel:
 
     @cached_property
     def _code(self) -> str:
-        return "\n".join(map(code_of, self._texts.values()))
+        return "\n".join([*map(code_of, self._texts.values()), self.entry_name or ""])
 
     @cached_property
     def _needs_constant_key(self) -> bool:

@@ -41,7 +41,7 @@ class Runner:
     def __init__(self, kernel: Kernel, invocation: Invocation, inputs: Sequence[Array]) -> None:
         self.kernel, self.invocation = kernel, invocation
         self._tensors = Tensors(invocation, kernel.definition, inputs)
-        self._launcher = Launcher(self._tensors, invocation.platform)
+        self._launcher = Launcher(self._tensors, invocation)
         self._hashed: dict[tuple[HostTiling, int], tuple[bytes | None, int]] = {}
 
     def close(self) -> None:

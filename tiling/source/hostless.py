@@ -10,21 +10,25 @@ from ..errors import ProblemError
 from ..platform import Platform
 from ..struct import Struct
 from . import formulas
+from .entry import Entry, find_entry
 from .folder import Folder
 from .layouts import struct_of
 from .plain_structs import plain_layouts
 from .settings import FILE, Output, Settings
-from .text import closing, code_of
+from .survey import snake_case, squeezed
+from .text import code_of
 from .values import HostTiling, Invocation, Operand, Setting
 
-_ENTRY = re.compile(r"\b__global__\b[^;{}()]*?\b(\w+)\s*\(")
-_POINTER = re.compile(r"\*|\bGM_ADDR\b")
-_TILING_STRUCT = re.compile(r"(?:REGISTER_TILING_DEFAULT|GET_TILING_DATA_WITH_STRUCT)\s*\(\s*(?:\w+::)*(\w+)")
-_NOT_OPERANDS = re.compile("workspace|tiling", re.IGNORECASE)
-_SCALARS = {"int": "int32", "unsigned": "uint32", "float": "float32", "half": "float16", "bool": "uint8"}
-_SCALARS |= {"size_t": "uint64"} | {
-    f"{sign}int{bits}_t": f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
-}
+_TILING_MACRO = r"(?:REGISTER_TILING_DEFAULT|GET_TILING_DATA_WITH_STRUCT)\s*\(\s*(?:\w+::)*(\w+)"
+_TILING_CAST = r"(\w+)\s*\*\s*[>)]\s*\(?\s*\w*(?i:tiling)"
+_NOT_OPERANDS = "workspace", "tiling"  # in the order in which they follow the operands
+_OWN_STRUCT = "TiletuneArguments"
+
+
+def has_host(folder: Folder, settings: Settings) -> bool:
+    """A host that launches the kernel by itself, as one written against PyTorch does, counts as none."""
+    is_registered = any("OpDef" in text or "TilingContext" in text for text in folder.host.texts.values())
+    return is_registered and not settings.outputs
 
 
 class Hostless:
@@ -34,19 +38,16 @@ class Hostless:
         self._folder, self._settings = folder, settings
         if not settings.outputs or "block_dim" not in settings.tiling:
             raise ProblemError(
-                f"{folder.path} has no host function, so its {FILE} must name the [outputs], "
+                f"{folder.path} has no tiling function with an OpDef, so its {FILE} must name the [outputs], "
                 "and give block_dim and the kernel's other arguments under [tiling]"
             )
-        self._code = code_of(folder.kernel.texts[folder.kernel_entry]) if folder.kernel_entry else ""
-        pointers = [name for name, declared in self._parameters.items() if _POINTER.search(declared)]
-        self._operands = [name for name in pointers if not _NOT_OPERANDS.search(name)]
-        if strange := [name for name in settings.outputs if name not in self._operands]:
-            raise ProblemError(
-                f"{FILE} has outputs.{strange[0]}, but the kernel's tensors are {', '.join(self._operands)}"
-            )
-        self.input_names = [name for name in self._operands if name not in settings.outputs]
-        if self._operands[: len(self.input_names)] != self.input_names:
-            raise ProblemError("a kernel without a host function must take its inputs before its outputs")
+        self._parameters = _entry_of(folder, settings).parameters
+        self._pointers = [each.name for each in self._parameters if each.is_pointer]
+        operands = [name for name in self._pointers if _special(name) is None]
+        if strange := [name for name in settings.outputs if name not in operands]:
+            raise ProblemError(f"{FILE} has outputs.{strange[0]}, but the kernel's tensors are {', '.join(operands)}")
+        self.input_names = [name for name in operands if settings.outputs.get(name, name) == name]
+        self._output_names = [name for name in operands if name in settings.outputs]
 
     def definition(self, platform: Platform) -> None:
         return None
@@ -74,9 +75,10 @@ class Hostless:
             else ()
             for name, shape in zip(self.input_names, shapes)
         ]
-        outputs = [(self._output(name, names, dtypes, dtype),) for name in self._operands[len(self.input_names) :]]
+        outputs = [(self._output(name, names, dtypes, dtype),) for name in self._output_names]
         dtypes |= {each.name: each.dtype for (each,) in outputs}
-        return Invocation(tuple(inputs), tuple(outputs), dtypes, dict(sorted(attrs.items())), (), platform)
+        pointers = tuple(map(self._place_of, self._pointers))
+        return Invocation(tuple(inputs), tuple(outputs), dtypes, dict(sorted(attrs.items())), (), platform, pointers)
 
     def tiling(self, invocation: Invocation, setting: Setting) -> HostTiling:
         return HostTiling(0, 1, bytes(self._struct.size), 0)
@@ -97,28 +99,49 @@ class Hostless:
             raise ProblemError(f"outputs.{name} in {FILE} gives the shape {list(shape)}")
         return Operand(name, shape, dtype_name(stated.dtype or dtypes.get(stated.shape.strip(), usual)))
 
-    @cached_property
-    def _parameters(self) -> dict[str, str]:
-        """The entry's, each with its type."""
-        entry = _ENTRY.search(self._code)
-        if not entry:
-            raise ProblemError(f"no __global__ function was found in {self._folder.path / 'op_kernel'}")
-        listed = self._code[entry.end() : closing(self._code, entry.end() - 1)].rstrip(")").split(",")
-        return {found[2]: found[1] for each in listed if (found := re.fullmatch(r"(.*\W)(\w+)\s*", each, re.DOTALL))}
+    def _place_of(self, pointer: str) -> int:
+        operands, special = [*self.input_names, *self._output_names], _special(pointer)
+        return operands.index(pointer) if special is None else len(operands) + special
 
     @cached_property
     def _struct(self) -> Struct:
-        """The scalar arguments, or else the plain struct that the kernel reads from its tiling pointer."""
-        scalars = {name: declared for name, declared in self._parameters.items() if not _POINTER.search(declared)}
-        if not scalars and (named := _TILING_STRUCT.search(self._code)):
-            layouts = plain_layouts(self._folder.kernel.texts.values(), {})
-            if named[1] in layouts:
-                return struct_of(named[1], layouts, layouts[named[1]].size)
-        if missing := [name for name in scalars if name not in self._settings.tiling]:
+        """The arguments that are passed by value, or else the struct that the kernel reads from its tiling pointer."""
+        scalars = [each for each in self._parameters if not each.is_pointer]
+        has_pointer = _NOT_OPERANDS.index("tiling") in map(_special, self._pointers)
+        if scalars and has_pointer:
+            raise ProblemError(f"a kernel without a host takes a tiling pointer or {scalars[0].name}, not both")
+        if not scalars and not has_pointer:
+            return Struct("")
+        fields = "".join(f"{each.type} {each.name};" for each in scalars) or self._settings.struct or ""
+        texts = self._folder.kernel.texts.values()
+        layouts = plain_layouts([*texts, f"struct {_OWN_STRUCT} {{ {fields} }};"], {})
+        if fields:
+            names = [scalars[0].type.rpartition(":")[2], _OWN_STRUCT] if len(scalars) == 1 else [_OWN_STRUCT]
+        else:
+            code = "\n".join(map(code_of, texts))
+            names = [*re.findall(_TILING_MACRO, code), *re.findall(_TILING_CAST, code)]
+        name = next((each for each in names if each in layouts), None)
+        if name is None and fields:
+            raise ProblemError(f"the kernel's tiling must be numbers, or plain structs of them, not {fields[:200]!r}")
+        if name is None:
+            raise ProblemError(f'no plain struct is read from the tiling pointer; give {FILE} a struct = "int32_t n;"')
+        struct = struct_of(name, layouts, layouts[name].size)
+        if scalars and (missing := [each for each in struct.fields if each not in self._settings.tiling]):
             raise ProblemError(f"{FILE} lacks tiling.{missing[0]}, which the kernel takes")
-        types = {name: _SCALARS.get(declared.split()[-1]) for name, declared in scalars.items()}
-        if strange := [name for name, ctype in types.items() if ctype is None]:
-            raise ProblemError(
-                f"the kernel's argument {strange[0]} is a {scalars[strange[0]].strip()}, not a plain number"
-            )
-        return Struct(" ".join(f"{ctype} {name}" for name, ctype in types.items()))
+        return struct
+
+
+def _special(pointer: str) -> int | None:
+    return next((at for at, word in enumerate(_NOT_OPERANDS) if word in pointer.lower()), None)
+
+
+def _entry_of(folder: Folder, settings: Settings) -> Entry:
+    """The entries of all dtypes must take the same arguments."""
+    entries = []
+    for name in settings.entries or [snake_case(folder.type)]:
+        entries.append(entry := find_entry(folder.kernel.texts, name))
+        if not entry.parameters or (settings.entry and squeezed(entry.name) != squeezed(name.partition("<")[0])):
+            raise ProblemError(f"{folder.path} has no __global__ function {name}; entry in {FILE} names the right one")
+    if len({tuple((each.name, each.is_pointer or each.type) for each in entry.parameters) for entry in entries}) > 1:
+        raise ProblemError(f"the entries in {FILE} take different arguments; give each a folder of its own")
+    return entries[0]

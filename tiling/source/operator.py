@@ -22,7 +22,7 @@ from ..struct import Struct
 from . import formulas
 from .folder import Folder, read_folder
 from .host import Host
-from .hostless import Hostless
+from .hostless import Hostless, has_host
 from .knobs import UB_BYTES, chip_knobs, host_knobs
 from .settings import FILE, Settings, read_settings
 from .values import HostTiling, Invocation, Operand, Setting
@@ -73,7 +73,7 @@ class SourceOperator(Operator[SourceForm]):
         self.folder, self.settings, self.name, self.patched = folder, settings, folder.type, patched
         self.deployment = _Deployment(self)
         revision = f"{_REVISION}-{digest([folder.digest, settings_digest])}"
-        names = [HOST] if folder.host_units else []
+        names = [HOST] if has_host(folder, settings) else []
         if settings.tiling:
             names.append(FORMULAS)
         self.templates = tuple(
@@ -88,7 +88,7 @@ class SourceOperator(Operator[SourceForm]):
     def host(self) -> Host | Hostless:
         if self.folder.refusal:
             raise ProblemError(f"{self.name} cannot be run from its source: {self.folder.refusal}")
-        if self.folder.host_units:
+        if has_host(self.folder, self.settings):
             return Host(self.folder)
         return Hostless(self.folder, self.settings)
 
@@ -120,7 +120,7 @@ class SourceOperator(Operator[SourceForm]):
         return SourceForm.of(kind, sizes, tensors, call)
 
     def rule(self, form: SourceForm, platform: Platform) -> tuple[str, Knobs]:
-        if self.folder.host_units:
+        if has_host(self.folder, self.settings):
             return HOST, chip_knobs(platform)
         return FORMULAS, self.formula_knobs(platform)
 

@@ -14,7 +14,7 @@ _MEMBERS = re.compile(r"\s*(?:(?:public|private)\s*:\s*)?(?:\w+::)*(unsigned\s+i
 _NUMBERS = {
     **{f"{kind}{8 * size}_t": (kind, size) for kind in ("int", "uint") for size in (1, 2, 4, 8)},
     **{"int": ("int", 4), "unsigned int": ("uint", 4), "size_t": ("uint", 8), "char": ("int", 1)},
-    **{"float": ("float", 4), "double": ("float", 8), "bool": ("bool", 1)},
+    **{"half": ("float", 2), "float": ("float", 4), "double": ("float", 8), "bool": ("bool", 1)},
 }
 
 

@@ -36,11 +36,24 @@ class Output(msgspec.Struct, forbid_unknown_fields=True):
 class Settings(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
     reference: str | None = None  # "file.py:function"
     tolerance: tuple[_Tolerance, _Tolerance] | None = None  # relative and absolute
+    entry: str | dict[str, str] | None = None  # the kernel's function, or one for each dtype: "add_kernel<float>"
+    struct: str | None = None  # the tiling struct's fields in C++, for a kernel whose files do not declare it
     inputs: dict[str, str | list[float]] = {}
-    outputs: dict[str, str | Output] = {}  # only where there is no host to give them
+    outputs: dict[str, str | Output] = {}  # in place of a host; `x = "x"` changes the input x in place
     knobs: dict[str, str | int | list[int]] = {}
     baseline: dict[str, int] = {}  # where the search starts; without a host, also the tiling to beat
     tiling: dict[str, str | int | float] = {}
+
+    def entry_for(self, dtype: str) -> str | None:
+        if not isinstance(self.entry, dict):
+            return self.entry
+        if dtype not in self.entry:
+            raise ProblemError(f"{FILE} names an entry for {', '.join(self.entry)}, and none for {dtype}")
+        return self.entry[dtype]
+
+    @property
+    def entries(self) -> list[str]:
+        return list(self.entry.values()) if isinstance(self.entry, dict) else [self.entry] if self.entry else []
 
     def domain(self, name: str) -> Domain | list[float] | None:
         """A list gives an input's very values."""
@@ -98,6 +111,9 @@ def reference_of(folder: Path, settings: Settings) -> tuple[Path, str]:
 
 
 def _check(settings: Settings) -> None:
+    for entry in settings.entries:
+        if not re.fullmatch(r"\w+(?:<[\w ,:-]+>)?", entry, re.ASCII):
+            raise ProblemError(f"entry must be a function's name, as in add_half or add<float, 8>, not {entry[:60]!r}")
     for name in settings.inputs:
         settings.domain(name)
     for name in settings.knobs:

@@ -38,6 +38,8 @@ class Invocation:
     attrs: Mapping[str, Any] = field(hash=False)  # all of them, in the definition's order
     assumptions: tuple[str, ...]
     platform: Platform
+    # Where the entry's pointers are not in the usual order: their places among inputs, outputs, workspace and tiling.
+    pointers: tuple[int, ...] | None = None
 
 
 @dataclass(frozen=True)

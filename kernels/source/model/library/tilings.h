@@ -1,6 +1,8 @@
 // The structs with which a host prepares the library's routines. The program includes their fields first.
 #pragma once
 
+#include <cstdint>
+
 #define TILETUNE_FIELD(type, name) type name = 0;
 #define TILETUNE_STRUCT(Name)                    \
     namespace AscendC::tiling {                  \

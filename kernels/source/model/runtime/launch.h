@@ -16,16 +16,12 @@ using Clock = std::array<int32_t, PIPES>;
 using Site = uint32_t;  // stands for a call stack; 0 for none
 
 // The simulator's timing constants, by name. A transfer has none.
-#define TILETUNE_WORK(X)                                                                                       \
-    X(transfer)                                                                                                \
-    X(copy)                                                                                                    \
-    X(scalar)                                                                                                  \
-    X(add)                                                                                                     \
-    X(mul)                                                                                                     \
-    X(integer)                                                                                                 \
-    X(compare) X(cast) X(exp) X(div) X(gather_mask) X(broadcast) X(power) X(sigmoid) X(gelu) X(cos) X(reduce)  \
-        X(block_reduce) X(dependent_add) X(brcb) X(gather) X(sort) X(transpose) X(scalar_read) X(scalar_write) \
-            X(scalar_miss) X(queue_call) X(sync_all)
+// clang-format off
+#define TILETUNE_WORK(X)                                                                                            \
+    X(transfer) X(copy) X(scalar) X(add) X(mul) X(integer) X(compare) X(cast) X(exp) X(div) X(gather_mask)          \
+    X(broadcast) X(power) X(sigmoid) X(gelu) X(cos) X(reduce) X(block_reduce) X(dependent_add) X(brcb) X(gather)    \
+    X(sort) X(transpose) X(scalar_read) X(scalar_write) X(scalar_miss) X(queue_call) X(sync_all)
+// clang-format on
 #define TILETUNE_ENUMERATOR(name) name,
 enum class Work : uint8_t { TILETUNE_WORK(TILETUNE_ENUMERATOR) };
 

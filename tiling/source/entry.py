@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from ...tiling.errors import ProblemError
-from ...tiling.source.survey import snake_case, squeezed
-from ...tiling.source.text import closing, code_of
+from ..errors import ProblemError
+from .survey import squeezed
+from .text import closing, code_of
 
 ENTRY = "tiletune_entry"  # an entry's own name, such as `div`, may be taken in the C library
-_ENTRY = re.compile(r"__global__\b[^;{}#]*?\bvoid\s+(?:__\w+__\s+)*(?P<name>\w+)\s*\(")
-_QUALIFIER = re.compile(r"\b(?:const|__gm__|__restrict\w*)\b")
+_ENTRY = re.compile(r"__global__\b[^;{}#]*?\bvoid\s+(?:__\w+__\s+)*(?P<name>\w+(?:\s*##\s*\w+)*)\s*\(")
+_QUALIFIER = re.compile(r"\b(?:const|__gm__|__restrict\w*)\b|\\")
 _PARAMETER = re.compile(r"([^,]+?)\b(\w+)\s*(?:=[^,]*)?(?:,|$)")
 _TEMPLATE = re.compile(r"\btemplate\s*<[^;{}]*$")
 _SCOPE = re.compile(r'(?:\bnamespace\s*(?P<name>[\w:]*)|\bextern\s*"[^"]*")\s*$')
@@ -48,30 +48,37 @@ class Entry(NamedTuple):
 
 
 def find_entry(texts: Mapping[str, str], wanted: str) -> Entry:
-    """The function of that name, or else the only one. The first text is the kernel's main file."""
-    entries = [entry for file, text in texts.items() for entry in _entries(file, code_of(text))]
+    """The function of that name, less any template arguments, or else the only one. The main file's text is first."""
+    wanted = wanted.partition("<")[0].strip()
+    found = [entry for file, text in texts.items() for entry in _entries(file, code_of(text))]
+    entries = [entry for entry in found if entry.file]
     if named := [entry for entry in entries if squeezed(entry.name) == squeezed(wanted)]:
         return named[0]._replace(is_template=any(entry.is_template for entry in named))
+    for entry in found:
+        if entry.file is None and any(part.strip() in wanted for part in entry.name.split("##")):
+            return entry._replace(name=wanted)
     own = [entry for entry in entries if entry.file == next(iter(texts))] or entries
     names = list(dict.fromkeys(entry.name for entry in own))
     if len(names) > 1:
-        raise ProblemError(f"{own[0].file} has no kernel named {snake_case(wanted)}; it has {', '.join(names)}")
-    return own[0] if own else Entry(snake_case(wanted))
+        raise ProblemError(f"{own[0].file} has no kernel named {wanted}; it has {', '.join(names)}")
+    return own[0] if own else Entry(wanted)
 
 
 def _entries(file: str, code: str) -> Iterator[Entry]:
     for found in _ENTRY.finditer(code):
-        parameters = _QUALIFIER.sub("", code[found.end() : closing(code, found.end() - 1)])
+        listed = _QUALIFIER.sub("", code[found.end() : closing(code, found.end() - 1)])
+        parameters = tuple(Parameter(name, " ".join(kind.split())) for kind, name in _PARAMETER.findall(listed))
         line_start = code.rfind("\n", 0, found.start()) + 1
         if "\\" in code[line_start : code.find("\n", found.end())] or code[:line_start].endswith("\\\n"):
-            continue  # within a macro
+            yield Entry(found["name"], parameters=parameters)  # within a macro
+            continue
         scopes = (name for name, start, end in _scopes(code, 0, len(code)) if start < found.start() < end and name)
         yield Entry(
             found["name"],
             file,
             "".join(f"::{name}" for name in scopes),
             bool(_TEMPLATE.search(code, max(0, found.start() - 2000), found.start())),
-            tuple(Parameter(name, " ".join(kind.split())) for kind, name in _PARAMETER.findall(parameters)),
+            parameters,
         )
 
 
