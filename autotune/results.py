@@ -104,7 +104,8 @@ class Result(Backing):
     timed_out: bool
     baseline: str = "the vendor's tiling"  # what to call `rule`: the baseline of a user's own kernel is theirs
     other_bits_speedup: float | None = None  # simulated: what `--no-same-bits` would reach, if that is more
-    core_limit: int | None = None  # with `cores_only`: the limit on the vector cores under which the host gives `best`
+    core_limit: int | None = None  # on the vector cores: under it the unmodified host gives its best tiling
+    core_limit_speedup: float | None = None  # simulated: what that limit gains, with no rebuild
     offers: tuple[str, ...] = ()  # what became of each tiling that was offered for this problem
 
     @property
@@ -150,6 +151,13 @@ class Result(Backing):
         return min(self.saving_us_at(min(speedups)), left_us * self.calls), self.saving_us_at(max(speedups))
 
     @property
+    def core_limit_share(self) -> float | None:
+        """How much of a simulated saving the core limit keeps."""
+        if self.core_limit_speedup is None or self.evidence != "simulated" or self.speedup <= 1:
+            return None
+        return min(1.0, (1 - 1 / self.core_limit_speedup) / (1 - 1 / self.speedup))
+
+    @property
     def projected_saved_us(self) -> float | None:
         """What the calls in the profile would save. None without a profile's time."""
         return self.saving_us if self.problem.profile_us else None
@@ -180,6 +188,8 @@ class Result(Backing):
             "timed_out": self.timed_out,
             "other_bits_speedup": self.other_bits_speedup,
             "core_limit": self.core_limit,
+            "core_limit_speedup": self.core_limit_speedup,
+            "core_limit_share": self.core_limit_share,
             "baseline": self.baseline,
             **({"offers": list(self.offers)} if self.offers else {}),
         }
@@ -203,6 +213,7 @@ def result_of(case: Case, record: Record, simulations: int | None = None) -> Res
         simulations=simulations or 0,
         timed_out=details.get("timed_out", False),
         core_limit=details.get("core_limit"),
+        core_limit_speedup=next(iter(details.get("core_limit_speedups", ())), None),
         other_bits_speedup=details.get("other_bits_speedup"),
         baseline=case.baseline_name,
         **vars(backing_of(case, record, best)),

@@ -80,7 +80,8 @@ class Details(TypedDict):
     unconfirmed: Sequence[str]
     bit_change: NotRequired[str | None]  # why the output can differ from the vendor's
     other_bits_speedup: NotRequired[float]  # what a tiling with other bits would reach, if that is more
-    core_limit: NotRequired[int]  # under `cores_only`: the vector cores for which the host gives this tiling
+    core_limit: NotRequired[int]  # the vector cores for which the unmodified host gives its best tiling
+    core_limit_speedups: NotRequired[Sequence[float]]  # simulated: that tiling's own, its lowest and its highest
     context_speedups: NotRequired[dict[Context, float]]  # simulated, even for a measured record
     searches: NotRequired[Sequence[Sequence[Any]]]  # the sampler and the trials of each that ran to its end
     simulations: NotRequired[int]

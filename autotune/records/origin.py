@@ -30,11 +30,14 @@ def files_of(case: Case) -> Files:
     return files
 
 
-def case_of(entry: Entry, as_stored: bool = False) -> Case:
+def case_of(entry: Entry, as_stored: bool = False, source: Operator[Any] | None = None) -> Case:
     """Raises if the operator or the chip is neither at hand nor in the entry.
 
     A file at hand goes before the entry's copy of it, so that an edit makes the entry stale; not so with `as_stored`.
+    `source` is the operator for an entry that was tuned from source, in place of the one that the user named last.
     """
+    if source:
+        return _source_case(Problem.parse(entry.problem), entry.files, source)
     complete = isinstance(entry, Record) and entry.admission == "checked"
     return case_from(entry.problem, entry.files, as_stored, complete)
 
@@ -43,7 +46,7 @@ def case_from(row: dict[str, Any], files: Files, as_stored: bool = False, comple
     """`complete` says that `files` would hold a user's declaration, so that without one the built-in is meant."""
     problem = Problem.parse(row)
     if "source" in files:
-        return _source_case(problem, files)
+        return _source_case(problem, files, given_source(problem.op))
     shadowed = _shadowed(problem.op) if complete and "kernel" not in files else None
     if not (files or shadowed):
         # A record does not say whether its problem came from a profile, on which the operator's cautions may depend.
@@ -67,8 +70,7 @@ def case_from(row: dict[str, Any], files: Files, as_stored: bool = False, comple
     return replace(resolve_on(operator, platform, row), problem=problem)
 
 
-def _source_case(problem: Problem, files: Files) -> Case:
-    operator = given_source(problem.op)
+def _source_case(problem: Problem, files: Files, operator: Operator[Any] | None) -> Case:
     if operator is None:
         raise ProblemError(f"{problem.op} was tuned from its source; name that folder with --kernel")
     platform = _platform(files["platform"]) if "platform" in files else chips.find_platform(problem.platform)

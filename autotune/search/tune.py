@@ -10,6 +10,7 @@ from ..evaluate import evaluator
 from ..options import OTHER_BITS, Options
 from ..records import Hint, make_record, policy_of
 from .choose import Choice, choose, hedges
+from .core_limit import best_core_limit, note_core_limit
 from .finalists import Finalists
 from .quick import EVERYWHERE, quick_search
 from .reasons import why_chosen
@@ -54,14 +55,14 @@ def describe(finalists: Finalists, options: Options, choice: Choice) -> Details:
         "timed_out": finalists.budget.timed_out,
     }
     if options.cores_only:
-        details["core_limit"] = finalists.case.core_limits[best]
+        note_core_limit(details, finalists, choice)
     return details
 
 
 def tune_case(
     case: Case, options: Options, hints: Sequence[Hint] = (), model: CostModel | None = None, other_bits: bool = True
 ) -> Record:
-    """`other_bits` adds an estimate of what `--no-same-bits` would gain."""
+    """`other_bits` adds estimates of what `--no-same-bits` would gain, and a core limit alone."""
     study = run_study(case, options, hints, model)
     finalists = study.finalists
     choice = choose(finalists, options)
@@ -69,6 +70,8 @@ def tune_case(
     details = describe(finalists, options, choice)
     if other_bits and (speedup := _other_bits_speedup(study, choice)):
         details["other_bits_speedup"] = speedup
+    if other_bits and not options.cores_only and (limited := best_core_limit(finalists, options, choice)):
+        note_core_limit(details, finalists, limited)
     return make_record(case, policy_of(options, choice.verified), "simulated", choice.tiling, times, details)
 
 

@@ -25,6 +25,15 @@ class Tree:
         self.texts: dict[str, str] = {}
         self._includes: dict[str, dict[str, str | None]] = {}  # by file and spelling; None is not in the checkout
         self._masked: set[str] = set()
+        self._drafts: Mapping[Path, str] = {}
+
+    def with_drafts(self, drafts: Mapping[Path, str]) -> "Tree":
+        """As it would be read, patch included, if these files were written."""
+        tree = Tree(self._operator, self._side, self._checkout, patched=True)
+        tree._drafts = drafts
+        for name in self.texts:
+            tree.add(self.path_of(name))
+        return tree
 
     def add(self, path: Path) -> str:
         """Read a file and all that it includes. Conditions are ignored, so this may be more than a compiler reads."""
@@ -32,13 +41,14 @@ class Tree:
         while waiting:
             if (name := self.name_of(file := waiting.pop())) in self.texts:
                 continue
-            text = read_source(file)
+            text = self._drafts[file] if file in self._drafts else read_source(file)
             self.texts[name] = text = text if self._patched else without_patch(text)
             self._includes[name] = {}
             code = without_comments(text)
             for include in (*_INCLUDE.finditer(code), *_HAS_INCLUDE.finditer(code)):
                 spelling = include["name"]
                 found = self._checkout.find_include(spelling.replace("\\", "/"), file, self._operator, self._side)
+                found = file.parent / spelling if file.parent / spelling in self._drafts else found
                 self._includes[name][spelling] = target = self.name_of(found) if found else None
                 if found and target and self._is_masked(target):
                     self._masked.add(target)

@@ -71,6 +71,8 @@ private:
     StorageFormat format_;
 };
 
+enum TensorPlacement { kOnDeviceHbm, kOnHost, kFollowing };
+
 class Tensor : public CompileTimeTensorDesc {
 public:
     const StorageShape& GetShape() const { return shape_; }
@@ -79,6 +81,7 @@ public:
     const Shape& GetStorageShape() const { return shape_.GetStorageShape(); }
     int64_t GetShapeSize() const { return GetStorageShape().GetShapeSize(); }
     size_t GetSize() const { return ge::GetSizeInBytes(GetShapeSize(), GetDataType()); }
+    TensorPlacement GetPlacement() const { return values == nullptr ? kOnDeviceHbm : kOnHost; }
     const void* GetAddr() const;
     template <typename T>
     const T* GetData() const {
