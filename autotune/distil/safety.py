@@ -17,7 +17,7 @@ from . import shapes
 from .shapes import Point, values_at
 from .spread import Spread
 from .tree import features, fit
-from .trials import Order, Trial, case_at, run_trial
+from .trials import Order, Trial, case_at, run_trial, shared_penalty
 
 SMALL_FAMILY = 10_000  # shapes; every one of so few is checked
 RANDOM_SHAPES = 2000
@@ -25,6 +25,7 @@ _EDGE_SEEDS, _PER_LEAF = 3, 20
 _MOST_DRAWS = 20  # to find that many different ones, since small shapes come up again and again
 _FRESH_SHAPES, _MOST_CLOSINGS = 200, 8
 _REPLAYED, _CHEAP_REPLAY_BYTES = 3, 2**20  # shapes of each leaf that are replayed on data, and their preferred size
+_SHARED = 12  # shapes of each leaf on which the other chips and calls that share it are simulated
 _LEAF_PRICE = 0.002  # of the whole gain, as in learning
 
 
@@ -36,6 +37,7 @@ class Checker:
         self.exhaustive = self._family.count <= SMALL_FAMILY
         self.trials: dict[Point, Trial] = {}
         self.replayed: set[Point] = set()
+        self._penalties: dict[Recipe | None, dict[Point, float]] = {}
         self.handed_back = 0  # checked shapes on which the tree as learnt had failed
 
     def check(self, known: Sequence[Point]) -> Tree:
@@ -75,14 +77,31 @@ class Checker:
         """Returns those that fail."""
         new = [point for point in dict.fromkeys(points) if verify or point not in self.trials]
         orders = [Order(point, self._recipe(point), verify or self._verification(point)) for point in new]
-        failed = []
-        for order, trial in zip(orders, self._spread.map("checking", run_trial, orders)):
-            if trial:
-                self.trials[order.point] = trial
-                self.replayed |= {order.point} if order.verify == "data" and trial.applied else set()
-                if trial.fails:
-                    failed.append(order.point)
-        return failed
+        made = {order: trial for order, trial in zip(orders, self._spread.map("checking", run_trial, orders)) if trial}
+        self._sample_penalties([order for order, trial in made.items() if trial.applied and not trial.fails])
+        for order, trial in made.items():
+            self.trials[order.point] = trial._replace(least_speedup=trial.least_speedup * self._penalty(order))
+            if order.verify == "data" and trial.applied:
+                self.replayed.add(order.point)
+        return [order.point for order in made if self.trials[order.point].fails]
+
+    def _sample_penalties(self, orders: Sequence[Order]) -> None:
+        """A header also serves other chips and calls. They are simulated on a few shapes of each new leaf."""
+        sampled: list[Order] = []
+        for recipe in dict.fromkeys(order.recipe for order in orders if order.recipe not in self._penalties):
+            own = sorted((order for order in orders if order.recipe == recipe), key=lambda each: math.prod(each.point))
+            sampled += (own[int(place) - 1] for place in np.unique(np.geomspace(1, len(own), _SHARED).round()))
+        for order, penalty in zip(sampled, self._spread.map("simulating like chips", shared_penalty, sampled)):
+            self._penalties.setdefault(order.recipe, {})[order.point] = penalty
+
+    def _penalty(self, order: Order) -> float:
+        """That of the nearest sampled shape of its leaf."""
+
+        def distance(point: Point) -> float:
+            return sum(abs(math.log(one / other)) for one, other in zip(point, order.point))
+
+        sampled = self._penalties.get(order.recipe)
+        return sampled[min(sampled, key=distance)] if sampled else 1
 
     def _verification(self, point: Point) -> Verified:
         return (

@@ -16,8 +16,9 @@ from ...tiling.operator import Tiling
 from ...tiling.space import Knob, Layout
 from ..evaluate import Evaluator, evaluator
 from ..families.rule import CANNOT_RUN, Recipe, guarded_tiling
+from ..records.alike import lookalikes, possible_calls, variant
 from ..records.gate import TIE, context_speedups
-from ..search.gain import Condition, conditions
+from ..search.gain import Condition, conditions, other_contexts
 from ..search.tune import tune_case
 from .shapes import Point, values_at
 from .spread import Setting
@@ -63,7 +64,7 @@ class Trial(NamedTuple):
     violation: str | None = None
     unconfirmed: tuple[str, ...] = ()
     bit_change: str | None = None
-    least_speedup: float = 1  # over all contexts
+    least_speedup: float = 1  # over all contexts; once it is checked, also over the calls that share it
     forced: bool = False  # it loses to a vendor's tiling that only the steering flags rule out
 
     @property
@@ -192,12 +193,28 @@ def _applied(
     except Fault as error:
         return trial._replace(time_us=math.nan, violation=str(error))
     verify = verify or ("addresses" if schedule.overruns else None)  # the kernel's limits do not cover overruns
-    speedups = context_speedups(case, vendors, schedule)
+    time_us = schedule.run(case.platform).time_us
+    elsewhere = (each.time_us(vendors) / each.time_us(schedule) for each in other_contexts(case))
     return trial._replace(
-        time_us=trial.vendor_us / speedups[case.problem.context],
-        least_speedup=min(speedups.values()),
+        time_us=time_us,
+        least_speedup=min(trial.vendor_us / time_us, *elsewhere),
         violation=own.violation(tiling, verify) if verify else None,
     )
+
+
+def shared_penalty(setting: Setting, order: Order) -> float:
+    """The least speed-up of any call that shares this shape's answer in a header, over the shape's own least."""
+    case = case_at(setting, order.point)
+    assert case
+    tiling = _tiling(setting, case, order)
+    assert tiling
+
+    def least_speedup(call: Case) -> float:
+        schedules = map(evaluator(call).schedule, (call.rule, tiling))
+        return min(context_speedups(call, *schedules).values())
+
+    calls = possible_calls(case, {}) if variant(case, {}).form == case.form else [case]  # a variant is exported alone
+    return min(least_speedup(each) for call in calls for each in lookalikes(call)) / least_speedup(case)
 
 
 def simulate(setting: Setting, order: Order) -> float | None:

@@ -85,3 +85,13 @@ def test_a_search_that_finds_nothing_better_is_not_repeated():
 def test_a_search_covers_none_that_looks_further(stored, asked):
     assert not Search(*stored).covers(Search(*asked))
     assert Search(*asked).covers(Search(*asked))
+
+
+def test_a_rule_loses_for_no_exponent_that_the_host_cannot_see():
+    def power(size, **attrs):
+        return POW | {"shapes": [[size, 1536], []], "attrs": attrs}
+
+    tiletune.distil(power("n=700..720"), verify="addresses")
+    for size in (700, 711, 720):
+        tiling = tiletune.lookup(power(size)).tiling
+        assert all(worst_ratio(power(size, exponent=exponent), tiling) <= 1.001 for exponent in (0, 2, 0.5))

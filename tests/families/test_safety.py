@@ -76,7 +76,8 @@ def test_a_rule_from_another_store_is_checked(spread, unguarded):
 
 
 def test_a_stale_rule_is_checked_again_before_it_is_exported(spread, unguarded, tmp_path):
-    entry = entry_of(Rule(spread(ONE_HEAD).setting.family, PAIRS, (2000,)), policy_of(Options(), "data"))
+    rule = Rule(spread(ONE_HEAD).setting.family, PAIRS, (2000,), evidence={"forced": False})
+    entry = entry_of(rule, policy_of(Options(), "data"))
     with Store() as store:
         store.put(replace(entry, stamp=entry.stamp._replace(simulator="old")))
     (refused,) = tiletune.export(format="cpp", out=tmp_path / "tilings.h")

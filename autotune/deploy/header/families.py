@@ -5,6 +5,7 @@ from pathlib import Path
 from string import Template
 
 from ....tiling.case import Case
+from ...records.alike import variant
 from ...results import Failure
 from . import symbolic
 from .arrays import MOST_CHARACTERS, Arrays
@@ -12,7 +13,7 @@ from .ruled import Ruled
 from .rules import RuleCode
 from .symbolic.symbols import Untraceable
 from .text import Array, braced, literal
-from .variants import flags_for, variant
+from .variants import flags_for
 
 
 class Families:

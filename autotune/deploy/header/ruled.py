@@ -77,4 +77,7 @@ def _checked(stored: StoredRule, family: Family, notes: Sequence[str] = (), stal
 
         if found := fault(stored):
             return Ruled(family, Failure(stored.family, f"a stale rule fails today's check; distil it again: {found}"))
-    return Ruled.of(rule, "; ".join(notes) or None)
+    try:
+        return Ruled.of(rule, "; ".join(notes) or None)
+    except (KeyError, TypeError, ValueError):
+        return Ruled(family, Failure(stored.family, "the distilled rule is damaged: it does not say how it did"))

@@ -20,13 +20,13 @@ from ....tiling.splits import Ints
 from ....tiling.struct import Field
 from ...families.family import Values
 from ...families.rule import CANNOT_RUN, Recipe, Rule, choose, guarded_launch, guarded_tiling, leaves
+from ...records.alike import variant
 from .arrays import Arrays
 from .symbolic.explore import Run, Sample, sample, trace
 from .symbolic.sums import Bounds
 from .symbolic.symbols import PLACEHOLDER, Untraceable
 from .symbolic.writer import FAIL, MOST
 from .text import braced, literal
-from .variants import variant
 
 _SAMPLES = 24  # shapes on which the symbols' results are compared with those of ints
 

@@ -6,21 +6,20 @@ apart share a slot. A slot holds one tiling, which must pass the gate for all of
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from ....tiling.case import Case
-from ....tiling.chips import chip_names, find_platform
 from ....tiling.operator import Tiling
 from ...evaluate import evaluator
 from ...options import Options
 from ...records import tiling_of
+from ...records.alike import lookalikes, possible_calls, variant
 from ...results import Failure
 from ..outcome import Exported
 from ..selection import Pick
 from ..sharing import Verdict, described, objection
 from .operators import why_unpatchable
-from .variants import flags_for, possible_calls, variant
+from .variants import flags_for
 
 
 class Slot(NamedTuple):
@@ -68,16 +67,6 @@ def arrange(
         return pick.outcome
 
     return table, [pick if isinstance(pick, Failure) else outcome(pick) for pick in picks]
-
-
-def lookalikes(case: Case) -> list[Case]:
-    """The case on its own chip, and on each other kind of shipped chip that has as many cores and as much UB."""
-    own, found = case.platform, {case.calibration: case}
-    for chip in map(find_platform, chip_names(own.arch)):
-        if (chip.vector_cores, chip.ub_bytes) == (own.vector_cores, own.ub_bytes):
-            other = replace(case, platform=chip, problem=replace(case.problem, platform=chip.name))
-            found.setdefault(other.calibration, other)
-    return list(found.values())
 
 
 def _objection(
