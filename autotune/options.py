@@ -220,7 +220,8 @@ def _is_for(case: Case, row: Mapping[str, Any]) -> bool:
     if "op" not in row:
         return True
     named = resolve(Problem.parse(row, case.problem.platform))
-    return (named.operator.name, named.form, named.platform) == (case.operator.name, case.form, case.platform)
+    same_place = (named.operator.name, named.platform) == (case.operator.name, case.platform)
+    return same_place and named.form.identity == case.form.identity
 
 
 def _offered_tiling(case: Case, row: Mapping[str, Any]) -> Tiling:

@@ -71,6 +71,11 @@ class Form:
         return *inputs, Tensor("the output", self.output_elements, bits, "output")
 
     @property
+    def identity(self) -> tuple[str, tuple[int, ...]]:
+        """Equal for problems that share a record, as dtypes of one size may."""
+        return self.kind, self.sizes
+
+    @property
     def output_bytes(self) -> int:
         if not self.typed_tensors:  # every lookup asks, so the tensors are not built for this
             return self.output_elements * self.element_bytes

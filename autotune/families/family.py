@@ -206,6 +206,6 @@ class Family:
         holds, values = self.match(case.problem.shapes)
         same_place = (case.operator.name, case.platform.digest) == (self.case.operator.name, self.case.platform.digest)
         try:
-            return values if holds and same_place and self.case_at(values).form == case.form else None
+            return values if holds and same_place and self.case_at(values).form.identity == case.form.identity else None
         except ProblemError:
             return None
