@@ -14,10 +14,13 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def private_store_and_cache(monkeypatch, tmp_path_factory):
-    """No test may touch the user's own store or calibrations."""
+    """No test may touch the user's own store, calibrations, banks or CANN."""
     monkeypatch.setenv("TILETUNE_DB", str(tmp_path_factory.mktemp("store") / "store.db"))
     monkeypatch.setenv("COLUMNS", "150")  # so that tables do not wrap the words that a test looks for
     monkeypatch.setenv("TILETUNE_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
+    monkeypatch.setenv("HOME", str(tmp_path_factory.getbasetemp() / "home"))
+    for name in ("ASCEND_OPP_PATH", "ASCEND_CACHE_PATH", "ASCEND_HOME_PATH", "TUNE_BANK_PATH", "TILETUNE_ASCENDC"):
+        monkeypatch.delenv(name, raising=False)
 
 
 @pytest.fixture(scope="session")
