@@ -19,6 +19,7 @@ from . import Evaluator, KernelChange
 from .baseline import Baseline, Sample, baseline_of, joined
 
 _OTHER_BITS = "it computes in another order than the baseline, so an output can differ by its rounding errors"
+_UNREAD = "input unread"  # usual in a gather, so it counts only where the baseline reads all
 _MOST_CALLS_FACTOR, _MOST_CALLS_SLACK = 50, 10_000  # beside the baseline's: more is no rival, and may never end
 
 
@@ -51,7 +52,7 @@ class SourceEvaluator(Evaluator):
         said = ["no fault was found in a run on data"]
         if baseline.reference or tiling != self.case.rule:
             said[0] += f", and the output agrees with {'the reference' if baseline.reference else 'the baseline'}'s"
-        warnings = self._runs.trace(self._launch(tiling)).findings
+        warnings = [each for each in self._runs.trace(self._launch(tiling)).findings if each.kind != _UNREAD]
         return "; ".join([*said, *(f"warning: {each}" for each in warnings), *filter(None, [baseline.assumption])])
 
     def require_tunable(self) -> None:
@@ -96,7 +97,7 @@ class _Runs:
 
     @property
     def leaves_input_unread(self) -> bool:
-        return any("unread" in each.kind for each in self._usual.findings)
+        return any(each.kind == _UNREAD for each in self._usual.findings)
 
     def _trace(self, launch: HostTiling) -> Trace:
         if launch == self.baseline.launch:

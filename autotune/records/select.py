@@ -189,7 +189,11 @@ def notes(case: Case, entry: Record | StoredRule, wanted: Options = USUAL) -> li
         found.append(f"not the default policy: tuned with {', '.join(flag for flag in flags if flag)}")
     if stamp.context != case.problem.context:
         found.append(f"{stamp.evidence} in the context '{stamp.context}', not '{case.problem.context}'")
+    if isinstance(entry, Record) and stamp.evidence == "measured" and not entry.details.get("output_compared"):
+        found.append("its output was not compared on the device")
     if stamp.baseline != case.form.baseline:
-        then = "a bank record that is not in force here" if stamp.baseline else "the vendor's rule, without --bank"
+        then = (
+            "a bank record that is not in force here" if stamp.baseline else "the vendor's rule, not the bank's record"
+        )
         found.append(f"its baseline was {then}")
     return found
