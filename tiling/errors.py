@@ -1,5 +1,8 @@
 """The errors that tiletune raises on purpose. Each message is fit to show to a user."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class TiletuneError(Exception):
     """Base of every deliberate error."""
@@ -15,6 +18,15 @@ class InputError(TiletuneError):
 
 class StoreError(InputError):
     """The store cannot be opened, read or written."""
+
+
+@contextmanager
+def raised_as(kind: type[TiletuneError], place: object = None) -> Iterator[None]:
+    """Raise a `ProblemError` again as `kind`, with the place in front of its text."""
+    try:
+        yield
+    except ProblemError as error:
+        raise kind(str(error) if place is None else f"{place}: {error}") from None
 
 
 def blame(error: BaseException) -> str:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
-from .errors import InputError, ProblemError
+from .errors import InputError, ProblemError, raised_as
 from .files import file_cache, read_text, read_toml
 from .platform import ARCHS, CODE, Platform, architecture
 from .shipped_chips import c310_gbps, chip_names, is_shipped, shipped
@@ -34,10 +34,8 @@ class _Table(msgspec.Struct):
 @file_cache
 def load(path: Path) -> Platform:
     values = _read_ini(path) if path.suffix.lower() == ".ini" else read_toml(path)
-    try:
+    with raised_as(InputError, path):
         return from_table({"name": path.stem} | values)
-    except ProblemError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def _read_ini(path: Path) -> dict[str, Any]:

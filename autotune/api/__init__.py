@@ -5,6 +5,7 @@ The short ones are here. The others have a module each, which `tiletune/__init__
 
 from collections.abc import Mapping, Sequence
 from os import fspath
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...db.location import Db
@@ -13,16 +14,18 @@ from ...tiling import registry
 from ...tiling.errors import InputError
 from ...tiling.operator import Tiling
 from ...tiling.problem import Problem
+from ...tiling.writing import File
 from ..options import Options
-from ..results import Failure, Simulation, Verdict
+from ..results import Failure, Result, Simulation, Verdict
 from ..workload import read
 from ..workload.bank import bank_applier
 from ..workload.items import ReadProblems
-from .given import AnyProblem, File, Problems, cases, one_case
+from .given import AnyProblem, Problems, cases, one_case, row_of
 
 if TYPE_CHECKING:
     from ..deploy import Exported, ExportedRule, Format
     from ..device.calibration import Calibration
+    from ..device.collect import Unmeasured
 
 
 def problems(
@@ -59,8 +62,7 @@ def check(
     """Run a tiling, or else the baseline, and say whether it is safe."""
     from .tilings import check_row
 
-    row = tiling.to_json() if isinstance(tiling, Tiling) else tiling or {}
-    return check_row(one_case(problem), row, Options(verify=verify).verify)
+    return check_row(one_case(problem), row_of(tiling), Options(verify=verify).verify)
 
 
 def simulate(
@@ -77,7 +79,7 @@ def simulate(
     case = one_case(problem)
     if tiling is not None and (knobs or template):
         raise InputError("give a tiling or knobs, not both")
-    row = tiling.to_json() if isinstance(tiling, Tiling) else tiling or {"knobs": knobs, "template": template}
+    row = row_of(tiling) or {"knobs": knobs, "template": template}
     return simulate_tiling(case, case.tiling_in(row), trace)
 
 
@@ -117,3 +119,28 @@ def calibrate(
     from ..device.calibration import calibrate as fit
 
     return fit(platform, timings, out, fresh)
+
+
+def collect(kit: File, db: Db = None) -> "list[Result | Unmeasured | Failure]":
+    """Judge the times in a kit that has been run, and store them as measured records.
+
+    Gives an outcome for each problem, in the order of the export. One that the kit has not finished has only a
+    `problem` and a `reason`. One with a damaged file is a `Failure`, and the others are stored.
+    """
+    from ..device.collect import collect as judge
+
+    return list(judge(Path(kit).expanduser(), db))
+
+
+def msprof_case(
+    problem: AnyProblem, tiling: Tiling | Mapping[str, Any], folder: File, *, kernel_name: str, kernel_path: File
+) -> Path:
+    """Write a case into `folder`, and return the file for `msprof op --config=FILE`. The tiling is not checked.
+
+    The `case.json` that `tune --measure` gives its command is both a problem and a tiling.
+    """
+    from ..deploy.files.msprof import write_case
+
+    case = one_case(problem)
+    parsed = tiling if isinstance(tiling, Tiling) else case.parse_tiling(tiling)
+    return write_case(case, parsed, folder, kernel_name=kernel_name, kernel_path=fspath(kernel_path))

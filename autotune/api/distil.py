@@ -16,8 +16,7 @@ from ..workload import Entry
 from ..workload.items import failure_of, item_of
 from ..workload.sweeps import Reading
 from . import tuning
-from .given import Problems, cases
-from .keywords import option_fields, takes_options
+from .given import Problems, cases, option_fields, takes_options
 
 if TYPE_CHECKING:
     from ..distil.result import Distilled
@@ -26,11 +25,8 @@ Outcome: TypeAlias = "Distilled | Result | Failure"
 Item: TypeAlias = Family | Case | Failure
 
 # A rule speaks for shapes that no device has run, and an offered tiling or a core limit is for one shape only.
-OPTIONS = [
-    option.name
-    for option in option_fields()
-    if option.metadata["group"] != "Device" and option.name not in ("offers", "cores_only")
-]
+_FOR_ONE_SHAPE = "offers", "cores_only", "measure", "repeats", "measure_timeout"
+OPTIONS = [option.name for option in option_fields() if option.name not in _FOR_ONE_SHAPE]
 
 
 @overload
@@ -54,11 +50,9 @@ def distil(
     Problems without a range, such as those of a profile, are gathered into families. One that is like no other is
     tuned, and gives a `Result`. A profile's typical kernels are left out, unless `typical`.
     """
-    if strange := sorted(set(options) - set(OPTIONS)):
-        raise TypeError(f"unexpected keyword argument {strange[0]!r}; the options are {', '.join(OPTIONS)}")
+    job, reading = JobOptions.of(options, OPTIONS), Reading.of(None, context, expand=False)
     if isinstance(families, str | PathLike):
         raise InputError("give families, not a file's name; `tiletune.problems` reads profiles and logs")
-    job, reading = JobOptions.of(options), Reading.of(None, context, expand=False)
     if isinstance(families, Problem | Mapping):
         row = families.to_json() if isinstance(families, Problem) else families
         (outcome,) = stream([Family.parse({**row, "context": row.get("context") or reading.context})], db, job)

@@ -1,7 +1,7 @@
 """`explain`. The command of this name calls `explained` and `write_page`, as the function does."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,13 +9,12 @@ from ...db.location import Db, locate
 from ...db.reader import open_reader
 from ...tiling.case import Case
 from ...tiling.errors import ProblemError
-from ...tiling.writing import claim, write_file
+from ...tiling.writing import File, claim, write_file
 from ..options import NEIGHBOURS, JobOptions
 from ..present.explain.explanation import Explanation
 from ..records import hints, key_of
 from ..results import Failure
-from .given import AnyProblem, File, one_case
-from .keywords import takes_options
+from .given import AnyProblem, one_case, takes_options
 from .tuning import stream
 
 OPTIONS = (
@@ -40,9 +39,10 @@ def explain(
     `html` is a self-contained page with plots, to write.
     """
     job = JobOptions.of(options, OPTIONS)
-    claim_page(html, [locate(db).path])
+    claim_page(html, db)
     explanation = explained(one_case(problem, context, platform), db, job)
-    write_page([explanation], html)
+    if html is not None:
+        write_page([explanation], html)
     return explanation
 
 
@@ -57,13 +57,12 @@ def explained(case: Case, db: Db, options: JobOptions) -> Explanation:
     return explain_case(replace(case), result, replace(options, withdrawn=frozenset(withdrawn)), hints(case, near))
 
 
-def claim_page(html: File | None, in_use: Iterable[File | None]) -> None:
+def claim_page(html: File | None, db: Db) -> None:
     if html is not None:
-        claim(html, _PAGE_OPENING, in_use)
+        claim(html, _PAGE_OPENING, [locate(db).path])
 
 
-def write_page(explanations: Sequence[Explanation], html: File | None) -> None:
-    if html is not None:
-        from ..present.explain.page import render
+def write_page(explanations: Sequence[Explanation], html: File) -> None:
+    from ..present.explain.page import render
 
-        write_file(html, render(explanations))
+    write_file(html, render(explanations))

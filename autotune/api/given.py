@@ -1,25 +1,31 @@
-"""The forms in which the Python functions take problems and files."""
+"""How the Python functions take their arguments: problems, tilings, and the options of `tune`."""
 
+import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import Field, fields, replace
 from functools import partial
 from os import PathLike
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from ...tiling.case import Case, resolve
-from ...tiling.errors import InputError, ProblemError
+from ...tiling.errors import InputError, ProblemError, raised_as
+from ...tiling.operator import Tiling
 from ...tiling.problem import Problem, context_named
+from ...tiling.writing import File
+from ..options import JobOptions
 from ..results import Failure
 from ..workload.bank import bank_applier, with_installed
-from ..workload.items import items_of
+from ..workload.items import item_of
+from ..workload.sweeps import Reading
 
-File: TypeAlias = str | PathLike[str]
 AnyProblem: TypeAlias = Problem | Mapping[str, Any]
 Problems: TypeAlias = Iterable[AnyProblem | Failure]
 
+Function = TypeVar("Function", bound=Callable[..., Any])
+
 
 def one_case(problem: AnyProblem, context: str | None = None, platform: File | None = None) -> Case:
-    return with_installed(resolve(Problem.of(_on_platform(_in_context(problem, context), platform))))
+    return with_installed(resolve(Problem.of(_filled_in(problem, context, platform))))
 
 
 def cases(
@@ -34,8 +40,17 @@ def cases(
     listed = [problems] if isinstance(problems, Problem | Mapping) else problems
     if hasattr(listed, "iterrows"):  # a DataFrame, whose empty cells are NaN
         listed = [row.dropna().to_dict() for _, row in listed.iterrows()]
-    items = items_of([_on_platform(_in_context(problem, context), platform) for problem in listed])
+    items: list[Case | Failure] = []
+    for number, problem in enumerate(listed, 1):
+        items += _items(_filled_in(problem, context, platform), f"problem {number}")
     return list(map(partial(_with_bank, bank_applier(bank)), items))
+
+
+def _items(given: object, where: str) -> Iterable[Case | Failure]:
+    if isinstance(given, Problem | Mapping):
+        return map(item_of, Reading().entries(given.to_json() if isinstance(given, Problem) else given, where))
+    wrong = Failure({}, f"{where}: not a Problem or a mapping; `problems` reads files")
+    return [given if isinstance(given, Failure) else wrong]
 
 
 def _with_bank(apply: Callable[[Case], Case], item: Case | Failure) -> Case | Failure:
@@ -47,21 +62,43 @@ def _with_bank(apply: Callable[[Case], Case], item: Case | Failure) -> Case | Fa
         return Failure(item.problem.to_json(), str(error))
 
 
-def _on_platform(problem: Any, platform: File | None) -> Any:
-    """`platform` fills in for a mapping that names none."""
-    if platform is None or not isinstance(problem, Mapping):
-        return problem
-    return {**problem, "platform": problem.get("platform") or platform}
-
-
-def _in_context(problem: Any, context: str | None) -> Any:
-    """`context` fills in for a mapping that names none, and for a `Problem` that has the default one."""
-    if context is None:
-        return problem
-    try:
-        named = context_named(context)
-    except ProblemError as error:
-        raise InputError(str(error)) from None
-    if isinstance(problem, Problem) and problem.context == "isolated":
+def _filled_in(problem: Any, context: str | None, platform: File | None) -> Any:
+    """They fill in for a mapping that names none. `context` also replaces the default one of a `Problem`."""
+    with raised_as(InputError):
+        named = None if context is None else context_named(context)
+    if isinstance(problem, Mapping):
+        defaults = {"context": named, "platform": platform}
+        return {**problem, **{key: value for key, value in defaults.items() if value and not problem.get(key)}}
+    if named and isinstance(problem, Problem) and problem.context == "isolated":
         return replace(problem, context=named)
-    return {**problem, "context": problem.get("context") or named} if isinstance(problem, Mapping) else problem
+    return problem
+
+
+def row_of(tiling: Tiling | Mapping[str, Any] | None) -> Mapping[str, Any]:
+    return tiling.to_json() if isinstance(tiling, Tiling) else tiling or {}
+
+
+def option_fields(*names: str) -> list[Field[Any]]:
+    """The named options, or else all of them."""
+    every = {option.name: option for option in fields(JobOptions) if option.metadata}
+    return [every[name] for name in names or every]
+
+
+def takes_options(*names: str) -> Callable[[Function], Function]:
+    """Spell out a function's `**options`: the named ones, or else all. It reads them with `JobOptions.of`."""
+
+    def spell_out(function: Function) -> Function:
+        signature, options = inspect.signature(function), option_fields(*names)
+        own = [each for each in signature.parameters.values() if each.kind != each.VAR_KEYWORD]
+        added = [
+            inspect.Parameter(
+                option.name, inspect.Parameter.KEYWORD_ONLY, default=option.metadata["default"], annotation=option.type
+            )
+            for option in options
+        ]
+        function.__signature__ = signature.replace(parameters=[*own, *added])  # type: ignore[attr-defined]
+        lines = (f"    {option.name}: {option.metadata['help']}" for option in options)
+        function.__doc__ = "\n".join([inspect.getdoc(function) or "", "", "Options:", *lines])
+        return function
+
+    return spell_out

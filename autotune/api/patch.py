@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...db.location import Db
+from ...tiling.writing import File
 from ..records.select import request
 from ..results import Failure
-from .given import File
 
 if TYPE_CHECKING:
     from ..deploy.patch.checkout import Patched

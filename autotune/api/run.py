@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
-from .given import AnyProblem, one_case
+from .given import AnyProblem, one_case, row_of
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
@@ -25,5 +25,5 @@ def run(
     case = one_case(problem)
     if not isinstance(case, SourceCase):
         raise ProblemError(f"only an operator that is given as a folder of source can be run, not {case.operator.name}")
-    chosen = case.tiling_in(tiling.to_json() if isinstance(tiling, Tiling) else tiling or {})
+    chosen = case.tiling_in(row_of(tiling))
     return run_on(case, chosen, [each for each in inputs if each is not None])

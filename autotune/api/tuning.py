@@ -10,6 +10,7 @@ from ...tiling.case import Case
 from ...tiling.errors import InputError, ProblemError
 from ...tiling.problem import Problem
 from ...tiling.registry import author_of
+from ...tiling.writing import File
 from ..options import JobOptions
 from ..present.report import claim_reports, write_reports
 from ..present.report.overview import launches
@@ -17,8 +18,7 @@ from ..results import Comparison, Failure, Result
 from ..workload import Summary
 from ..workload.items import ReadProblems
 from ..workload.launches import NO_SHAPES
-from .given import AnyProblem, File, Problems, cases, one_case
-from .keywords import takes_options
+from .given import AnyProblem, Problems, cases, one_case, takes_options
 
 if TYPE_CHECKING:
     from ..jobs import Progress

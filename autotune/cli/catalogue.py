@@ -6,7 +6,7 @@ import typer
 
 from .. import api
 from ..api import catalogue
-from .inputs import Json, Kernels, declare_kernels
+from .inputs import Json, Kernels
 from .output import console, emit, printable, table
 
 if TYPE_CHECKING:
@@ -17,7 +17,6 @@ _FAMILIES = {"c220": "910B, 910_93", "c310": "950"}
 
 def ops(kernel: Kernels = None, json: Json = False) -> None:
     """List the operators."""
-    declare_kernels(kernel)
 
     def row(op: catalogue.OperatorInfo) -> tuple[object, ...]:
         templates = ", ".join(op.templates) if op.vendor else "a typical kernel, not the vendor's"
@@ -60,7 +59,6 @@ def calibrate(
     json: Json = False,
 ) -> None:
     """Fit the cost model to the simulator; or with --timings, the simulator to a device."""
-    declare_kernels(kernel)
     emit(
         [api.calibrate(platform, timings=timings, out=out, fresh=fresh)], json, lambda done: _show_calibration(done[0])
     )

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..api.collect import collect as collect_kit
+from ..api import collect as collect_kit
 from ..results import Result
-from ..wording import counted
-from .inputs import Db, Json, Kernels, declare_kernels
-from .output import emit, microseconds, problem_cell, table
+from ..wording import counted, microseconds
+from .inputs import Db, Json, Kernels
+from .output import emit, problem_cell, table
 
 if TYPE_CHECKING:
     from ..device.collect import Unmeasured
@@ -21,7 +21,6 @@ def collect(
     json: Json = False,
 ) -> None:
     """Judge the times that a kit brings back from a chip, and store them as measured records."""
-    declare_kernels(kernel)
     emit(collect_kit(kit, db), json, _show)
 
 

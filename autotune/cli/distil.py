@@ -65,11 +65,8 @@ def _show(outcomes: "list[Distilled | Result]") -> None:
     if lone := [outcome for outcome in outcomes if isinstance(outcome, Result)]:
         print(f"In no family, and so tuned as {'it is' if len(lone) == 1 else 'they are'}:")
         for result in lone:
-            print(
-                printable(
-                    f"  {result.problem.op} {result.problem.describe()}: {result.speedup:.2f}x, {result.evidence}"
-                )
-            )
+            problem = result.problem
+            print(printable(f"  {problem.op} {problem.describe()}: {result.speedup:.2f}x, {result.evidence}"))
         print()
     print("The rules' times are simulated. None of their tilings has run on an NPU.")
 
@@ -77,48 +74,36 @@ def _show(outcomes: "list[Distilled | Result]") -> None:
 def _lines(distilled: "Distilled") -> Iterator[str]:
     family, problem = distilled.rule.family, distilled.rule.family.case.problem
     yield from filter(None, (problem.name, _title(family)))
-    yield f"{problem.platform}, {problem.context}, {family.count:,} shapes" + ", cached" * distilled.cached
+    yield f"{problem.platform}, {problem.context}, {family.count:,} shapes" + (", cached" if distilled.cached else "")
     yield ""
     for line in distilled.text.splitlines():
         indent = " " * (2 + len(line) - len(line.lstrip()))
         # A long leaf is broken between its knobs.
         pieces = line.strip().replace(" ", "\0").replace(";\0", "; ")
-        yield fill(
-            pieces, _WIDTH, initial_indent=indent, subsequent_indent=indent + "  ", break_long_words=False
-        ).replace("\0", " ")
+        text = fill(pieces, _WIDTH, initial_indent=indent, subsequent_indent=indent + "  ", break_long_words=False)
+        yield text.replace("\0", " ")
     yield ""
     for label, sentence in _findings(distilled.findings):
         yield fill(sentence, _WIDTH, initial_indent=f"  {label:<13}", subsequent_indent=" " * 15)
 
 
 def _findings(found: "Findings") -> Iterator[tuple[str, str]]:
-    shapes = (
-        f"{found.held_out} shapes that it was not learnt from"
-        if found.held_out
-        else "the shapes that it was learnt from"
-    )
+    shapes = f"{found.held_out} shapes that it was not" if found.held_out else "the shapes that it was"
     low, high = found.speedup_range
-    yield "Speed-up", f"{found.speedup:.2f}x on {shapes}; {low:.2f}x to {high:.2f}x on perturbed chips"
-    kept = (
-        "tuning each of them gains nothing"
-        if found.gain_kept is None
-        else f"{found.gain_kept:.0%}; tuning each of them gives {found.tuned_speedup:.2f}x"
-    )
-    yield "Gain kept", kept
-    where = ", ".join(f"{name} = {size}" for name, size in found.worst_at.items())
-    slower = (
-        f"{found.worst:.1%} slower than the vendor's, at {where}"
-        if found.worst > 0
-        else "no checked shape is slower than the vendor's"
-    )
-    yield "Worst case", slower
-    closed = f"; {found.handed_back:,} that failed now keep the vendor's" * bool(found.handed_back)
+    yield "Speed-up", f"{found.speedup:.2f}x on {shapes} learnt from; {low:.2f}x to {high:.2f}x on perturbed chips"
+    if found.gain_kept is None:
+        yield "Gain kept", "tuning each of them gains nothing"
+    else:
+        yield "Gain kept", f"{found.gain_kept:.0%}; tuning each of them gives {found.tuned_speedup:.2f}x"
+    if found.worst > 0:
+        where = ", ".join(f"{name} = {size}" for name, size in found.worst_at.items())
+        yield "Worst case", f"{found.worst:.1%} slower than the vendor's, at {where}"
+    else:
+        yield "Worst case", "no checked shape is slower than the vendor's"
+    closed = f"; {found.handed_back:,} that failed now keep the vendor's" if found.handed_back else ""
     yield "Safety", found.checked + closed
-    if found.vendor_unfit:
-        yield (
-            "Warning",
-            f"{found.vendor_unfit:,} checked shapes keep a vendor's tiling that is unsafe or over your limits",
-        )
+    if unfit := found.vendor_unfit:
+        yield "Warning", f"{unfit:,} checked shapes keep a vendor's tiling that is unsafe or over your limits"
     if found.bit_change:
         yield "Output bits", found.bit_change
     for choice in found.unconfirmed:

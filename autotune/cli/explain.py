@@ -6,7 +6,6 @@ from typing import Annotated
 
 import typer
 
-from ...db.location import locate
 from ..api.explain import OPTIONS, claim_page, explained, write_page
 from ..options import JobOptions
 from ..present.explain.explanation import Explanation, Sample, Trial
@@ -32,14 +31,14 @@ def explain(
     json: Json = False,
 ) -> None:
     """Say what was tried, why the winner won, and what is left to gain. Tunes what is missing."""
-    claim_page(html, [locate(db).path])
+    claim_page(html, db)
 
     def outcomes() -> Iterator[Explanation | Failure]:
         kept = []
         for outcome in given.each(lambda case, _: explained(case, db, options)):
             kept += [outcome] if html and isinstance(outcome, Explanation) else []
             yield outcome
-        if kept:
+        if html and kept:
             write_page(kept, html)
             say(f"wrote {html}")
 

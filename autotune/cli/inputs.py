@@ -1,4 +1,4 @@
-"""The flags by which every command is given its problems."""
+"""The flags that several commands share, above all those that give them their problems."""
 
 import functools
 import inspect
@@ -20,10 +20,17 @@ from ..workload.items import attempt, item_of
 from .output import say, wrapped
 
 T = TypeVar("T")
+Command = Callable[..., None]
 
 
-def _flag(text: str, *names: str) -> Any:
-    return typer.Option(*names, help=text, rich_help_panel="Problems", show_default=False)
+def _flag(text: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel="Problems", show_default=False, **more)
+
+
+def _declare(files: list[str] | None) -> list[str] | None:
+    for file in files or ():
+        registry.declare_any(file)
+    return files
 
 
 Db = Annotated[
@@ -33,9 +40,8 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines, and nothin
 SameKey = Annotated[bool, typer.Option("--same-key", help="Only tilings with the key that the vendor would choose.")]
 SameBits = Annotated[bool, typer.Option("--same-bits/--no-same-bits", help=SAME_BITS_HELP)]
 MaxCores = Annotated[int | None, typer.Option(help="Only tilings that launch at most this many blocks.")]
-Kernels = Annotated[
-    list[str] | None, _flag("A folder of operators' source, or a TOML file that declares a kernel. Repeatable.")
-]
+_KERNELS_HELP = "A folder of operators' source, or a TOML file that declares a kernel. Repeatable."
+Kernels = Annotated[list[str] | None, _flag(_KERNELS_HELP, callback=_declare)]  # declared before the command runs
 
 
 @dataclass(frozen=True)
@@ -63,11 +69,6 @@ class Given:
             yield item if isinstance(item, Failure) else attempt(entry, served)
 
 
-def declare_kernels(files: list[str] | None) -> None:
-    for file in files or ():
-        registry.declare_any(file)
-
-
 def _gather(
     expand: bool,
     files: Annotated[
@@ -92,7 +93,6 @@ def _gather(
         _flag("A knowledge bank's file or folder, whose records override this machine's as the baseline. Repeatable."),
     ] = None,
 ) -> Given:
-    declare_kernels(kernel)
     if files and (op or shape or dtype or attr):
         raise InputError("give problems in files, or by --op, --shape, --dtype and --attr, but not both")
     if files:
@@ -110,22 +110,20 @@ def _gather(
     return Given(entries, bank=bank or ())
 
 
-def takes_problems(command: Callable[..., None], expand: bool = True) -> Callable[..., None]:
-    """Give a command the flags of `_gather`. It receives what they name as its parameter `given`."""
-    gather = functools.partial(_gather, expand)
+def with_flags(name: str, gather: Callable[..., object], command: Command) -> Command:
+    """Give a command the parameters of `gather` as flags. It receives what `gather` returns as its parameter `name`."""
     shared, own = inspect.signature(gather).parameters, inspect.signature(command).parameters
 
     @functools.wraps(command)
-    def with_problems(**flags: Any) -> None:
-        command(given=gather(**{name: flags.pop(name) for name in shared}), **flags)
+    def gathering(**flags: Any) -> None:
+        command(**{name: gather(**{flag: flags.pop(flag) for flag in shared})}, **flags)
 
-    parameters = [*shared.values(), *(parameter for name, parameter in own.items() if name != "given")]
+    parameters = [*shared.values(), *(parameter for parameter in own.values() if parameter.name != name)]
     keywords = [parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in parameters]
-    with_problems.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
-    with_problems.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return with_problems
+    gathering.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+    gathering.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return gathering
 
 
-def takes_families(command: Callable[..., None]) -> Callable[..., None]:
-    """As `takes_problems`, but each entry's row keeps its sweeps."""
-    return takes_problems(command, expand=False)
+takes_problems = functools.partial(with_flags, "given", functools.partial(_gather, True))
+takes_families = functools.partial(with_flags, "given", functools.partial(_gather, False))  # rows keep their sweeps

@@ -4,16 +4,16 @@ import functools
 import inspect
 import os
 from collections.abc import Callable, Mapping
+from dataclasses import Field
 from typing import Annotated, Any, NamedTuple
 
 import typer
 
 from ...tiling.errors import InputError
-from ..api.keywords import option_fields
+from ..api.given import option_fields
 from ..options import JobOptions, SamplerName, spells_a_tiling
 from ..workload import read
-
-Command = Callable[..., None]
+from .inputs import Command, with_flags
 
 
 def assignments(flag: str, texts: list[str] | None) -> dict[str, int]:
@@ -71,37 +71,23 @@ _SPELLINGS = {
         _offers,
     ),
 }
-_PYTHON_ONLY = ("callbacks",)
 
 
 def takes_options(*names: str) -> Callable[[Command], Command]:
     """Give a command the flags of the named options, or else of all. It receives them as its parameter `options`."""
-    spellings, added = {}, []
-    for option in option_fields(*names):
-        if option.name not in _PYTHON_ONLY:
-            plain = _Spelling(f"--{option.name.replace('_', '-')}", option.type)
-            spellings[option.name] = spelling = _SPELLINGS.get(option.name, plain)
-            about, default = option.metadata, option.metadata["default"]
-            flag = typer.Option(spelling.flag, help=spelling.help or about["help"], rich_help_panel=about["group"])
-            added.append(
-                inspect.Parameter(
-                    option.name,
-                    inspect.Parameter.KEYWORD_ONLY,
-                    default=default if isinstance(default, int | float | str) else None,
-                    annotation=Annotated[spelling.annotation, flag],
-                )
-            )
 
-    def add_flags(command: Command) -> Command:
-        @functools.wraps(command)
-        def wrapped(**flags: Any) -> None:
-            options = JobOptions(**{name: spelling.read(flags.pop(name)) for name, spelling in spellings.items()})
-            command(options=options, **flags)
+    def gather(**flags: Any) -> JobOptions:
+        return JobOptions(**flags | {name: _SPELLINGS[name].read(flags[name]) for name in _SPELLINGS if name in flags})
 
-        own = inspect.signature(command).parameters.values()
-        parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in own if each.name != "options"] + added
-        wrapped.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        wrapped.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        return wrapped
+    flags = [_flag(option) for option in option_fields(*names) if option.name != "callbacks"]  # only Python has those
+    gather.__signature__ = inspect.Signature(flags)  # type: ignore[attr-defined]
+    return functools.partial(with_flags, "options", gather)
 
-    return add_flags
+
+def _flag(option: Field[Any]) -> inspect.Parameter:
+    spelling = _SPELLINGS.get(option.name) or _Spelling(f"--{option.name.replace('_', '-')}", option.type)
+    about = option.metadata
+    default = about["default"] if isinstance(about["default"], int | float | str) else None
+    flag = typer.Option(spelling.flag, help=spelling.help or about["help"], rich_help_panel=about["group"])
+    annotation = Annotated[spelling.annotation, flag]  # type: ignore[name-defined]
+    return inspect.Parameter(option.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)

@@ -14,7 +14,6 @@ from ...tiling.operator import Tiling
 from ...tiling.problem import Problem
 from ..results import Failure, Outcome
 from ..wording import counted, knobs_text, launch_text
-from ..wording import microseconds as microseconds
 
 if TYPE_CHECKING:
     from rich.console import Console

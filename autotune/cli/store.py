@@ -12,14 +12,14 @@ from ...db.location import locate
 from ...db.reader import open_reader
 from ...db.record import Damaged, Entry, Evidence, Policy, Record, StoredRule
 from ...tiling.case import Case
-from ...tiling.errors import InputError, ProblemError
+from ...tiling.errors import InputError, ProblemError, raised_as
 from ...tiling.problem import Problem, context_named
 from ..records.listing import Filter, Listed, State, listing, listing_of
+from ..wording import microseconds
 from ..workload import from_flags, read
 from ..workload.items import item_of
-from .flags import with_flags
-from .inputs import Db, Json, Kernels, declare_kernels
-from .output import emit, microseconds, printable, say, table
+from .inputs import Db, Json, Kernels, with_flags
+from .output import emit, printable, say, table
 
 if TYPE_CHECKING:
     from ...db.store import Store
@@ -41,12 +41,9 @@ def _filter(
     ] = None,
     rules: Annotated[bool, typer.Option("--rules", help="Only distilled rules.")] = False,
 ) -> Filter:
-    try:
-        return Filter(
-            op, platform, evidence, state, None if context is None else context_named(context), not_cann, rules
-        )
-    except ProblemError as error:
-        raise InputError(str(error)) from None
+    with raised_as(InputError):
+        named = None if context is None else context_named(context)
+    return Filter(op, platform, evidence, state, named, not_cann, rules)
 
 
 _takes_filter = partial(with_flags, "only", _filter)
@@ -56,7 +53,6 @@ _takes_filter = partial(with_flags, "only", _filter)
 @_takes_filter
 def list_records(only: Filter, db: Db = None, kernel: Kernels = None, json: Json = False) -> None:
     """List the records and distilled rules, and say which are stale, withdrawn or damaged."""
-    declare_kernels(kernel)
     with open_reader(db) as store:
         listed = listing(store, only)
         if json:
@@ -76,7 +72,6 @@ def merge(
     from ...db.interchange import read_entries
     from ...db.store import Store
 
-    declare_kernels(kernel)
     opened = [(str(locate(source)), read_entries(source)) for source in sources]
     with Store(db) as store:
         refused = sum(_merge(store, name, entries, json) for name, entries in opened)
@@ -113,7 +108,6 @@ def prune(
     """List the stale records and rules, and remove them once you agree."""
     from ...db.store import Store
 
-    declare_kernels(kernel)
     with Store(db, create=False) as store:
         _remove(store, list(listing(store, Filter(op, platform, state="stale"))), yes, json, "nothing is stale")
 
@@ -134,7 +128,6 @@ def remove(
     """Remove the records of some problems, or those that filters pick, once you agree. Withdrawals stay."""
     from ...db.store import Store
 
-    declare_kernels(kernel)
     if shape or dtype or attr:
         if files:
             raise InputError("give problems in files, or by --op, --shape, --dtype and --attr, but not both")
@@ -184,21 +177,15 @@ def _row(listed: Listed) -> tuple[str, ...]:
     chip = entry.problem.get("platform", "")
     if isinstance(entry, Damaged):
         return f"{_title(entry.problem)}\n{chip}", "", "", "", state
-    place = f"{chip}, {entry.stamp.context}"
+    place, terms = f"{chip}, {entry.stamp.context}", _terms(entry.policy)
     if not isinstance(entry, Record):
         shapes = " ".join(f"[{','.join(map(str, shape))}]" for shape in entry.family.get("shapes", ()))
-        return (
-            f"{entry.key.op} {shapes} {entry.problem.get('dtype')}\n{place}",
-            "",
-            "distilled",
-            _terms(entry.policy),
-            state,
-        )
+        return f"{entry.key.op} {shapes} {entry.problem.get('dtype')}\n{place}", "", "distilled", terms, state
     place += f", CANN {entry.details['cann']}" if "cann" in entry.details else ""
     gain = f"{entry.speedup:.2f}x\n{entry.stamp.evidence}"
     if entry.details.get("output_compared") is False:
         gain += ", output not compared"
-    return f"{_title(entry.problem)}\n{place}", microseconds(entry.time_us), gain, _terms(entry.policy), state
+    return f"{_title(entry.problem)}\n{place}", microseconds(entry.time_us), gain, terms, state
 
 
 def _terms(policy: Policy) -> str:

@@ -11,10 +11,11 @@ from ...tiling.errors import InputError
 from ...tiling.operator import Tiling
 from ...tiling.problem import Problem
 from ..results import Simulation, Verdict
+from ..wording import microseconds
 from ..workload import Entry
 from .inputs import Given, Json, takes_problems
 from .options import assignments
-from .output import console, emit, microseconds, problem_cell, say, table, tiling_cell
+from .output import console, emit, problem_cell, say, table, tiling_cell
 
 
 @dataclass(frozen=True)

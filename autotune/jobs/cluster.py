@@ -12,7 +12,7 @@ from ...kernels.sim.version import SIMULATOR
 from ...tiling.digest import digest
 from ...tiling.errors import InputError
 from ...tiling.ops import built_in
-from .task import Work, run_pickled
+from .workers import Work, run_pickled
 
 CONNECT_S = 10.0
 PATIENCE_S = 120.0  # with no workers at all

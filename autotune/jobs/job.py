@@ -6,20 +6,21 @@ from contextlib import closing
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from ...db.fields import WrongField
 from ...db.location import Db
+from ...db.reader import Held
 from ...db.record import Key, Record, Stamp
 from ...tiling.case import Case
 from ...tiling.errors import InputError, blame
 from ..evaluate import evaluator
 from ..options import Options
-from ..records import key_of, stamp_of
-from ..records.measured import Measurement
-from ..records.select import reusable
+from ..records import key_of, options_of, stamp_of
+from ..records.measured import Measurement, next_date, store_measurement
+from ..records.select import Refused, judged, reusable
 from ..results import Failure, Result
 from .ledger import Ledger, Progress
 from .order import MOST_CALLS, Sizes, TuningQueue, neighbours, weight_us
-from .task import Answer, Task, Tuner
-from .workers import Workers, open_workers
+from .workers import Answer, Task, Tuner, Workers, open_workers
 
 if TYPE_CHECKING:
     from ...db.store import Store
@@ -121,7 +122,6 @@ class _Job:
         return Task(case, self._options, near, model, self._tuner, served)  # a device may clear a withdrawn tiling
 
     def _settle(self, ticket: int, answer: Answer | Measurement) -> None:
-        from .commit import commit
 
         twins, simulations = self._twins.pop(ticket), None
         record = answer.outcome if isinstance(answer, Measurement) else answer
@@ -132,3 +132,29 @@ class _Job:
         standing = commit(self._store, replace(self._cases[ticket]), answer)
         for index in twins:
             self._ledger.enter(index, standing, simulations if index == ticket else None)
+
+
+def commit(store: "Store", case: Case, answer: Answer | Measurement) -> Answer:
+    """The record that now stands, or why there is none."""
+    try:
+        if isinstance(answer, Measurement):
+            key = key_of(case)
+            return store_measurement(store, case, answer, next_date([*store.get(key), *store.runs(key)]))
+        return _put(store, case, answer) if isinstance(answer, Record) else answer
+    except WrongField as error:  # this problem's fault, where any other error of the store ends the job
+        return f"its record cannot be stored: {error}"
+    except Exception as error:  # checking an earlier record runs the operator's code, which may be a plug-in's
+        return blame(error)
+
+
+def _put(store: "Store", case: Case, record: Record) -> Answer:
+    held = store.held(record.key)
+    # A record that claims a lower time but may not be served would otherwise keep its place for good.
+    rivals = (old for old in held.records if (old.policy, old.stamp) == (record.policy, record.stamp))
+    suspects = (old for old in rivals if old.tiling != record.tiling)
+    verdicts = judged(case, Held(list(suspects)), options_of(record.policy), deploying=True)
+    unsafe = [verdict.record for verdict in verdicts if isinstance(verdict, Refused)]
+    standing = store.put(record, replacing=unsafe)
+    if failure := held.withdrawal(standing):
+        return f"the winner has failed on a device ({failure}); tune it again"
+    return standing

@@ -7,7 +7,7 @@ from ...db.record import Record
 from ...tiling.case import Case
 from ...tiling.errors import blame
 from ..results import Failure, Result, result_of
-from .task import Answer
+from .workers import Answer
 
 
 @dataclass(frozen=True)

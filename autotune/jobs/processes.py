@@ -18,7 +18,7 @@ import loky  # type: ignore[import-untyped]
 
 from ...tiling.errors import InputError, TiletuneError, blame
 from ..evaluate import evaluator
-from .task import Work, run_pickled
+from .workers import Work, run_pickled
 
 _ENVIRONMENT = {
     **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")},

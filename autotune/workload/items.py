@@ -1,14 +1,14 @@
 """Turn what the readers found into cases, or into failures that say where and why."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import TypeVar
 
 from ...tiling.case import Case, resolve
 from ...tiling.errors import InputError, blame
 from ...tiling.problem import Problem
 from ..results import Failure
-from . import Entry, Workload, expand
+from . import Entry, Workload
 
 T = TypeVar("T")
 _PROBLEM_KEYS = ("op", "shapes", "dtype", "attrs", "platform", "context", "name", "calls")
@@ -38,22 +38,6 @@ def attempt(entry: Entry, action: Callable[[], T]) -> T | Failure:
         raise
     except Exception as error:
         return failure_of(entry, blame(error))
-
-
-def items_of(problems: Iterable[Problem | Failure | Mapping[str, Any]]) -> list[Case | Failure]:
-    """For the Python functions. A mapping whose shapes hold sweeps gives several items."""
-    items: list[Case | Failure] = []
-    for number, given in enumerate(problems, 1):
-        where = f"problem {number}"
-        if isinstance(given, Failure):
-            items.append(given)
-        elif isinstance(given, Problem):
-            items += map(item_of, expand(given.to_json(), where, None))
-        elif isinstance(given, Mapping):
-            items += map(item_of, expand(given, where, None))
-        else:
-            items.append(Failure({}, f"{where}: not a Problem or a mapping; `problems` reads files"))
-    return items
 
 
 class ReadProblems(list[Problem | Failure]):

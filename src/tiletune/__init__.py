@@ -12,71 +12,61 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .autotune.api import calibrate, check, declare, export, problems, rule, simulate, with_bank
-    from .autotune.api.catalogue import ops, platforms
-    from .autotune.api.collect import collect
-    from .autotune.api.distil import distil
-    from .autotune.api.explain import explain
-    from .autotune.api.msprof import msprof_case
-    from .autotune.api.patch import patch
-    from .autotune.api.run import run
-    from .autotune.api.tuning import compare, tune
-    from .autotune.distil.result import Distilled
-    from .autotune.lookup import lookup
-    from .autotune.present.explain.explanation import Explanation
-    from .autotune.results import Comparison, Failure, Found, Result, Simulation, Verdict, to_dataframe
-    from .autotune.search.sampler import ScreeningSampler
-    from .tiling.errors import InputError, ProblemError, StoreError, TiletuneError
-    from .tiling.operator import Tiling
-    from .tiling.problem import Problem
+    from .autotune.api import calibrate as calibrate
+    from .autotune.api import check as check
+    from .autotune.api import collect as collect
+    from .autotune.api import declare as declare
+    from .autotune.api import export as export
+    from .autotune.api import msprof_case as msprof_case
+    from .autotune.api import problems as problems
+    from .autotune.api import rule as rule
+    from .autotune.api import simulate as simulate
+    from .autotune.api import with_bank as with_bank
+    from .autotune.api.catalogue import ops as ops
+    from .autotune.api.catalogue import platforms as platforms
+    from .autotune.api.distil import distil as distil
+    from .autotune.api.explain import explain as explain
+    from .autotune.api.patch import patch as patch
+    from .autotune.api.run import run as run
+    from .autotune.api.tuning import compare as compare
+    from .autotune.api.tuning import tune as tune
+    from .autotune.distil.result import Distilled as Distilled
+    from .autotune.lookup import lookup as lookup
+    from .autotune.present.explain.explanation import Explanation as Explanation
+    from .autotune.results import Comparison as Comparison
+    from .autotune.results import Failure as Failure
+    from .autotune.results import Found as Found
+    from .autotune.results import Result as Result
+    from .autotune.results import Simulation as Simulation
+    from .autotune.results import Verdict as Verdict
+    from .autotune.results import to_dataframe as to_dataframe
+    from .autotune.search.sampler import ScreeningSampler as ScreeningSampler
+    from .tiling.errors import InputError as InputError
+    from .tiling.errors import ProblemError as ProblemError
+    from .tiling.errors import StoreError as StoreError
+    from .tiling.errors import TiletuneError as TiletuneError
+    from .tiling.operator import Tiling as Tiling
+    from .tiling.problem import Problem as Problem
 
-__all__ = [
-    "Comparison",
-    "Distilled",
-    "Explanation",
-    "Failure",
-    "Found",
-    "InputError",
-    "Problem",
-    "ProblemError",
-    "Result",
-    "ScreeningSampler",
-    "Simulation",
-    "StoreError",
-    "TiletuneError",
-    "Tiling",
-    "Verdict",
-    "calibrate",
-    "check",
-    "collect",
-    "compare",
-    "declare",
-    "distil",
-    "explain",
-    "export",
-    "lookup",
-    "msprof_case",
-    "ops",
-    "patch",
-    "platforms",
-    "problems",
-    "rule",
-    "run",
-    "simulate",
-    "to_dataframe",
-    "tune",
-    "with_bank",
-]
 _HOMES = {
-    "autotune.api": ("calibrate", "check", "declare", "export", "problems", "rule", "simulate", "with_bank"),
+    "autotune.api": (
+        "calibrate",
+        "check",
+        "collect",
+        "msprof_case",
+        "declare",
+        "export",
+        "problems",
+        "rule",
+        "simulate",
+        "with_bank",
+    ),
     "autotune.api.catalogue": ("ops", "platforms"),
-    "autotune.api.collect": ("collect",),
     "autotune.api.distil": ("distil",),
     "autotune.distil.result": ("Distilled",),
     "autotune.api.patch": ("patch",),
     "autotune.api.explain": ("explain",),
     "autotune.present.explain.explanation": ("Explanation",),
-    "autotune.api.msprof": ("msprof_case",),
     "autotune.api.run": ("run",),
     "autotune.api.tuning": ("compare", "tune"),
     "autotune.lookup": ("lookup",),
@@ -86,6 +76,7 @@ _HOMES = {
     "tiling.operator": ("Tiling",),
     "tiling.problem": ("Problem",),
 }
+__all__ = sorted(name for names in _HOMES.values() for name in names)
 
 if not TYPE_CHECKING:
 
@@ -96,4 +87,4 @@ if not TYPE_CHECKING:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__() -> list[str]:
-        return sorted(__all__)
+        return __all__

@@ -7,7 +7,7 @@ import pytest
 import typer
 
 import tiletune
-from tiletune.autotune.api.keywords import option_fields
+from tiletune.autotune.api.given import option_fields
 from tiletune.autotune.cli.app import application
 from tiletune.autotune.cli.options import assignments
 

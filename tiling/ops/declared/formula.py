@@ -4,7 +4,7 @@ import ast
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...errors import ProblemError
+from ...errors import ProblemError, raised_as
 
 
 class Instruction(NamedTuple):
@@ -84,10 +84,8 @@ def parse(lines: Sequence[str], inputs: Sequence[str], outputs: Sequence[str]) -
     """Lines such as `y = x * sigmoid(x)`. They are parsed, and never run."""
     reader = _Reader(inputs)
     for number, line in enumerate(lines, 1):
-        try:
+        with raised_as(ProblemError, f"step {number}"):
             reader.assign(line)
-        except ProblemError as error:
-            raise ProblemError(f"step {number}: {error}") from None
     if unset := [name for name in outputs if name not in reader.assigned]:
         raise ProblemError(f"no step assigns the output {unset[0]}")
     formula = Formula(tuple(reader.steps), {name: reader.values[name] for name in outputs})

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ...errors import InputError, ProblemError
+from ...errors import InputError, raised_as
 from ...files import file_cache, read_toml
 from ...operator import Author
 from .base import Declared
@@ -22,7 +22,5 @@ def from_table(table: Mapping[str, Any], author: Author = "user") -> Declared[An
 
 @file_cache
 def load(path: Path) -> Declared[Any]:
-    try:
+    with raised_as(InputError, path):
         return from_table({"name": path.stem} | read_toml(path), "typical" if path.parent == TYPICAL else "user")
-    except ProblemError as error:
-        raise InputError(f"{path}: {error}") from None
