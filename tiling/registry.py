@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 ENTRY_POINTS = "tiletune.operators"
 _declared: dict[str, Operator[Any]] = {}
-_checked_out: dict[str, "Listed"] = {}  # the source operators below the folders that the user has declared
+# The source operators below the folders that the user has declared. Of those of one type, the first has the name.
+_checked_out: dict[str, list["Listed"]] = {}
 _named_folders: dict[str, str] = {}  # and by type, the folders that the user's problems have named
 
 
@@ -53,16 +54,18 @@ def declare(path: str) -> Operator[Any]:
 
 
 def declare_folder(path: str) -> list["Listed"]:
-    """Make every operator at or below a folder known by its type. A port keeps its name, as does one that runs."""
-    from .source.index import index
+    """Make every operator at or below a folder known by its type. A port keeps its name.
+
+    A later folder overrides an earlier one, as a custom package does the vendor's, unless its operator is the worse.
+    """
+    from .source.index import index, standing
 
     found = index(path)
     if not found:
         raise InputError(f"{path} holds no operator: no folder at or below it has an op_host or an op_kernel")
     for listed in reversed(found):
-        known = _checked_out.get(key := _squeeze(listed.type))
-        if known is None or known.refusal or not listed.refusal:
-            _checked_out[key] = listed
+        others = (each for each in copies_of(listed.type) if each.folder != listed.folder)
+        _checked_out[_squeeze(listed.type)] = sorted([listed, *others], key=standing)
     return found
 
 
@@ -72,13 +75,18 @@ def declare_any(path: str) -> str:
 
 
 def checked_out() -> list["Listed"]:
-    return sorted(_checked_out.values())
+    return [listed for key in sorted(_checked_out) for listed in _checked_out[key]]
+
+
+def copies_of(op_type: str) -> list["Listed"]:
+    """The declared source of this type. The first is the one that is used."""
+    return _checked_out.get(_squeeze(op_type), [])
 
 
 def given_source(op_type: str) -> Operator[Any] | None:
     """The operator of this type among the folders that the user has named. A stored entry can lead to no other code."""
     key = _squeeze(op_type)
-    folder = _named_folders.get(key) or (_checked_out[key].folder if key in _checked_out else None)
+    folder = _named_folders.get(key) or (_checked_out[key][0].folder if key in _checked_out else None)
     if folder is None:
         return None
     from .source.operator import load_source
@@ -118,7 +126,7 @@ def find_operator(name: str) -> Operator[Any]:
     if key in _checked_out and key not in _declared and getattr(_built_in(key), "author", None) != "vendor":
         from .source.operator import load_source
 
-        return load_source(_checked_out[key].folder, _checked_out[key].type)
+        return load_source(_checked_out[key][0].folder, _checked_out[key][0].type)
     return find_described(name)
 
 
@@ -130,7 +138,7 @@ def find_described(name: str) -> Operator[Any]:
     operator = _declared.get(key) or _built_in(key) or _plugged_in().get(key)
     if operator is None:
         names = {_squeeze(operator.name): operator.name for operator in operators()}
-        names |= {key: listed.type for key, listed in _checked_out.items()}
+        names |= {key: copies[0].type for key, copies in _checked_out.items()}
         close = difflib.get_close_matches(key, names, n=1)
         hint = f" Did you mean {names[close[0]]}?" if close else ""
         raise ProblemError(f"unknown operator {name!r}.{hint} `tiletune ops` lists the operators")

@@ -108,19 +108,26 @@ class Baseline:
 
     @cached_property
     def assumption(self) -> str | None:
-        """Which inputs were made up, if their values steer the kernel."""
-        if not self.steering.steered:
-            return None
-        pairs = [(each.name, domain) for each, domain in zip(self.inputs, self.sample.domains) if domain]
-        assumed = ", ".join(f"{name} = {domain}" for name, domain in pairs)
-        return f"data steers this kernel; it was run on {assumed}, which [inputs] in {FILE} sets" if pairs else None
+        """Which inputs were made up, if their values steer the kernel, or if they are integers and it failed."""
+        steered, failed = self.steering.steered, bool(self.sample.checked.errors)
+        pairs = [(each, domain) for each, domain in zip(self.inputs, self.sample.domains) if domain]
+        suspects = [pair for pair in pairs if steered or (failed and "int" in pair[0].dtype)]
+        assumed = ", ".join(f"{each.name} = {domain}" for each, domain in suspects)
+        opening = "data steers this kernel; it" if steered else "it"
+        return f"{opening} was run on {assumed}, which [inputs] in {FILE} sets" if suspects else None
 
     def _usable_sample(self) -> Sample:
-        """The first on which the baseline runs clean and gives numbers. Failing that, the most harmless one."""
+        """The first on which the baseline runs clean and gives numbers. Failing that, the one that fares best."""
+
+        def harm(sample: Sample) -> tuple[bool, int]:
+            return not sample.checked.trace.is_complete, len(sample.checked.errors)
+
         for positive in (False, True):
-            for domains in likely_domains(self.inputs, self.operator.settings, positive):
-                if not (sample := Sample(self, domains, seed=0)).checked.errors:
-                    break
+            guesses = likely_domains(self.inputs, self.operator.settings, positive)
+            samples = (Sample(self, domains, seed=0) for domains in guesses)
+            sample = next(samples)
+            while sample.checked.errors and (other := next(samples, None)):
+                sample = min(other, sample, key=harm)
             pairs = zip(sample.checked.outputs, self.outputs)
             if sample.checked.errors or all(is_mostly_finite(got, each.dtype) for got, each in pairs):
                 break

@@ -1,12 +1,16 @@
 """Data to run a source kernel on, and whether two of its outputs agree. Tensors are flat; bfloat16 is held as bits."""
 
+import re
 from collections.abc import Iterator, Sequence
+from itertools import islice, product
+from math import prod
 
 import numpy as np
 
 from ...kernels.lang.isa import Array
 from ...kernels.lang.values import from_bits, to_bits
 from ...tiling.dtypes import FLOATS
+from ...tiling.errors import ProblemError
 from ...tiling.source.settings import Domain, Settings
 from ...tiling.source.values import Operand
 
@@ -16,7 +20,10 @@ _PERIOD = 1_000_003  # a large input repeats this many values; a prime, so that 
 _SIGNED, _POSITIVE = Domain("uniform", -2, 2), Domain("uniform", 0.25, 2)
 _BYTES = {"int8": Domain("integers", -128, 128), "uint8": Domain("integers", 0, 256), "bool": Domain("integers", 0, 2)}
 # Wider integers are often indices or counts, of which few values are safe.
-_INDICES = Domain("integers", 0, 8), Domain("integers", 0, 2), Domain("constant", 1), Domain("constant", 0)
+_SMALL = Domain("integers", 0, 8)
+_HARMLESS = Domain("integers", 0, 2), Domain("constant", 1), Domain("constant", 0)
+_GROUP_LIST = re.compile(r"group|count|cu_?seq|cumsum|offset|start_?loc|seq_?len|tokens|split", re.IGNORECASE)
+_MOST_MIXTURES = 8  # of one input's guess with another's
 # Two units in the last place, or for float32 what a long sum in another order can lose.
 _RELATIVE = {"float16": 2**-9, "bfloat16": 2**-6, "float32": 1e-5, "float64": 1e-12}
 _MOST_TIES = 0.02  # of 8-bit results that a last bit before the rounding may move by one
@@ -26,16 +33,41 @@ _CHUNK = 2**20
 def likely_domains(operands: Sequence[Operand], settings: Settings, positive: bool) -> Iterator[Domains]:
     """From the most telling inputs to the most harmless. `positive` suits a root or a logarithm."""
 
-    def domain(operand: Operand, indices: Domain) -> Domain | None:
+    def guesses(operand: Operand) -> list[Domain | None]:
         stated = settings.domain(operand.name.partition("[")[0])
         if operand.values is not None or isinstance(stated, list):
-            return None
-        usual = (
-            (_POSITIVE if positive else _SIGNED) if operand.dtype in _RELATIVE else _BYTES.get(operand.dtype, indices)
-        )
-        return stated or usual
+            return [None]
+        usual = (_POSITIVE if positive else _SIGNED) if operand.dtype in _RELATIVE else _BYTES.get(operand.dtype)
+        if stated or usual:
+            return [stated or usual]
+        return [*group_lists(operand, operands[0]), _SMALL, Domain("distinct", operand.elements), *_HARMLESS]
 
-    yield from dict.fromkeys(tuple(domain(each, indices) for each in operands) for indices in _INDICES)
+    choices = list(map(guesses, operands))
+    telling = [each[: -len(_HARMLESS)] or each for each in choices]
+    in_step = [
+        tuple(each[min(at, len(each) - 1)] for each in telling) for at in range(max(map(len, telling), default=1))
+    ]
+    harmless = [tuple(each[max(at, -len(each))] for each in choices) for at in range(-len(_HARMLESS), 0)]
+    yield from dict.fromkeys([*in_step, *islice(product(*telling), _MOST_MIXTURES), *harmless])
+
+
+def group_lists(operand: Operand, first: Operand) -> list[Domain]:
+    """The ways in which an input that is named like a list of groups could share out the rows of the first input."""
+    if operand is first or len(operand.shape) != 1 or not first.shape or not _GROUP_LIST.search(operand.name):
+        return []
+    totals = dict.fromkeys((prod(first.shape[:-1] or first.shape), first.shape[0]))
+    return [Domain(kind, total) for total in totals for kind in ("sizes", "ends", "offsets")]
+
+
+def _groups(domain: Domain, count: int, seed: int) -> Array:
+    """Even for the first sample, which is timed. Uneven for the others, with empty groups among them."""
+    groups, total = count - (domain.kind == "offsets"), int(domain.first)
+    if groups < 1:
+        return np.zeros(count)
+    ends = np.linspace(0, total, groups + 1)[1:].round()
+    if seed:
+        ends[:-1] = np.sort(np.random.default_rng(seed).choice(np.linspace(0, total, 2 * groups).round(), groups - 1))
+    return np.diff(ends, prepend=0) if domain.kind == "sizes" else np.append(np.zeros(count - groups), ends)
 
 
 def draw(operands: Sequence[Operand], domains: Domains, seed: int) -> list[Array]:
@@ -47,6 +79,12 @@ def draw(operands: Sequence[Operand], domains: Domains, seed: int) -> list[Array
             return np.array(operand.values)
         if domain.kind == "constant":
             return np.full(count, domain.first)
+        if domain.kind in ("sizes", "ends", "offsets"):
+            return _groups(domain, operand.elements, seed)
+        if domain.kind == "distinct":
+            if domain.first < operand.elements:
+                raise ProblemError(f"{operand.name} has {operand.elements} elements, too many for {domain}")
+            return rng.choice(int(domain.first), operand.elements, replace=False)
         if domain.kind == "integers":
             return rng.integers(int(domain.first), int(domain.second), count)
         return (rng.uniform if domain.kind == "uniform" else rng.normal)(domain.first, domain.second, count)

@@ -33,10 +33,11 @@ def bind(
     input_dtypes: Dtypes,
     values: Mapping[str, Any],
     output_shapes: Shapes | None,
+    output_dtypes: Sequence[str | None] = (),
 ) -> Invocation:
     inputs = _shared_out(definition.type, definition.inputs, shapes, "input")
     complete, assumptions = _attributes(definition, attrs)
-    combinations = _combinations(definition, inputs, dtype, input_dtypes)
+    combinations = _combinations(definition, inputs, dtype, input_dtypes, output_dtypes)
     for name in values:
         _position(definition, name)
     if output_shapes is None:
@@ -58,7 +59,7 @@ def bind(
         )
 
     chosen = _chosen(definition, combinations, invocation(combinations[0]), infer, assumptions)
-    if output_shapes is None:
+    if output_shapes is None and outputs:
         outputs = _output_shapes(definition, invocation(chosen), infer, assumptions)
     if definition.chips and not {"ascend910b", "ascend910_93"} & set(definition.chips):
         assumptions.append(f"{definition.type} is declared for {', '.join(definition.chips)}, and is run as on a 910B")
@@ -128,14 +129,18 @@ def _position(definition: Definition, name: str | int) -> int:
     raise ProblemError(f"{definition.type} has no input {name!r}; it has {', '.join(names)}")
 
 
-def _combinations(definition: Definition, inputs: list[list[Shape]], dtype: str, given: Dtypes) -> list[int]:
+def _combinations(
+    definition: Definition, inputs: list[list[Shape]], dtype: str, given: Dtypes, of_outputs: Sequence[str | None]
+) -> list[int]:
     """Those that have the given dtypes, the likeliest first: plain tensors, and as many as can be of `dtype`."""
     every = (*definition.inputs, *definition.outputs)
     first = next((at for at, shapes in enumerate(inputs) if shapes), len(inputs) if definition.outputs else 0)
-    wanted = {first: dtype}
-    for name, each in given.items() if isinstance(given, Mapping) else enumerate(given):
-        if each:
-            wanted[_position(definition, name)] = each if each in DTYPE_NUMBERS else dtype_name(each)
+    if len(of_outputs) > len(definition.outputs):
+        raise ProblemError(f"output_dtypes has more entries than {definition.type} has outputs")
+    named = given.items() if isinstance(given, Mapping) else enumerate(given)
+    stated = {_position(definition, name): each for name, each in named if each}
+    stated |= {at: str(each) for at, each in enumerate(of_outputs, len(inputs)) if each}
+    wanted = {first: dtype} | {at: each if each in DTYPE_NUMBERS else dtype_name(each) for at, each in stated.items()}
     left, settled = list(range(len(every[0].dtypes))), ""
     for at, each in wanted.items():
         taken = list(dict.fromkeys(every[at].dtypes[combination] for combination in left))

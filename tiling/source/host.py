@@ -79,6 +79,7 @@ class Host:
         input_dtypes: Dtypes = _NOTHING,
         values: Mapping[str, Any] = _NOTHING,
         output_shapes: Shapes | None = None,
+        output_dtypes: Sequence[str | None] = (),
     ) -> Invocation:
         """`values` are those of the inputs that the host reads. `output_shapes` take the place of its InferShape."""
         definition = self.definition(platform)
@@ -89,7 +90,9 @@ class Host:
             reply = self._ask(wire.calling(task, definition, invocation), platform, "shape inference")
             return [value for (value,) in reply["shape" if task == "shapes" else "type"]]
 
-        return bind(definition, infer, platform, shapes, dtype, attrs, input_dtypes, values, output_shapes)
+        return bind(
+            definition, infer, platform, shapes, dtype, attrs, input_dtypes, values, output_shapes, output_dtypes
+        )
 
     def tiling(self, invocation: Invocation, setting: Setting = _AS_IT_IS) -> HostTiling:
         (result,) = self.tilings(invocation, [setting])

@@ -61,6 +61,7 @@ class Hostless:
         input_dtypes: Mapping[str, str] | Sequence[str | None],
         values: Mapping[str, Any],
         output_shapes: object,
+        output_dtypes: object,
     ) -> Invocation:
         if len(shapes) != len(self.input_names):
             raise ProblemError(

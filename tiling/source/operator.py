@@ -65,7 +65,7 @@ class SourceOperator(Operator[SourceForm]):
 
     archs = ("c220",)
     attrs = None  # the definition knows them, and the dtypes and inputs too
-    list_attrs = ("input_dtypes",)
+    list_attrs = ("input_dtypes", "output_dtypes")
     author = "source"
     timing_groups = ("reductions", "queues", "source")
 
@@ -99,21 +99,25 @@ class SourceOperator(Operator[SourceForm]):
         """An attribute with the name of an input gives its values, for a host that reads them."""
         if platform.arch not in self.archs:
             raise ProblemError(f"operators run from source on the 910B and 910_93 only, not on {platform.name}")
-        names, attrs = self._input_names(platform), dict(problem.attrs)
+        names, attrs = self.input_names(platform), dict(problem.attrs)
         if strange := sorted(self.settings.inputs.keys() - set(names)):
             raise ProblemError(f"{FILE} has inputs.{strange[0]}, but {self.name} has the inputs {', '.join(names)}")
         values = {name: given for name, given in self.settings.inputs.items() if isinstance(given, list)}
         values |= {name: attrs.pop(name) for name in names if name in attrs}
-        dtypes, output_shapes = attrs.pop("input_dtypes", ()), attrs.pop("output_shapes", None)
-        if not isinstance(dtypes, list | tuple | Mapping) or not isinstance(output_shapes, list | tuple | None):
-            raise ProblemError("input_dtypes and output_shapes must be lists, with an entry for each operand")
-        call = self.host.bind(platform, problem.declared_shapes, problem.dtype, attrs, dtypes, values, output_shapes)
+        dtypes = attrs.pop("input_dtypes", ())
+        stated = attrs.pop("output_shapes", None), attrs.pop("output_dtypes", None) or ()
+        if not isinstance(dtypes, list | tuple | Mapping) or not all(
+            isinstance(x, list | tuple | None) for x in stated
+        ):
+            raise ProblemError("input_dtypes, output_dtypes and output_shapes must be lists, with an entry for each")
+        call = self.host.bind(platform, problem.declared_shapes, problem.dtype, attrs, dtypes, values, *stated)
         inputs, outputs = present(call.inputs), present(call.outputs)
         for each in (*inputs, *outputs):
             if each.dtype not in ELEMENT_BYTES:
                 raise ProblemError(f"{each.name} is {each.dtype}, which tiletune cannot run")
         tensors = [Tensor(each.name, each.elements, each.dtype) for each in inputs]
-        tensors += [Tensor(each.name, each.elements, each.dtype, "output") for each in outputs]
+        results = outputs or inputs[:1]  # an optimizer's step declares none, and changes its inputs
+        tensors += [Tensor(each.name, each.elements, each.dtype, "output") for each in results]
         layout = [[[each.dtype, len(each.shape)] for each in group] for group in (*call.inputs, *call.outputs)]
         kind = KIND + digest([layout, json.dumps(call.attrs), [each.values for each in inputs]])
         sizes = tuple(size for each in (*inputs, *outputs) for size in each.shape)
@@ -165,7 +169,7 @@ class SourceOperator(Operator[SourceForm]):
     def example(self, rng: random.Random, elements: int) -> NoReturn:
         raise ProblemError(f"{self.name} is given as source, which does not say what shapes it takes")
 
-    def _input_names(self, platform: Platform) -> list[str]:
+    def input_names(self, platform: Platform) -> list[str]:
         if isinstance(self.host, Hostless):
             return self.host.input_names
         return [each.name for each in self.host.definition(platform).inputs]

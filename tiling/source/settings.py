@@ -14,18 +14,23 @@ from . import formulas
 FILE = "tiletune.toml"
 _MOST_VALUES = 10_000
 _NUMBER = r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*"
+_PAIRED = ("uniform", "normal", "integers")
 _Tolerance = Annotated[float, msgspec.Meta(ge=0, le=1e30)]
 
 
 class Domain(NamedTuple):
-    """The values of an input: uniform(low, high), normal(mean, deviation), integers(low, above) or constant(value)."""
+    """The values of an input: uniform(low, high), normal(mean, deviation), integers(low, above) or constant(value).
 
-    kind: Literal["uniform", "normal", "integers", "constant"]
+    Indices may be distinct(above). A list of groups holds their sizes(total), their ends(total), or offsets(total):
+    the ends after a 0.
+    """
+
+    kind: Literal["uniform", "normal", "integers", "constant", "distinct", "sizes", "ends", "offsets"]
     first: float
     second: float = 0
 
     def __str__(self) -> str:
-        return f"{self.kind}({self.first:g}" + (")" if self.kind == "constant" else f", {self.second:g})")
+        return f"{self.kind}({self.first:.10g}" + (f", {self.second:.10g})" if self.kind in _PAIRED else ")")
 
 
 class Output(msgspec.Struct, forbid_unknown_fields=True):
@@ -62,9 +67,12 @@ class Settings(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
             return given
         if found := re.fullmatch(rf"\s*constant\s*\({_NUMBER}\)\s*", given):
             return Domain("constant", float(found[1]))
+        if found := re.fullmatch(r"\s*(distinct|sizes|ends|offsets)\s*\(\s*([1-9]\d{0,14})\s*\)\s*", given):
+            return Domain(found[1], int(found[2]))  # type: ignore[arg-type]
         found = re.fullmatch(rf"\s*(uniform|normal|integers)\s*\({_NUMBER},{_NUMBER}\)\s*", given)
         if not found or float(found[3]) <= (0 if found[1] == "normal" else float(found[2])):
-            forms = "uniform(LOW, HIGH), integers(LOW, ABOVE), normal(MEAN, DEVIATION), constant(VALUE) or a list"
+            forms = "uniform(LOW, HIGH), integers(LOW, ABOVE), normal(MEAN, DEVIATION), constant(VALUE), "
+            forms += "distinct(ABOVE), sizes(TOTAL), ends(TOTAL), offsets(TOTAL) or a list"
             raise ProblemError(f"inputs.{name} must be {forms}, not {given[:60]!r}")
         return Domain(found[1], float(found[2]), float(found[3]))  # type: ignore[arg-type]
 
