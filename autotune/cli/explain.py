@@ -135,7 +135,7 @@ def _bar(sample: Sample, longest_us: float) -> str:
 
 def _show_kernel_changes(explanation: Explanation) -> None:
     if explanation.kernel_changes:
-        _heading("WITH A NEW KERNEL. No tiling can do this: the kernel's source would have to change.")
+        _heading("WITH NEW CODE. No tuning can do this: the operator's source would have to change.")
         best, rows = explanation.result.best, []
         for change in explanation.kernel_changes:
             other = knobs_text({name: value for name, value in change.knobs.items() if best.knobs.get(name) != value})

@@ -1,7 +1,9 @@
-"""What two changes to the kernel itself would gain. The changed kernels are only timed, never checked."""
+"""What changes to the kernel itself, or to its host, would gain. They are only timed, never checked."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
+from ...kernels.lang.device import device_for
 from ...kernels.lang.program import Program, unroll
 from ...kernels.sim.programs import schedule_program
 from ...tiling.case import Case
@@ -25,6 +27,10 @@ def kernel_changes(case: Case, winner: Tiling, nearby: Iterable[Tiling]) -> Iter
             case.platform.with_timing({name: case.platform.timing[name] / 2 for name in work})
         ).time_us
         yield KernelChange("half the vector work", time_us, now_us / time_us, dict(winner.knobs))
+    for change, fields in device_for(case).host_changes(winner.fields).items():
+        changed = replace(winner, data=winner.struct.pack(fields))
+        if (time_us := schedule_program(unroll(case, changed)).run(case.platform).time_us) < now_us:
+            yield KernelChange(change, time_us, now_us / time_us, dict(winner.knobs), "a change to the host")
 
 
 def _doubled(usual: Program, changed: Program) -> list[str]:

@@ -67,6 +67,10 @@ class Device(ABC, Generic[F]):
         """Vector work that no tiling avoids. It sharpens `bound_us`."""
         return {}
 
+    def host_changes(self, fields: Fields) -> dict[str, Fields]:
+        """Tiling data that may be faster and that only a changed host can give, each under words for the change."""
+        return {}
+
 
 def device_for(case: Case) -> Device[Any]:
     module, _, name = case.operator.kernel.partition(":")

@@ -78,7 +78,7 @@ def test_the_terminal_fits_80_columns_and_the_page_keeps_a_name_as_text(cli, jso
     done = cli("explain", jsonl(POW | {"name": "<script>x</script>"}, POW | {"dtype": "int64"}), "--html", page)
     assert done.status == 1
     assert max(map(len, done.out.splitlines())) <= 80
-    assert all(words in done.out for words in ("WINNER", "ALONG cores", "WITH A NEW KERNEL"))
+    assert all(words in done.out for words in ("WINNER", "ALONG cores", "WITH NEW CODE"))
     assert "&lt;script&gt;" in page.read_text()
     assert page.read_text().count('role="img"') == 3
 

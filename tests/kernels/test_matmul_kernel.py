@@ -157,6 +157,18 @@ def test_an_order_that_outgrows_l2_is_slower_and_a_warm_l2_is_faster():
     assert evaluator(cold).time_us(cold.rule) > 1.1 * evaluator(warm).time_us(warm.rule)
 
 
+def test_conversion_tiles_that_split_l2_lines_cost_what_a_profile_shows_and_only_a_host_can_mend_them():
+    """Measured in a training run, and in no fit: 18.4 ms, and 4.2 ms for a TransData of the same x1."""
+    case = product(4096, 1024, 151936, platform="Ascend910B4", context="in model")
+    case = replace(case, platform=replace(case.platform, mhz=1650))
+    now_us = evaluator(case).time_us(case.rule)
+    assert now_us == pytest.approx(18432, rel=0.1)
+    *_, change = evaluator(case).kernel_changes(case.rule, [])
+    assert change.needs == "a change to the host" and change.speedup > 1.3
+    forged = replace(case.rule, data=STRUCT.pack(case.rule.fields | {"baseAN": 16}))
+    assert "not a conversion tile" in evaluator(case).violation(forged)
+
+
 def test_sampling_a_long_loop_of_blocks_keeps_its_time(monkeypatch):
     case = product(8192, 16384, 512)
     whole = evaluator(case).time_us(case.rule)

@@ -5,7 +5,8 @@ import numpy as np
 from ....tiling.operator import Tensor
 from ....tiling.ops.matmul.form import FRACTAL, Product, cube_cores
 from ....tiling.ops.matmul.launch import split_of
-from ....tiling.splits import cdiv
+from ....tiling.splits import cdiv, down
+from ....tiling.struct import Fields
 from ...lang.device import Device, TilingData
 from ...lang.isa import Array, Work
 from ...lang.kernel import Kernel
@@ -49,3 +50,8 @@ class MatMulDevice(Device[Product]):
     def least_work(self) -> Work:
         """The bound spreads work over the vector cores, of which there are two for each cube core."""
         return {"cube_fractal": 2 * self.form.terms / FRACTAL**3}
+
+    def host_changes(self, fields: Fields) -> dict[str, Fields]:
+        whole = {name: down(fields[name], FRACTAL) for name in ("baseAN", "baseBN") if fields[name] % FRACTAL}
+        change = f"a host that rounds {' and '.join(whole)} down to a multiple of {FRACTAL}"
+        return {change: {**fields, **whole}} if whole else {}

@@ -33,8 +33,8 @@ def require_sound_fields(k: Kernel, t: TilingData, form: Product, cores: int) ->
         if getattr(t, f"nd2nz{side}"):
             tile = getattr(t, f"base{side}N"), getattr(t, f"base{side}D")
             converters = BANK_CONVERTERS, 2 * int(np.max(t.usedCoreNum)), 2 * cores
-            if all(tile != conversion_tile(stored, cores, count) for count in converters):
-                raise Fault(f"base{side}N and base{side}D are not a conversion tile that the vendor's host gives")
+            known = any(tile == conversion_tile(stored, cores, count) for count in converters)
+            k.require(known, f"base{side}N and base{side}D are not a conversion tile that the vendor's host gives")
     (_require_chunks if split_of(k.key) else _require_blocks)(k, t, form)
 
 

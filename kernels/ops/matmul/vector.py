@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from ....tiling.ops.matmul.form import ALIGNED, FRACTAL
 from ....tiling.ops.matmul.launch import HALF_UB_ELEMENTS
 from ....tiling.splits import Ints, cdiv, minimum, up, where
 from ...lang.device import TilingData
-from ...lang.isa import Copy
+from ...lang.isa import Copy, Reuse
 from ...lang.kernel import Kernel
+from ...sim.cube.l2 import UNTOUCHED
 from .core import Span
 
 _ROUNDED_ELEMENTS = 8192  # at a time; inferred
@@ -31,6 +34,15 @@ def _is_thin(outer: int, inner: int) -> bool:
     return outer > _THIN_HEIGHT and inner <= widest and inner not in (1, FRACTAL)
 
 
+def _split_lines(rows: Ints, between_bytes: Ints) -> Reuse:
+    """A tile's stores of 32 B a row may end inside a 512 B line, which the tile below completes `between_bytes` later.
+
+    If L2 has lost the line by then, HBM moves it four times and not once: each half has it read and written.
+    """
+    split = 1 - np.gcd(rows, FRACTAL) / FRACTAL
+    return Reuse(1, [1, 3 * split * FRACTAL / rows], [UNTOUCHED, between_bytes])
+
+
 def convert_operands(k: Kernel, t: TilingData) -> None:
     """Copy them into the workspace in FRACTAL_NZ, with no overlap between a tile's load, its copy and its store."""
     cores = 2 * t.usedCoreNum
@@ -48,7 +60,7 @@ def convert_operands(k: Kernel, t: TilingData) -> None:
         thin = _is_thin(outer, inner)
         # One tile of the vendor's also takes the bytes that UB holds back, and loses a row here.
         rows = minimum(cdiv(outer, cores) if thin else rows, HALF_UB_ELEMENTS // columns)
-        height = up(outer, FRACTAL)
+        height, reuse = up(outer, FRACTAL), _split_lines(rows, 2 * cores * rows * inner * k.element_bytes)
         for (top, m), (left, n) in _tiles(k, core, cores, (outer, inner), (rows, columns)):
             loaded, shape = source.at(top * inner + left, None if thin else [inner, 1]), [cdiv(n, FRACTAL), m, FRACTAL]
             k.copy(plain.at(0, [columns, 1]), loaded, [m, n], after=("store",))
@@ -57,7 +69,7 @@ def convert_operands(k: Kernel, t: TilingData) -> None:
                 Copy(blocked.at(), plain.at(0, [FRACTAL, columns, 1]), shape),
             )
             stored = target.at(left * height + top * FRACTAL, [height * FRACTAL, 1])
-            k.copy(stored, blocked.at(), [shape[0], m * FRACTAL])
+            k.copy(stored, blocked.at(), [shape[0], m * FRACTAL], reuse=reuse)
     k.sync_all()
 
 

@@ -20,7 +20,7 @@ from . import space
 from .bank import OPERATOR, ProductBank
 from .calls import read_product
 from .form import FRACTAL, Product, cube_cores, product_of
-from .launch import BANK_CONVERTERS, PLAIN, SHIFT, SPLIT_WEIGHT, STRUCT, launch, record_of, split_of
+from .launch import BANK_CONVERTERS, PLAIN, SHIFT, SPLIT_WEIGHT, STRUCT, launch, split_of
 from .record import CHUNK, SCHEDULED_CHUNK, SIMULATED, BankRecord, parse_record
 from .releases import other_baseline
 from .rule import vendor_record
@@ -94,8 +94,10 @@ def _describe_change(form: Product, tiling: Tiling, rule: Tiling) -> str:
     old, new = _work_of(form, rule), _work_of(form, tiling)
     if old != new:
         return f"{old}; now {new}"
-    before, after = (record_of(each.key, each.fields)._asdict() for each in (rule, tiling))
-    return "; ".join(f"{name} {was}, now {after[name]}" for name, was in before.items() if was != after[name])
+    unread = "TileCntL2", "TileBlock"  # by the chunk kernel
+    changed = (name for name, was in rule.fields.items() if was != tiling.fields[name])
+    shown = (name for name in changed if not (split_of(tiling.key) and name.endswith(unread)))
+    return "; ".join(f"{name} {rule.fields[name]}, now {tiling.fields[name]}" for name in shown) or "another key"
 
 
 def _rule(form: Product, platform: Platform) -> tuple[str, Knobs]:
@@ -106,7 +108,7 @@ def _rule(form: Product, platform: Platform) -> tuple[str, Knobs]:
 
 def _template(name: str, keys: tuple[int, ...], choice: Choice, split: int) -> Template[Product]:
     tile, layouts = partial(_tile, choice), partial(_layouts, split)
-    return Template(name, keys, STRUCT, tile, layouts, complete=_complete, describe_change=_describe_change)
+    return Template(name, keys, STRUCT, tile, layouts, revision=2, complete=_complete, describe_change=_describe_change)
 
 
 class _ThroughBank(Deployment):
@@ -208,6 +210,8 @@ class MatMulV3(Operator[Product]):
         block, usual = ((each.fields["baseM"], each.fields["baseN"]) for each in (tiling, rule))
         if block != usual and form.sizes[1] > 64:
             yield "on a device, another block than the vendor's has so far gained only where N is at most 64"
+        elif block == usual and tiling.fields["baseK"] > rule.fields["baseK"]:
+            yield "no device timing shows a gain from deeper multiplies (baseK)"
 
     def bit_change(self, form: Product, tiling: Tiling, rule: Tiling) -> str | None:
         def order_of_sum(each: Tiling) -> tuple[int, bytes]:
