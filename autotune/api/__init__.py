@@ -29,13 +29,17 @@ if TYPE_CHECKING:
 
 
 def problems(
-    *files: File, platform: str | Sequence[str] | None = None, context: str | None = None
+    *files: File,
+    platform: str | Sequence[str] | None = None,
+    context: str | None = None,
+    attrs: Mapping[str, Mapping[str, Any]] | None = None,
 ) -> list[Problem | Failure]:
     """Read workloads, profiles and test lists. A line that cannot be served comes back as a `Failure`.
 
     `platform` and `context` fill in where a file names none. With several platforms, such a problem comes for each.
+    `attrs` are what a profile does not record, by the type of an operator whose source has been declared.
     """
-    return ReadProblems(read(files, platform, context))
+    return ReadProblems(read(files, platform, context, attrs=attrs))
 
 
 def with_bank(problem: AnyProblem, bank: File | Sequence[File]) -> Problem:

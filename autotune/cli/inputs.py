@@ -16,6 +16,7 @@ from ..options import SAME_BITS_HELP
 from ..results import Failure
 from ..workload import Entry, Summary, from_flags, read
 from ..workload.bank import bank_applier
+from ..workload.cells import attrs_by_type
 from ..workload.items import attempt, item_of
 from .output import say, wrapped
 
@@ -79,7 +80,9 @@ def _gather(
         list[str] | None, _flag("One for each input: 4096,768; '' for a scalar; null if absent; n=1..4096*2 sweeps.")
     ] = None,
     dtype: Annotated[str | None, _flag("Such as float16.")] = None,
-    attr: Annotated[list[str] | None, _flag("NAME=VALUE, such as perm=1,0. Repeatable.")] = None,
+    attr: Annotated[
+        list[str] | None, _flag("NAME=VALUE, such as perm=1,0; with a profile, TYPE.NAME=VALUE. Repeatable.")
+    ] = None,
     platform: Annotated[
         list[str] | None, _flag("A chip, or its .ini or .toml file, for problems that name none. Repeatable.")
     ] = None,
@@ -93,10 +96,10 @@ def _gather(
         _flag("A knowledge bank's file or folder, whose records override this machine's as the baseline. Repeatable."),
     ] = None,
 ) -> Given:
-    if files and (op or shape or dtype or attr):
-        raise InputError("give problems in files, or by --op, --shape, --dtype and --attr, but not both")
+    if files and (op or shape or dtype):
+        raise InputError("give problems in files, or by --op, --shape and --dtype, but not both")
     if files:
-        workload = read(files, platform, run_context, expand)
+        workload = read(files, platform, run_context, expand, attrs_by_type(attr or ()))
         for summary in workload.summaries:
             for line in summary.lines():
                 indent = " " * (len(line) - len(line.lstrip()))

@@ -4,10 +4,11 @@ Start at `read`. A cold `lookup` passes through here, so the readers of lists an
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from ...tiling.errors import InputError
 from .cells import from_flags
 from .formats import Kind
 from .json_rows import read_json
@@ -22,13 +23,17 @@ __all__ = ["Entry", "Summary", "Workload", "expand", "from_flags", "read"]
 
 
 def read(
-    paths: Sequence[str | os.PathLike[str]], platform: Platforms = None, context: str | None = None, expand: bool = True
+    paths: Sequence[str | os.PathLike[str]],
+    platform: Platforms = None,
+    context: str | None = None,
+    expand: bool = True,
+    attrs: Mapping[str, Mapping[str, Any]] | None = None,
 ) -> Workload:
     """Read files and folders, recognised by content; `-` is standard input.
 
     `platform` and `context` fill in where a file names none; with several platforms, such a problem comes once for
     each. With `expand` off, a row keeps its sweeps. A bad line becomes an entry with an error; a file that cannot be
-    read at all raises `InputError`.
+    read at all raises `InputError`. `attrs` are what a profile does not record, by the type of an operator from source.
     """
     reading = Reading.of(platform, context, expand)
     found: list[Entry | Launches] = []
@@ -54,4 +59,9 @@ def read(
                 entries, summary = read_list(source, reading)
                 found += entries
                 summaries.append(summary)
-    return Workload([item if isinstance(item, Entry) else item.entry() for item in found], summaries)
+    if attrs and not by_chip:
+        raise InputError("attributes by operator type are for the rows of a profile, and no profile is given")
+    for each in by_chip:
+        each.finish(attrs or {})
+    served = (item for item in found if isinstance(item, Entry) or not item.row)
+    return Workload([item if isinstance(item, Entry) else item.entry() for item in served], summaries)

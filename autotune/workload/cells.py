@@ -6,7 +6,7 @@ from reprlib import repr as brief
 from typing import Any
 
 from ...tiling.dtypes import dtype_name
-from ...tiling.errors import ProblemError
+from ...tiling.errors import InputError, ProblemError, raised_as
 from ...tiling.operator import Operator
 from ...tiling.registry import find_operator
 from .columns import plain
@@ -89,6 +89,17 @@ def parse_attrs(text: str, list_attrs: Container[str]) -> dict[str, Any]:
     if before.strip():
         raise ProblemError(f"cannot read the attributes {brief(text)}; write name=value")
     return {name: attr_value(name, value, list_attrs) for name, value in zip(pairs[::2], pairs[1::2])}
+
+
+def attrs_by_type(texts: Iterable[str]) -> dict[str, dict[str, Any]]:
+    """Read `TYPE.NAME=VALUE`, by which a user completes a profile."""
+    found: dict[str, dict[str, Any]] = {}
+    for text in texts:
+        if not (named := re.fullmatch(r"\s*(\w+)\.(.+=.*)", text)):
+            raise InputError(f"beside files, --attr is TYPE.NAME=VALUE, for the rows of a profile; not {brief(text)}")
+        with raised_as(InputError, "--attr"):
+            found.setdefault(named[1], {}).update(parse_attrs(named[2], ()))
+    return found
 
 
 def attr_value(name: str, text: str, list_attrs: Container[str], decimal_comma: bool = False) -> Any:

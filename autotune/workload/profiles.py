@@ -10,23 +10,27 @@ from dataclasses import dataclass, field, replace
 from operator import itemgetter
 from reprlib import repr as brief
 from statistics import median, median_low
+from typing import Any
 
 from ...tiling.problem import Context, Problem
 from ..wording import counted
 from .cells import number
 from .formats import DURATION, Header
-from .launches import NO_SHAPES, Judge, Skip
+from .launches import NO_SHAPES, Judge
+from .source.row import Row
 from .sources import Source
 from .tables import UNCLOSED
-from .workload import Entry, Summary
+from .workload import Entry, Skip, Summary
 
 RAGGED = "a ragged line"
 SAMPLED_LAUNCHES = 63  # of each problem, for its medians
+_BLOCKS = "blocknum", "blockdim"
 _COLUMNS = {  # as op_summary and kernel_details title them, squeezed
     "name": ("opname", "name"),
     "op": ("optype", "type"),
     "core": ("tasktype", "acceleratorcore"),
     "duration": DURATION,
+    "blocks": _BLOCKS,
 }
 _TENSORS = tuple(side + part for side in ("input", "output") for part in ("shapes", "datatypes", "formats"))
 _COUNTER = re.compile(r"(\w+_time) ?\(us\)|(\w*icache_miss_rate|\w*total_cycles)")
@@ -40,6 +44,7 @@ class Launches:
     name: str
     problem: Problem
     summary: Summary
+    row: Row | None  # of an operator from source, until it is read
     calls: int = 0
     timed_calls: int = 0
     time_us: float = 0.0
@@ -73,22 +78,27 @@ class Profiles:
         self.summary = Summary("", platform=platform if "." in platform else self._judge.platform.name)
         self._random = random.Random(0)
         self._launches: dict[str, Launches] = {}
-        self._files = self._guessed = self._untimed = 0
+        self._files = self._untimed = 0
         self._first_untimed = ""
 
     def add(self, source: Source) -> list[Launches]:
         """Count a file's rows, and return the problems that no earlier file had."""
-        new = list(self._count(source))
         self._files += 1
-        self._guessed += sum(bool(launches.problem.notes) for launches in new)
-        summary = self.summary
-        summary.source = source.name if self._files == 1 else f"{self._files} profiles"
-        summary.problems, summary.notes = len(self._launches), []
-        if self._guessed:
-            summary.notes.append(f"a guess was needed for {counted(self._guessed, 'problem')}; the notes say which")
+        self.summary.source = source.name if self._files == 1 else f"{self._files} profiles"
+        return list(self._count(source))
+
+    def finish(self, supplied: Mapping[str, Mapping[str, Any]]) -> None:
+        """After the last file. `supplied` holds the user's attributes for each type of operator from source."""
+        summary, every = self.summary, self._launches.values()
+        if guessed := sum(bool(launches.problem.notes) for launches in every):
+            summary.notes.append(f"a guess was needed for {counted(guessed, 'problem')}; the notes say which")
         if self._untimed:
             summary.notes.append(f"no time is counted for {counted(self._untimed, 'row')} ({self._first_untimed})")
-        return new
+        if (unread := [launches for launches in every if launches.row]) or supplied:
+            from .source.checkouts import read_rows
+
+            read_rows(unread, summary, Problem("", (), "", self._judge.chip, context=self._judge.context), supplied)
+        summary.problems = sum(not launches.row for launches in every)
 
     def _count(self, source: Source) -> Iterator[Launches]:
         header, judge, summary = source.header, self._judge, self.summary
@@ -104,7 +114,7 @@ class Profiles:
                 summary.skip(RAGGED, example=f"first at {source.name}:{line}: {cause}")
                 continue
             cells.append("N/A")
-            name, op, core, duration = launch_cells(cells)
+            name, op, core, duration, blocks = launch_cells(cells)
             if not op.strip() and name.strip().lower() in ("", "total", "sum"):
                 summary.skip("not a launch, but a total or a remark", example=f"first at {source.name}:{line}")
                 continue
@@ -114,7 +124,7 @@ class Profiles:
                 self._first_untimed = (
                     self._first_untimed or f"first at {source.name}:{line}: duration {brief(duration)}"
                 )
-            verdict = judge.by_type(op, core) or judge.by_tensors(op, *tensor_cells(cells))
+            verdict = judge.by_type(op, core) or judge.by_tensors(op, blocks, *tensor_cells(cells))
             if isinstance(verdict, Skip):
                 reason, op, cause, lacking = judge.by_name(name) if verdict == Skip(NO_SHAPES) else verdict
                 summary.skip(reason, op, cause and f"first at {source.name}:{line}: {cause}", time_us or 0.0, lacking)
@@ -122,7 +132,7 @@ class Profiles:
             launches = self._launches.get(verdict.key)
             if launches is None:
                 launches = self._launches[verdict.key] = Launches(
-                    f"{source.name}:{line}", name.strip(), verdict.problem, summary
+                    f"{source.name}:{line}", name.strip(), verdict.problem, summary, verdict.row
                 )
                 yield launches
             summary.used += 1
@@ -142,7 +152,7 @@ def _figure_columns(header: Header) -> dict[str, int]:
     """The places of the duration, the block count and the counters."""
     matches = enumerate(_COUNTER.fullmatch(title.lower()) for title in header.titles)
     counters = {match[1] or match[2]: place for place, match in matches if match}
-    named = {"time_us": header.column(*DURATION), "block_dim": header.column("blocknum", "blockdim")}
+    named = {"time_us": header.column(*DURATION), "block_dim": header.column(*_BLOCKS)}
     return {name: place for name, place in named.items() if place is not None} | counters
 
 

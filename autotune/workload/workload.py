@@ -3,15 +3,21 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from ...tiling.operator import Author
 from ...tiling.problem import Problem
 from ..wording import counted, listed, microseconds, share
 
 COMMUNICATION = "communication"  # the reason for which such rows of a profile are skipped
+UNPORTED = "a vector kernel that has no port"  # and its source may be in a checkout
 MOST_NAMED = 5  # operators or files named on a line of a summary
-_WHOSE: dict[Author, str] = {"vendor": "the vendor's operators", "user": "your kernels", "typical": "typical kernels"}
+_WHOSE: dict[Author, str] = {
+    "vendor": "the vendor's operators",
+    "source": "operators from source",
+    "user": "your kernels",
+    "typical": "typical kernels",
+}
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,13 @@ class Entry:
     error: str | None = None
 
 
+class Skip(NamedTuple):
+    reason: str  # one of a few, so that the counts stay small
+    op: str = ""
+    cause: str = ""
+    lacking: bool = False  # the kernel is one that tiletune does not model
+
+
 @dataclass
 class Skipped:
     """The rows or files left out for one reason."""
@@ -39,7 +52,7 @@ class Skipped:
 
     def details(self, reason: str) -> str:
         names = sorted(self.names, key=lambda name: -self.names[name])
-        names = [] if len(names) == 1 and reason.startswith(f"{names[0]} ") else names
+        names = [] if len(names) == 1 and reason.startswith((f"{names[0]} ", f"{names[0]}'s ")) else names
         return "; ".join(filter(None, [listed(names, MOST_NAMED), self.example]))
 
 
@@ -68,9 +81,11 @@ class Summary:
         tunable_us = sum(sum(by_op.values()) for by_op in self.tunable_us.values())
         return tunable_us + sum(skipped.time_us for skipped in self.skipped.values())
 
-    def skip(self, reason: str, name: str = "", example: str = "", time_us: float = 0.0, lacking: bool = False) -> None:
+    def skip(
+        self, reason: str, name: str = "", example: str = "", time_us: float = 0, lacking: bool = False, count: int = 1
+    ) -> None:
         skipped = self.skipped.get(reason) or self.skipped.setdefault(reason, Skipped(example, lacking))
-        skipped.count += 1
+        skipped.count += count
         skipped.time_us += time_us
         if name:
             skipped.names[name] = skipped.names.get(name, 0.0) + time_us
