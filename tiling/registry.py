@@ -17,6 +17,7 @@ ENTRY_POINTS = "tiletune.operators"
 _declared: dict[str, Operator[Any]] = {}
 # The source operators below the folders that the user has declared. Of those of one type, the first has the name.
 _checked_out: dict[str, list["Listed"]] = {}
+_checkouts: list[str] = []  # those folders, in order and as the user spelled them
 _named_folders: dict[str, str] = {}  # and by type, the folders that the user's problems have named
 
 
@@ -63,6 +64,7 @@ def declare_folder(path: str) -> list["Listed"]:
     found = index(path)
     if not found:
         raise InputError(f"{path} holds no operator: no folder at or below it has an op_host or an op_kernel")
+    _checkouts[:] = [*(each for each in _checkouts if each != path), path]
     for listed in reversed(found):
         others = (each for each in copies_of(listed.type) if each.folder != listed.folder)
         _checked_out[_squeeze(listed.type)] = sorted([listed, *others], key=standing)
@@ -76,6 +78,14 @@ def declare_any(path: str) -> str:
 
 def checked_out() -> list["Listed"]:
     return [listed for key in sorted(_checked_out) for listed in _checked_out[key]]
+
+
+def checkouts() -> list[str]:
+    return list(_checkouts)
+
+
+def is_port(name: str) -> bool:
+    return getattr(_built_in(_squeeze(name)), "author", None) == "vendor"
 
 
 def copies_of(op_type: str) -> list["Listed"]:
@@ -123,7 +133,7 @@ def find_operator(name: str) -> Operator[Any]:
         _named_folders[_squeeze(source.name)] = str(source.folder.path)
         return source
     key = _squeeze(name)
-    if key in _checked_out and key not in _declared and getattr(_built_in(key), "author", None) != "vendor":
+    if key in _checked_out and key not in _declared and not is_port(name):
         from .source.operator import load_source
 
         return load_source(_checked_out[key][0].folder, _checked_out[key][0].type)

@@ -1,10 +1,16 @@
 """The operators and chips that tiletune knows, as plain values."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from os import PathLike, fspath
+from typing import TYPE_CHECKING, Any
 
 from ...tiling.chips import chip_names, find_platform
-from ...tiling.registry import operators
+from ...tiling.registry import checkouts, declare_any, operators
+from .given import File
+
+if TYPE_CHECKING:
+    from ..workload.source.listing import SourceInfo
 
 
 @dataclass(frozen=True)
@@ -35,20 +41,24 @@ class PlatformInfo:
         return asdict(self)
 
 
-def ops() -> list[OperatorInfo]:
-    """The operators: built in, plugged in and declared."""
-    return [
-        OperatorInfo(
-            op.name,
-            op.input_count,
-            op.dtypes,
-            op.attrs or (),
-            op.archs,
-            {t.name: t.keys for t in op.templates},
-            op.author == "vendor",
-        )
-        for op in operators()
-    ]
+def ops(kernel: File | Sequence[File] = (), compile: bool | None = None) -> "list[OperatorInfo | SourceInfo]":
+    """The operators: built in, plugged in and declared. `kernel` declares more, as `declare` does.
+
+    Those from source are compiled if there are few, or with `compile`. Otherwise `ok` rests on reading them.
+    """
+    for file in [kernel] if isinstance(kernel, str | PathLike) else kernel:
+        declare_any(fspath(file))
+    return list(each_operator(compile))
+
+
+def each_operator(compile: bool | None) -> "Iterator[OperatorInfo | SourceInfo]":
+    for op in operators():
+        keys = {template.name: template.keys for template in op.templates}
+        yield OperatorInfo(op.name, op.input_count, op.dtypes, op.attrs or (), op.archs, keys, op.author == "vendor")
+    if checkouts():
+        from ..workload.source.listing import source_operators
+
+        yield from source_operators(compile)
 
 
 def platforms(*specs: str) -> list[PlatformInfo]:

@@ -11,20 +11,34 @@ from .output import console, emit, printable, table
 
 if TYPE_CHECKING:
     from ..device.calibration import Calibration
+    from ..workload.source.listing import SourceInfo
 
 _FAMILIES = {"c220": "910B, 910_93", "c310": "950"}
 
 
-def ops(kernel: Kernels = None, json: Json = False) -> None:
-    """List the operators."""
+def ops(
+    kernel: Kernels = None,
+    compile: Annotated[
+        bool | None, typer.Option("--compile/--no-compile", help="Compile each from source. Default: if they are few.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """List the operators; with --kernel, also which of a checkout's can be tuned."""
 
     def row(op: catalogue.OperatorInfo) -> tuple[object, ...]:
         templates = ", ".join(op.templates) if op.vendor else "a typical kernel, not the vendor's"
         chips = ", ".join(_FAMILIES[arch] for arch in op.archs)
         return op.op, op.inputs, chips, ", ".join(op.attrs), templates, ", ".join(op.dtypes)
 
-    headers = ["Operator", ">Inputs", "Chips", "Attributes", "Templates", "Dtypes"]
-    emit(catalogue.ops(), json, lambda found: table(headers, map(row, found)))
+    def show(found: "list[catalogue.OperatorInfo | SourceInfo]") -> None:
+        described = (each for each in found if isinstance(each, catalogue.OperatorInfo))
+        table(["Operator", ">Inputs", "Chips", "Attributes", "Templates", "Dtypes"], map(row, described))
+        if sources := [each for each in found if not isinstance(each, catalogue.OperatorInfo)]:
+            from .source import show_sources
+
+            show_sources(sources)
+
+    emit(catalogue.each_operator(compile), json, show)
 
 
 def platforms(

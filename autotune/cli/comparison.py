@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..present.report.advice import next_steps
+from ..present.report.advice import next_steps, same_flags
 from ..present.report.flags import flags_of
 from ..present.report.overview import SUBJECTS, Overview, Setting, author, grouped
 from ..results import Result
@@ -40,7 +40,8 @@ def show_comparison(results: Sequence[Result], summaries: Sequence[Summary] = ()
         print(wrapped(" ".join(overview.caveats)))
     steps = next_steps(overview)
     if steps:
-        print("\nNext (give each command the same --db, --kernel and --bank):" if steps[-1].commands else "\nNext:")
+        has_commands = any(step.commands for step in steps)
+        print(f"\nNext (give each command the same {same_flags(overview)}):" if has_commands else "\nNext:")
     for step in steps:
         print(wrapped(f"- {step.title}. {step.text}", hanging="  "))
         for command in step.commands:

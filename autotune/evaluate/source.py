@@ -35,7 +35,7 @@ class SourceEvaluator(Evaluator):
     def violation(self, tiling: Tiling, verify: Verified = "addresses") -> str | None:
         launch = self._launch(tiling)
         if tiling == self.case.rule:
-            return self._runs.baseline.violation
+            return self._baseline_fault()
         return self._runs.traced_violation(launch) or (self._runs.data_violation(launch) if verify == "data" else None)
 
     def bit_change(self, tiling: Tiling) -> str | None:
@@ -59,7 +59,7 @@ class SourceEvaluator(Evaluator):
         baseline = self._runs.baseline
         if baseline.violation and not baseline.reference:
             advice = f"Mend it, or name a NumPy reference in {FILE} to search for a tiling that is right"
-            raise ProblemError(f"{self.case.baseline_name} is wrong: {baseline.violation}. {advice}")
+            raise ProblemError(f"{self.case.baseline_name} is wrong: {self._baseline_fault()}. {advice}")
 
     def bound_us(self) -> float:
         """A kernel need not read all of an input, as a gather does not. So only what the baseline loads counts."""
@@ -75,6 +75,11 @@ class SourceEvaluator(Evaluator):
         from .compiled_constants import constant_changes
 
         return constant_changes(self.case, winner, nearby)
+
+    def _baseline_fault(self) -> str | None:
+        """With all that was assumed about the problem, since the fault may lie there and not in the operator."""
+        found, notes = self._runs.baseline.violation, self.case.problem.notes
+        return f"{found} (an assumption may be the cause: {'; '.join(notes)})" if found and notes else found
 
     @property
     def _runs(self) -> "_Runs":

@@ -18,6 +18,7 @@ def build_cache(tmp_path_factory):
 def shared_builds_and_no_declared_folders(private_store_and_cache, monkeypatch, build_cache):
     monkeypatch.setenv("TILETUNE_CACHE", str(build_cache))
     monkeypatch.setattr("tiletune.tiling.registry._checked_out", {})
+    monkeypatch.setattr("tiletune.tiling.registry._checkouts", [])
     monkeypatch.setattr("tiletune.tiling.registry._named_folders", {})
 
 

@@ -8,16 +8,18 @@ from typing import NamedTuple
 
 from ....tiling.case import resolve
 from ....tiling.errors import TiletuneError
-from ....tiling.registry import find_operator
+from ....tiling.registry import checkouts, copies_of, find_operator, is_folder
 from ...families.family import Family
 from ...families.finding import LEAST_SIZES, find_families, over_tokens
 from ...results import MOST_PROFILE_ERROR, Result
-from ...wording import counted, listed
+from ...wording import counted, listed, share
+from ...workload.workload import UNPORTED
 from .overview import MOST_OPERATORS, Overview, author, grouped
 
 Command = tuple[str, ...]  # its name, and then each flag with its value, quoted for a shell
 
 _MOST_FAMILIES = 2
+_LEAST_UNPORTED = 0.005  # of the compute time, for which a checkout is worth suggesting
 # An offset from a profile is consistent if most of several problems lie near its median. The ranges of the timing
 # constants allow for a factor of about 2.
 _LEAST_PROBLEMS, _MOST_OF_THEM, _NEAR, _MOST_FACTOR = 3, 0.75, 0.15, 2
@@ -36,7 +38,7 @@ _ROUTES: dict[str, tuple[str, str, Command]] = {
         "Point TUNE_BANK_PATH at the folder; nothing is rebuilt.",
         ("tiletune export", "--format bank", "--out bank"),
     ),
-    "patch": ("Patch the host code", "Then rebuild the operators.", ("tiletune patch CHECKOUT",)),
+    "patch": ("Patch the host code", "Then rebuild the operators.", ("tiletune patch",)),
     "header": (
         "Export a header",
         "Your host code looks them up in it.",
@@ -48,9 +50,9 @@ _ROUTES: dict[str, tuple[str, str, Command]] = {
 def next_steps(overview: Overview) -> list[Step]:
     real = [result for result in overview.results if author(result) != "typical"]
     gains = [result for result in real if result.best != result.rule and (result.speedup > 1 or result.rule_harm)]
-    steps = list(_calibrate(real))
+    steps, kernels = list(_calibrate(real)), _kernel_flags(real)
     if unmeasured := [result for result in gains if result.evidence == "simulated"]:
-        command = "tiletune export", "--format kit", "--out kit", *_consent(unmeasured)
+        command = "tiletune export", "--format kit", "--out kit", *kernels, *_consent(unmeasured)
         text = "Time the winners first: run this kit on the device's host, and then collect its times."
         steps.append(Step("Measure", text, [command]))
     routes = grouped(gains, _route)
@@ -58,11 +60,57 @@ def next_steps(overview: Overview) -> list[Step]:
         if own := routes.get(route):
             operators = listed(list(grouped(own, lambda result: result.problem.op)), MOST_OPERATORS)
             text = f"{counted(len(own), 'tiling')} of {operators}. {text}"
-            steps.append(Step(title, text, [(*command, *_consent(own))]))
+            if any(author(result) == "source" and result.problem.notes for result in own):
+                text += " A tiling hits only if what was assumed for it is right."
+            tails = (
+                [(each, "--write") for each in dict.fromkeys(map(_checkout, own))] if route == "patch" else [kernels]
+            )
+            steps.append(Step(title, text, [(*command, *tail, *_consent(own)) for tail in tails]))
+    steps += _limit_cores([result for result in gains if _route(result) == "patch"], kernels)
     steps += _distil(real, [result for result in gains if _route(result) != "bank" and author(result) != "source"])
     if overview.results and not gains:
         steps.append(Step("Nothing to deploy", "No tiling was found that beats the baseline of a real kernel."))
-    return steps
+    return [*steps, *_add_checkouts(overview)]
+
+
+def same_flags(overview: Overview) -> str:
+    """Those of the comparison that the steps' commands need too, and do not carry."""
+    return "--db, --kernel and --bank" if "user" in map(author, overview.results) else "--db and --bank"
+
+
+def _kernel_flags(results: Sequence[Result]) -> Command:
+    """A store holds no source. All the checkouts keep their order, which decides between two copies of a type."""
+    ops = [result.problem.op for result in results if author(result) == "source"]
+    folders = [*checkouts(), *filter(is_folder, ops)] if ops else []
+    return tuple(shlex.join(["--kernel", folder]) for folder in dict.fromkeys(folders))
+
+
+def _checkout(result: Result) -> str:
+    op = result.problem.op
+    return shlex.quote(op if is_folder(op) else next((each.checkout for each in copies_of(op)), "CHECKOUT"))
+
+
+def _limit_cores(patched: Sequence[Result], kernels: Command) -> Iterator[Step]:
+    simulated = [result for result in patched if result.evidence == "simulated"]
+    kept = [result for result in simulated if result.core_limit_share and result.saving_us > 0]
+    if kept:
+        kept_us = sum(result.saving_us * (result.core_limit_share or 0) for result in kept)
+        part = min(1.0, kept_us / sum(max(0, result.saving_us) for result in simulated))
+        text = f"That keeps {part:.0%} of the patch's saving, and nothing is rebuilt."
+        command = "tiletune export", "--format limits", "--out limits.json", *kernels, *_consent(kept)
+        yield Step("Or limit the cores", text, [command])
+
+
+def _add_checkouts(overview: Overview) -> Iterator[Step]:
+    for profile in () if checkouts() else overview.profiles[:1]:
+        unported = profile.summary.skipped.get(UNPORTED)
+        if unported and unported.time_us >= _LEAST_UNPORTED * profile.compute_us:
+            text = (
+                f"Vector kernels with no port take {share(unported.time_us, profile.compute_us)} of the compute time "
+                f"({unported.details(UNPORTED)}). Add --kernel CHECKOUT to tune those whose 910B source is open, as "
+                "in ops-nn, ops-transformer or vllm-ascend."
+            )
+            yield Step("Tune more", text)
 
 
 def _route(result: Result) -> str:

@@ -24,7 +24,7 @@ def flags_of(result: Result) -> list[Flag]:
         Flag("warn", "bits can differ", [result.bit_change] if result.bit_change else []),
         Flag("warn", "off the profile", [_disagreement(result)] if result.disagrees else []),
         Flag("warn", "unconfirmed", result.unconfirmed),
-        Flag("warn", "note", result.problem.notes),
+        Flag("warn", "assumed" if whose == "source" else "note", result.problem.notes),
         Flag("warn", "typical kernel", ["not the one that a model runs"] if whose == "typical" else []),
         Flag("warn", "timed out", ["the search was cut short"] if result.timed_out else []),
         Flag("warn", "output not compared", [_UNCOMPARED] if result.output_compared is False else []),

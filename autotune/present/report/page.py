@@ -10,7 +10,7 @@ from ...results import Comparison, Failure
 from ...wording import counted, listed
 from ...workload import Summary
 from ..pages import asset, fill
-from .advice import next_steps
+from .advice import next_steps, same_flags
 from .charts import BINS, LEVELS, charts
 from .families import series_among
 from .overview import PARTS, SUBJECTS, Overview, author
@@ -37,6 +37,7 @@ def render(comparison: Comparison, summaries: Iterable[Summary] = ()) -> str:
         subtitle=_subtitle(overview),
         overview=overview,
         steps=next_steps(overview),
+        same_flags=same_flags(overview),
         flags=Counter((tone, label) for each in rows for tone, label, _ in each.get("flags", ())),
         side_by_side=side_by_side,
         settings=sorted({setting for each in side_by_side for setting in each}),

@@ -141,21 +141,30 @@ def _failure(op: str, error: ProblemError) -> Skip:
 
 
 def _unread(readings: Readings, outcomes: Sequence[Outcome]) -> Skip:
-    """The advice names what made a difference to the host, or else all that the row leaves open."""
+    """The advice begins with the attributes that changed the block count, if any did."""
     op, row = readings.operator.name, readings.row
     if not outcomes:
         names = ", ".join(each.name for each in readings.inputs)
         cause = f"the row has {counted(len(row.inputs), 'input')}, and the definition {names}"
         return Skip(f"{op} in the profile is not the one in the checkout", op, cause)
-    mattered = [name for each in outcomes if each.launch for name in each.reading.guessed]
+    best = outcomes[0].launch
+    mattered = [
+        name
+        for each in outcomes
+        if best and each.launch and each.launch.block_dim != best.block_dim
+        for name in each.reading.guessed
+    ]
     open_names = [each.name for each in readings.attrs] + [
         each.name for each in readings.inputs if each.host_reads_values
     ]
     names = [name for name in dict.fromkeys([*mattered, *open_names]) if name not in readings.supplied]
-    supply = f"supply --attr {op}.NAME=VALUE for {listed(names, 2 * MOST_NAMED)}, or " if names else ""
-    advice = f"{supply}check that --platform and the checkout are those that ran"
-    if launch := outcomes[0].launch:
-        cause = f"it gives {counted(launch.block_dim, 'block')} where the row has {row.blocks}; {advice}"
+    remedies = [f"supply --attr {op}.NAME=VALUE for {listed(names, 2 * MOST_NAMED)}"] if names else []
+    remedies.insert(
+        0 if best and not mattered else 1, "check that --platform and the checkout's release are those that ran"
+    )
+    advice = ", or ".join(remedies)
+    if best:
+        cause = f"it gives {counted(best.block_dim, 'block')} where the row has {row.blocks}; {advice}"
         return Skip(f"{op}'s host does not give the row's block count", op, cause)
     refusal = min(outcomes, key=lambda each: len(each.reading.guessed)).refusal
     return Skip(f"{op}'s host takes no reading of the row", op, f"{refusal}; {advice}")
