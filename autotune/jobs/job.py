@@ -67,7 +67,8 @@ class _Job:
             report(self._ledger.progress)
             if queue:
                 yield from self._ledger.due()
-                with closing(open_workers(len(self._twins), self._options, jobs, cluster)) as workers:
+                compiled = sum(self._cases[ticket].operator.author == "source" for ticket in self._twins)
+                with closing(open_workers(len(self._twins), self._options, jobs, cluster, compiled)) as workers:
                     while queue:
                         yield from self._ledger.due()
                         ticket, answer = self._next_answer(queue, workers)

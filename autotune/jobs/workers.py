@@ -115,12 +115,13 @@ def default_jobs(problems: int, options: Options) -> int:
     return max(1, min(usable_cores(), problems // share))
 
 
-def open_workers(problems: int, options: Options, jobs: int | None, cluster: str | None) -> Workers:
+def open_workers(problems: int, options: Options, jobs: int | None, cluster: str | None, compiled: int = 0) -> Workers:
+    """`compiled` counts the problems of operators from source, of which two are worth a worker."""
     if cluster is not None:
         from .cluster import Cluster
 
         return Cluster(cluster)
-    jobs = jobs or default_jobs(problems, options)
+    jobs = jobs or default_jobs(problems + compiled * _PROBLEMS_PER_WORKER // 2, options)
     if jobs == 1:
         return InProcess()
     from .processes import Processes
