@@ -21,8 +21,8 @@ class HostSource:
 
     @property
     def kernels(self) -> Mapping[str, Any]:
-        """The kernels that are known to take our tilings. kernels.toml explains the table."""
-        known: Mapping[str, Any] = read_toml(Path(__file__).with_name("ops") / "kernels.toml")[self.folder]
+        """The kernels that are known to take our tilings, from kernels.toml. Empty if `patch` runs the kernel."""
+        known: Mapping[str, Any] = read_toml(Path(__file__).with_name("ops") / "kernels.toml").get(self.folder, {})
         return known
 
     @property

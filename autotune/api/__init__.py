@@ -55,9 +55,16 @@ def declare(file: File) -> str:
     return registry.declare_any(fspath(file))
 
 
-def rule(problem: AnyProblem) -> Tiling:
-    """The vendor's tiling, byte for byte, whether or not it is safe."""
-    return one_case(problem).rule
+def rule(problem: AnyProblem, *, patched: bool = False) -> Tiling:
+    """The vendor's tiling, byte for byte, whether or not it is safe.
+
+    `patched` runs the host as it stands, with tiletune's patch. For a port, `declare` its checkout first.
+    """
+    if not patched:
+        return one_case(problem).rule
+    from ..deploy.source.ports import patched_tiling
+
+    return patched_tiling(one_case(problem))
 
 
 def check(

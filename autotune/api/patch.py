@@ -1,7 +1,6 @@
 """`patch`."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,15 +28,15 @@ def patch(
 ) -> "list[Patched | Failure]":
     """Work out the change that makes a checkout's host functions use the store's tilings. `write` makes it.
 
-    There is one outcome for each host function of `ops`, or else of every operator found, with its `diff` and what it
-    `installs`. A `Failure` is an operator that is left alone. The limits are those of `export`. `header` is an exported
-    header to use in place of the store's, and `undo` gives the vendor's files back. `warn` hears what is left out.
+    There is one outcome for each of `ops`, or else for every port found and every operator whose source has records,
+    with its `diff` and what it `installs`. A `Failure` is an operator that is left alone. The limits are those of
+    `export`. `header` is an exported header for the ports, in place of the store's, and `undo` gives the author's files
+    back. `warn` hears what is left out.
     """
-    from ..deploy.patch import checkout as checkouts
-    from ..deploy.patch import table
+    from ..deploy.patch.checkout import patch as change
+    from ..deploy.patch.finding import find_sites
+    from ..deploy.patch.table import Tables
 
-    wanted = request(same_key, same_bits, max_cores)
-    text = (
-        partial(table.exported, db, wanted, warn) if header is None else partial(table.given, Path(header), db, wanted)
-    )
-    return checkouts.patch(Path(checkout), [ops] if isinstance(ops, str) else ops, None if undo else cache(text), write)
+    folder, names = Path(checkout).expanduser().resolve(), [ops] if isinstance(ops, str) else ops
+    tables = Tables(db, None if header is None else Path(header), request(same_key, same_bits, max_cores), warn)
+    return change(folder, find_sites(folder, names, tables, undo), undo, write)

@@ -18,7 +18,7 @@ _MOST_ROWS, _MOST_NOTES = 20, 8  # a larger export is summed up
 def export(
     given: Given,
     format: Annotated[Format, typer.Option(help="What to write.")],
-    out: Annotated[str, typer.Option(help="A file for cpp, json and csv; else a folder.")],
+    out: Annotated[str, typer.Option(help="A file for cpp, limits, json and csv; else a folder.")],
     db: Db = None,
     same_key: SameKey = False,
     same_bits: SameBits = True,
@@ -71,7 +71,7 @@ def _show_export(outcomes: Sequence[Exported | ExportedRule], format: Format, ou
         print(printable(f"\n{written} problems packed in {out}\nCopy it to the chip's host, and run:"))
         print("  sh run.sh sh msprof.sh --kernel-path 'kernels/{op}_{dtype}.o'  (or sh run.sh YOUR_COMMAND)")
     else:
-        print(printable(f"\n{written} tilings{also} written to {out}"))
+        print(printable(f"\n{written} {'core limits' if format == 'limits' else 'tilings'}{also} written to {out}"))
 
 
 def _rule_row(rule: ExportedRule) -> tuple[str, ...]:

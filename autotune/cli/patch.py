@@ -11,6 +11,7 @@ from .output import emit, say
 if TYPE_CHECKING:
     from ..deploy.patch.checkout import Patched
 
+_MOST_LISTED = 12  # tilings of one operator
 _STATES = {  # of a patch, and of its undoing
     "written": ("patched", "restored"),
     "to be written": ("would be patched", "would be restored"),
@@ -19,22 +20,23 @@ _STATES = {  # of a patch, and of its undoing
 
 
 def patch(
-    checkout: Annotated[str, typer.Argument(help="A checkout of the vendor's operators, or a folder of several.")],
+    checkout: Annotated[str, typer.Argument(help="A checkout, a folder of several, or one operator's folder.")],
     db: Db = None,
-    header: Annotated[str | None, typer.Option(help="An exported header to use. Default: the whole store's.")] = None,
+    header: Annotated[str | None, typer.Option(help="An exported header, in place of the store's.")] = None,
     op: Annotated[list[str] | None, typer.Option(help="Only this operator. Repeatable.")] = None,
     write: Annotated[bool, typer.Option("--write", help="Make the change, in place of printing it.")] = False,
-    undo: Annotated[bool, typer.Option("--undo", help="The reverse change: back to the vendor's files.")] = False,
+    undo: Annotated[bool, typer.Option("--undo", help="The reverse change: back to the author's files.")] = False,
     same_key: SameKey = False,
     same_bits: SameBits = True,
     max_cores: MaxCores = None,
     json: Json = False,
 ) -> None:
-    """Print the diff that makes the vendor's host code use the tuned tilings, or with --write make it."""
+    """Print the diff that makes the operators' host code use the tuned tilings, or with --write make it."""
     from ..api.patch import patch as plan
 
     limits: dict[str, Any] = {"same_key": same_key, "same_bits": same_bits, "max_cores": max_cores}
-    emit(plan(checkout, db, header=header, ops=op or (), write=write, undo=undo, warn=say, **limits), json, _show)
+    outcomes = plan(checkout, db, header=header, ops=op or (), write=write, undo=undo, warn=say, **limits)
+    emit(outcomes, json, _show, show_empty=not outcomes)
 
 
 def _show(outcomes: "list[Patched]") -> None:
@@ -47,13 +49,21 @@ def _show(outcomes: "list[Patched]") -> None:
     sys.stdout.buffer.flush()
     for outcome in outcomes:
         say(f"{outcome.op}: {outcome.source.path} {_STATES[outcome.state][outcome.restores]}")
-        for item in sorted(outcome.installs, key=lambda item: -item.speedup):
+        installs = sorted(outcome.installs, key=lambda item: -item.speedup)
+        for item in installs[:_MOST_LISTED]:
             gain = f"{item.speedup:.2f}x" if item.tiling else f"{item.speedup:.2f}x on average"
             bits = ", changes bits" if item.changes_bits else ""
             say(f"  {gain}, {item.evidence}{bits}: {item.op} {item.problem} on {item.platform}")
+        if rest := installs[_MOST_LISTED:]:
+            bits = ", some with other bits" if any(item.changes_bits for item in rest) else ""
+            say(f"  {rest[-1].speedup:.2f}x to {rest[0].speedup:.2f}x{bits}: {len(rest):,} more, which --json lists")
+        if outcome.proof:
+            say(f"  {outcome.proof}")
         if not (outcome.installs or outcome.restores):
-            say("  no tiling: it keeps the vendor's, and can log its shapes")
-    if due:
+            say("  no tiling: it keeps its own, and can log its shapes")
+    if not outcomes:
+        say("no operator is patched")
+    elif due:
         say("--write makes this change")
     elif any(outcome.state == "written" for outcome in outcomes):
         say("now rebuild and install the operators, run your accuracy tests, and restart what uses them")

@@ -45,16 +45,32 @@ def problems(given: Given, json: Json = False) -> None:
 
 
 @takes_problems
-def rule(given: Given, json: Json = False) -> None:
+def rule(
+    given: Given,
+    patched: Annotated[
+        bool, typer.Option("--patched", help="Run the host as it stands, with tiletune's patch. A port needs --kernel.")
+    ] = False,
+    json: Json = False,
+) -> None:
     """Show the baseline: the vendor's or the author's tiling, byte for byte."""
 
+    def tiling_of(case: Case) -> Tiling:
+        if not patched:
+            return case.rule
+        from ..deploy.source.ports import patched_tiling  # loads the compiler's side
+
+        return patched_tiling(case)
+
     def show(ruled: list[_Ruled]) -> None:
-        table(["Problem", "Baseline"], ((problem_cell(r.problem), tiling_cell(r.tiling)) for r in ruled))
+        table(
+            ["Problem", "Patched host" if patched else "Baseline"],
+            ((problem_cell(r.problem), tiling_cell(r.tiling)) for r in ruled),
+        )
         if len(ruled) == 1:
             print()
             table(["Field", "Value"], ruled[0].tiling.fields.items())
 
-    emit(given.each(lambda case, _: _Ruled(case.problem, case.rule)), json, show)
+    emit(given.each(lambda case, _: _Ruled(case.problem, tiling_of(case))), json, show)
 
 
 @takes_problems

@@ -20,7 +20,7 @@ from .outcome import Exported, ExportedRule
 
 __all__ = ["FORMATS", "Exported", "ExportedRule", "Format", "export"]
 
-Format = Literal["cpp", "bank", "bin", "msprof", "json", "csv", "kit"]
+Format = Literal["cpp", "bank", "limits", "bin", "msprof", "json", "csv", "kit"]
 FORMATS: tuple[Format, ...] = get_args(Format)
 
 
@@ -45,7 +45,8 @@ def export(
     """
     from . import header, selection  # these load the simulator
     from .bank import write as write_bank
-    from .files import binary, document, msprof, sheet
+    from .files import binary, document, limits, msprof, sheet
+    from .header.operators import FROM_SOURCE
     from .header.variants import check_variants
 
     if format not in FORMATS:
@@ -58,14 +59,18 @@ def export(
         if not reader.exists:
             raise StoreError(f"there is no store at {reader.location}; `tiletune tune` makes one")
         spare(out, [reader.location.path])
-        for_host = format in ("cpp", "bank")
-        stored = (
-            selection.whole_store(reader, for_host) if items is None else selection.of_items(reader, items, for_host)
-        )
+        for_host = format in ("cpp", "bank", "limits")
+        if items is None:
+            stored = selection.whole_store(reader, for_host, ports_only=format in ("cpp", "bank"))
+        else:
+            stored = selection.of_items(reader, items, for_host)
         picks = selection.picks(stored, wanted)  # lazy, so that a wrong `out` is refused before the checks run
         match format:
             case "cpp":
-                return header.write(picks, path, reader, items, wanted, variants)
+                others = selection.left_to_patch(reader, FROM_SOURCE) if items is None else []
+                return [*header.write(picks, path, reader, items, wanted, variants), *others]
+            case "limits":
+                return limits.write(stored, path, reader, wanted)
             case "bank":
                 return write_bank(picks, path, reader, wanted, InstalledBank(bank), warn)
             case "bin":

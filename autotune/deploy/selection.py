@@ -3,18 +3,21 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...db.reader import Held, Reader
 from ...db.record import Damaged, Details, Entry, Record
 from ...db.rows import RECORDS, RULES, RUNS
 from ...tiling.case import Case
-from ...tiling.errors import TiletuneError
-from ...tiling.problem import Context
+from ...tiling.errors import ProblemError, TiletuneError
+from ...tiling.operator import Operator, Tiling
+from ...tiling.problem import Context, Problem
+from ...tiling.struct import Struct
 from ..evaluate import evaluator
 from ..families.select import holds_any
 from ..options import Options
 from ..records import answers, case_of, key_of, make_record, options_of, policy_of
+from ..records.gate import record_bit_change
 from ..records.select import USUAL, Refused, Usable, held_for, judged, notes
 from ..results import Failure
 from .outcome import Exported
@@ -49,36 +52,50 @@ def of_items(reader: Reader, items: Sequence[Case | Failure], for_host: bool = F
     ]
 
 
-def whole_store(reader: Reader, for_host: bool = False, op: str | None = None) -> list[Stored]:
+def whole_store(
+    reader: Reader,
+    for_host: bool = False,
+    op: str | None = None,
+    source: Operator[Any] | None = None,
+    ports_only: bool = False,
+) -> list[Stored]:
     """A problem for each key and context, or several where users' files of one name differ.
 
     With `for_host` the contexts of a problem count as one, and a record from inside a model is preferred.
+    `source` gives only the records of that very code, and `ports_only` none that was tuned from source.
     """
+
+    def is_wanted(entry: Entry | Damaged) -> bool:
+        if not isinstance(entry, Record):
+            return True
+        return entry.stamp.revision == source.revision if source else not (ports_only and "source" in entry.files)
+
     found: dict[object, Stored] = {}
-    for key, entries in groupby(reader.scan(RECORDS, op), lambda each: each.key if isinstance(each, Record) else None):
+    scanned = filter(is_wanted, reader.scan(RECORDS, source.name if source else op))
+    for key, entries in groupby(scanned, lambda each: each.key if isinstance(each, Record) else None):
         held = reader.held(key) if key else Held()
         for entry in entries:
             if isinstance(entry, Damaged):
                 found[entry.place] = Stored(Failure(entry.problem, f"its record is damaged: {entry.why}"), Held())
                 continue
             assert isinstance(entry, Record)
-            item = _resolve(entry)
+            item = _resolve(entry, source)
             if isinstance(item, Failure):
                 _, unchecked, _ = found.get((key, item.error), Stored(item, Held()))
                 found[key, item.error] = Stored(item, held._replace(records=[*unchecked.records, entry]))
             else:
                 context = None if for_host else item.problem.context
-                source = key_of(item), item.operator.revision, item.platform.calibration, item.form.baseline, context
-                if source not in found or item.problem.context == "in model":
-                    found[source] = Stored(
+                origin = key_of(item), item.operator.revision, item.platform.calibration, item.form.baseline, context
+                if origin not in found or item.problem.context == "in model":
+                    found[origin] = Stored(
                         item, held if key == key_of(item) else held_for(reader, item), "in model" if for_host else None
                     )
     return list(found.values())
 
 
-def _resolve(record: Record) -> Case | Failure:
+def _resolve(record: Record, source: Operator[Any] | None) -> Case | Failure:
     try:
-        case = case_of(record)
+        case = case_of(record, source=source)
     except TiletuneError as error:
         return Failure(record.problem, f"its operator or platform is not at hand: {error}")
     if not answers(case, record):
@@ -147,13 +164,42 @@ def _pick(case: Case, usable: Usable, wanted: Options, remark: str | None) -> Pi
         *notes(case, record, wanted),
         stale and f"stale: its times come from {stale}; tune it again",
         rule_harm and f"{case.baseline_name} is unsafe: {rule_harm}",
-        (change := case.bit_change(best)) and f"changes bits: {change}",
-        None if case.operator.author == "vendor" else "the tiling data is tiletune's own layout: take the knobs",
+        (change := record_bit_change(case, record, best)) and f"changes bits: {change}",
+        None
+        if case.operator.author in ("vendor", "source")
+        else "the tiling data is tiletune's own layout: take the knobs",
         remark,
     ):
         outcome = outcome.noting(note)
     rule_may_stay = not rule_harm and options_of(policy).admits(case, case.rule)
     return Pick(case, record, outcome, best != case.rule and (record.speedup > 1 or not rule_may_stay))
+
+
+def unchecked(record: Record, note: str, included: bool = True) -> Exported | Failure:
+    """What a record says of itself, without its operator."""
+    try:
+        problem = Problem.parse(record.problem)
+    except ProblemError:
+        return Failure(record.problem, note)
+    opaque, (low, high) = Struct(f"int8 unparsed[{len(record.data)}]"), record.details["speedup_range"]
+    return Exported(
+        problem=problem,
+        tiling=Tiling(record.tiling_key, record.block_dim, record.data, record.template, record.knobs, opaque),
+        evidence=record.stamp.evidence,
+        speedup=record.speedup,
+        speedup_range=(low, high),
+        time_us=record.time_us,
+        rule_time_us=record.rule_time_us,
+        unconfirmed=tuple(record.details["unconfirmed"]),
+        included=included,
+        note=note,
+    )
+
+
+def left_to_patch(reader: Reader, note: str) -> list[Exported | Failure]:
+    """An outcome for each problem that was tuned from source, for which nothing is compiled."""
+    records = (each for each in reader.scan(RECORDS) if isinstance(each, Record) and "source" in each.files)
+    return [unchecked(record, note, included=False) for record in {each.key: each for each in records}.values()]
 
 
 def companions(reader: Reader, items: Sequence[Case | Failure] | None) -> list[Entry]:

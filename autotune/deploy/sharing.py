@@ -5,14 +5,14 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from ...db.reader import Reader
 from ...db.record import DeviceRun, Key, Record
 from ...db.rows import RECORDS, RUNS
 from ...tiling.case import Case
 from ...tiling.errors import TiletuneError
-from ...tiling.operator import Tiling
+from ...tiling.operator import Operator, Tiling
 from ..evaluate import evaluator
 from ..options import Options
 from ..records import case_of, digest_of, gate
@@ -30,7 +30,9 @@ class Verdict(NamedTuple):
     winner: Record | None  # of the latest measurement without limits
 
 
-def device_verdicts(reader: Reader, ops: Iterable[str], unit_of: Callable[[Case], K]) -> dict[K, list[Verdict]]:
+def device_verdicts(
+    reader: Reader, ops: Iterable[str], unit_of: Callable[[Case], K], source: Operator[Any] | None = None
+) -> dict[K, list[Verdict]]:
     """All that the store holds for these operators, whichever problems an export names."""
     by_key: dict[Key, list[Record | DeviceRun]] = defaultdict(list)
     for entry in chain.from_iterable(reader.scan(table, op) for op in sorted(ops) for table in (RUNS, RECORDS)):
@@ -42,7 +44,7 @@ def device_verdicts(reader: Reader, ops: Iterable[str], unit_of: Callable[[Case]
         records = (entry for entry in entries if isinstance(entry, Record))
         winner = max(records, key=lambda record: record.created, default=None)
         with suppress(TiletuneError):  # nothing is exported for an operator or a chip that is not at hand
-            case = case_of(entries[-1])
+            case = case_of(entries[-1], source=source if "source" in entries[-1].files else None)
             found[unit_of(case)].append(Verdict(case, frozenset(reader.held(key).withdrawn), winner))
     return found
 

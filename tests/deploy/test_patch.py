@@ -317,7 +317,7 @@ def test_known_differences_between_releases_are_accepted(checkout):
 def test_wrong_calls_and_a_users_file_in_the_headers_place(checkout, tmp_path):
     for folder, flags, complaint in (
         (tmp_path / "absent", {}, "is not a folder"),
-        (checkout / "ops-nn/norm", {}, "has none of the operators' folders"),
+        (checkout / "ops-nn/norm", {}, "none of the ports' folders"),
         (checkout / "ops-nn", {"ops": "Pow"}, "math/pow"),
         (checkout, {"ops": "MatMulV3"}, "bank"),
         (checkout, {"db": tmp_path / "typo.db"}, "there is no store"),
@@ -342,11 +342,6 @@ def test_an_unknown_kernel_is_left_alone_and_loses_an_earlier_patch(checkout):
     assert restored.restores and (checkout / SITES["Pow"][0]).read_bytes() == vendors
     kernel.unlink()
     assert "op_kernel" in tiletune.patch(checkout, ops="Pow")[0].error
-
-
-def test_a_file_of_another_operator_counts_as_part_of_the_kernel_that_includes_it(checkout):
-    kernel_of(checkout, "RmsNorm").with_name("rms_norm_base.h").write_text("int reworked;")
-    assert "rms_norm_base.h" in tiletune.patch(checkout, ops="AddRmsNorm")[0].error
 
 
 def test_the_example_checkout_is_patched(root):

@@ -15,7 +15,7 @@ def patched(tiling, **fields):
     return replace(tiling, data=tiling.struct.patch(tiling.data, fields))
 
 
-@pytest.mark.parametrize("format", [name for name in FORMATS if name != "bank"])  # a bank holds no Pow
+@pytest.mark.parametrize("format", [name for name in FORMATS if name not in ("bank", "limits")])  # they hold less
 def test_every_format_answers_in_order_and_leaves_out_what_fails(shelf, tmp_path, format):
     good, broken, untuned = (shelf.case(shapes=[[count], []]) for count in (30000, 30001, 30002))
     shelf.put(good, unconfirmed=["a new key"])

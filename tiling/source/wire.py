@@ -57,12 +57,12 @@ def _operands(parameter: Parameter, operands: Sequence[Operand]) -> bytes:
     return _counted(
         _blob(each.name)
         + _integers(DTYPE_NUMBERS[each.dtype], each.format, len(each.shape), *each.shape, parameter.host_reads_values)
-        + (_integers(0) if each.values is None else _integers(1) + _blob(_values(each, each.values)))
+        + (_integers(0) if each.values is None else _integers(1) + _blob(packed_values(each, each.values)))
         for each in operands
     )
 
 
-def _values(operand: Operand, values: Sequence[float]) -> bytes:
+def packed_values(operand: Operand, values: Sequence[float]) -> bytes:
     try:
         return struct.pack(f"<{len(values)}{_ELEMENT_CODES[operand.dtype]}", *values)
     except (KeyError, struct.error, OverflowError):

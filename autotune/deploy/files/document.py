@@ -9,16 +9,12 @@ from ....db.interchange import EXPORT_FORMAT, export_document
 from ....db.reader import Held
 from ....db.record import Entry, Record
 from ....tiling.case import Case
-from ....tiling.errors import ProblemError
-from ....tiling.operator import Tiling
-from ....tiling.problem import Problem
-from ....tiling.struct import Struct
 from ....tiling.writing import claim, write_file
 from ...options import Options
 from ...records.select import Refused, Usable, judge, preferred
 from ...results import Failure
 from ..outcome import NOTICE, Exported
-from ..selection import Stored, first_safe
+from ..selection import Stored, first_safe, unchecked
 
 
 def write(stored: Iterable[Stored], out: Path, wanted: Options, others: Iterable[Entry]) -> list[Exported | Failure]:
@@ -55,21 +51,4 @@ def _unchecked(failure: Failure, held: Held) -> tuple[Exported | Failure, list[R
     records = [record for record in held.records if not held.withdrawal(record)]
     if not records:
         return failure, []
-    record, note = records[0], f"copied without a check, because {failure.error}"
-    try:
-        problem = Problem.parse(record.problem)
-    except ProblemError:
-        return Failure(failure.problem, note), records
-    opaque, (low, high) = Struct(f"int8 unparsed[{len(record.data)}]"), record.details["speedup_range"]
-    outcome = Exported(
-        problem=problem,
-        tiling=Tiling(record.tiling_key, record.block_dim, record.data, record.template, record.knobs, opaque),
-        evidence=record.stamp.evidence,
-        speedup=record.speedup,
-        speedup_range=(low, high),
-        time_us=record.time_us,
-        rule_time_us=record.rule_time_us,
-        unconfirmed=tuple(record.details["unconfirmed"]),
-        note=note,
-    )
-    return outcome, records
+    return unchecked(records[0], f"copied without a check, because {failure.error}"), records

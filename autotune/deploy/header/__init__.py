@@ -33,18 +33,28 @@ def write(
     wanted: Options,
     variants: Mapping[str, str],
 ) -> list[Outcome]:
-    """An item without a record of its own gets the outcome of its rule. A whole store's rules come last."""
     claim(out, OPENING.rstrip())
-    picks, families = list(picks), Families(chosen_rules(reader, items, wanted), variants, Arrays())
+    text, found = make(list(picks), reader, items, wanted, variants)
+    write_file(out, text)
+    return [each if isinstance(each, Failure) or not each.included else replace(each, path=out) for each in found]
+
+
+def make(
+    picks: Sequence[Pick | Failure],
+    reader: Reader,
+    items: Sequence[Case | Failure] | None,
+    wanted: Options,
+    variants: Mapping[str, str],
+) -> tuple[str, list[Outcome]]:
+    """An item without a record of its own gets the outcome of its rule. A whole store's rules come last."""
+    families = Families(chosen_rules(reader, items, wanted), variants, Arrays())
     ops = {pick.case.operator.name for pick in picks if isinstance(pick, Pick)} | families.ops
     verdicts = device_verdicts(reader, ops, slot_of)
     table, outcomes = arrange(picks, verdicts, wanted, variants)
-    write_file(out, render(table, families, verdicts, wanted))
+    text = render(table, families, verdicts, wanted)
     if items is None:
-        found: list[Outcome] = [*outcomes, *(each.outcome for each in families.rules)]
-    else:
-        found = [_or_rule(*each, families.rules) for each in zip(items, picks, outcomes)]
-    return [each if isinstance(each, Failure) or not each.included else replace(each, path=out) for each in found]
+        return text, [*outcomes, *(each.outcome for each in families.rules)]
+    return text, [_or_rule(*each, families.rules) for each in zip(items, picks, outcomes)]
 
 
 def _or_rule(item: Case | Failure, pick: Pick | Failure, outcome: Outcome, rules: Sequence[Ruled]) -> Outcome:
@@ -77,8 +87,14 @@ def render(
         "releases": release_notes(held),
         "rules": families.text(),
         "table": str(arrays),
+        "log": shared_log(),
         "operators": lookup_functions(held),
         "contents": Contents.of([tuned[slot] for slot in sorted(tuned)], families.rules, wanted, withdrawn).comment(),
     }
     skeleton = OPENING + Path(__file__).with_name("header.h").read_text(encoding="utf-8")
     return Template(skeleton).substitute(parts, digest=digest([skeleton, parts]))
+
+
+def shared_log() -> str:
+    """The C++ of the switch and the log, which the header of an operator from source has too."""
+    return Path(__file__).with_name("log.h").read_text(encoding="utf-8")

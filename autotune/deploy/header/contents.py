@@ -7,7 +7,12 @@ from typing import Any, NamedTuple
 from ....db.reader import Reader
 from ....db.record import DeviceRun
 from ....db.rows import RUNS
+from ....tiling.case import Case
+from ...families.rule import Rule
 from ...options import Options
+from ...records import stored_problem
+from ...records.gate import record_bit_change
+from ...records.origin import files_of
 from ..outcome import ExportedRule
 from ..selection import Pick
 from .ruled import Ruled
@@ -26,6 +31,27 @@ class Item(NamedTuple):
     evidence: str
     changes_bits: bool
     tiling: str | None  # its digest; None for a rule
+    origin: dict[str, Any] | None  # for `patch` to run it: its problem, a user's platform, and the rule
+
+    @classmethod
+    def of(cls, pick: Pick) -> "Item":
+        case, record, outcome, *_ = pick
+        changes_bits = bool(record_bit_change(case, record, outcome.tiling))
+        return cls(*_names(case), round(outcome.speedup, 3), outcome.label, changes_bits, record.tiling, _origin(case))
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: value for name, value in self._asdict().items() if name != "origin"}
+
+
+def _names(case: Case, shapes: str = "") -> tuple[str, str, str]:
+    return case.operator.name, shapes or case.problem.describe(), case.platform.name
+
+
+def _origin(case: Case, rule: Rule | None = None) -> dict[str, Any] | None:
+    host = case.operator.host_function
+    if not (host and host.source) or host.source.kernels:
+        return None
+    return {"problem": stored_problem(case), **files_of(case), **({"rule": rule.to_json()} if rule else {})}
 
 
 class Contents(NamedTuple):
@@ -34,16 +60,12 @@ class Contents(NamedTuple):
 
     @classmethod
     def of(cls, picks: Iterable[Pick], rules: Iterable[Ruled], wanted: Options, withdrawn: Iterable[str]) -> "Contents":
-        items = []
-        for case, record, outcome, *_ in picks:
-            names = case.operator.name, case.problem.describe(), case.platform.name
-            changes_bits = bool(case.bit_change(outcome.tiling))
-            items.append(Item(*names, round(outcome.speedup, 3), outcome.label, changes_bits, record.tiling))
+        items = list(map(Item.of, picks))
         for _, ruled, rule in rules:
             if rule and isinstance(ruled, ExportedRule):
-                names = rule.family.case.operator.name, rule.family.describe(), rule.family.case.platform.name
-                changes_bits = bool(rule.evidence.get("bit_change"))
-                items.append(Item(*names, round(ruled.speedup, 3), "simulated", changes_bits, None))
+                case, changes_bits = rule.family.case, bool(rule.evidence.get("bit_change"))
+                names, speedup = _names(case, rule.family.describe()), round(ruled.speedup, 3)
+                items.append(Item(*names, speedup, "simulated", changes_bits, None, _origin(case, rule)))
         limits = {"same_key": wanted.same_key, "same_bits": wanted.same_bits, "max_cores": wanted.max_cores}
         return cls(limits | {"withdrawn": sorted(withdrawn)}, items)
 

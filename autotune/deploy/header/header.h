@@ -125,11 +125,7 @@ struct Entry {
 
 ${table}
 
-inline bool IsSet(const char* variable) {
-    const char* value = std::getenv(variable);
-    return value != nullptr && *value != '\0' && std::strcmp(value, "0") != 0;
-}
-
+${log}
 inline const Entry* FindEntry(Chip chip, std::string_view op, std::string_view kind, const Shape& sizes) {
     std::string problem(op);
     problem.append("|").append(kind).append("|");
@@ -207,18 +203,7 @@ inline std::optional<Broadcast> MergeAxes(const std::vector<Shape>& inputs) {
 
 }  // namespace detail
 
-inline std::string Json(std::string_view text) {
-    std::string quoted = "\"";
-    for (const char letter : text) {
-        const auto code = static_cast<unsigned char>(letter);
-        if (code >= 32 && letter != '"' && letter != '\\') {
-            quoted += letter;
-        } else {
-            quoted.append("\\u00").append(1, "0123456789abcdef"[code / 16]).append(1, "0123456789abcdef"[code % 16]);
-        }
-    }
-    return quoted + '"';
-}
+inline std::string Json(std::string_view text) { return detail::Quoted(std::string(text)); }
 
 inline std::string Json(std::int64_t number) { return std::to_string(number); }
 
@@ -268,34 +253,6 @@ struct Attr {
 };
 
 namespace detail {
-
-inline bool Logging() {
-    static const bool logging = IsSet("TILETUNE_LOG");
-    return logging;
-}
-
-inline std::FILE* OpenLog() {
-    const char* value = std::getenv("TILETUNE_LOG");
-    const std::string_view path = value == nullptr ? "" : value, ending = ".jsonl";
-    if (path.size() < ending.size() || path.substr(path.size() - ending.size()) != ending) return stderr;
-    std::FILE* file = std::fopen(value, "a");
-    if (file == nullptr) std::perror("tiletune: cannot open TILETUNE_LOG, so the log goes to standard error");
-    return file == nullptr ? stderr : file;
-}
-
-// A server repeats its launches, so a line that was written is remembered and not written again.
-inline void Log(const std::string& row, const char* outcome, const std::string& why) {
-    constexpr std::size_t kMostRemembered = 65536;
-    static std::FILE* const file = OpenLog();
-    static std::mutex mutex;
-    static std::set<std::size_t> written;
-    const std::string line = row + ",\"outcome\":" + Json(outcome) + ",\"detail\":" + Json(why) + "}\n";
-    const std::lock_guard<std::mutex> lock(mutex);
-    if (written.size() == kMostRemembered) written.clear();
-    if (!written.insert(std::hash<std::string>()(line)).second) return;
-    std::fputs(line.c_str(), file);
-    std::fflush(file);
-}
 
 // A tiling and its scope. With a scope alone, the vendor's tiling stays on purpose; with neither, it is a miss.
 struct Answer {
@@ -353,8 +310,7 @@ public:
     // By canonical kind and sizes. It misses unless `values` fill in every per-call field.
     std::optional<Tiling> Find(std::string_view kind, const Shape& sizes,
                                std::initializer_list<PerCall> values = {}) const {
-        static const bool disabled = detail::IsSet("TILETUNE_DISABLE");
-        if (disabled) return Nothing("miss", "TILETUNE_DISABLE is set");
+        if (detail::Disabled()) return Nothing("miss", "TILETUNE_DISABLE is set");
         auto [scope, tiling] = detail::Search(chip_, op_, kind, sizes, shapes_);
         if (scope == nullptr) return Miss();
         if (!tiling) return Nothing("kept", scope->evidence);

@@ -12,6 +12,7 @@ from ....tiling.operator import Operator
 from ....tiling.registry import operators
 from .text import literal
 
+FROM_SOURCE = "an operator from source has a header of its own, which `tiletune patch FOLDER` writes and proves"
 _UP_TO_THE_QUERY = re.compile(r".*?\bconst Query query\(.*?\);\n", re.DOTALL)
 _WITHOUT_ENTRIES = """\
 // This header has nothing for the operators below. Their hosts still compile, and log their misses.
@@ -51,9 +52,9 @@ def lookup_functions(held: Collection[Operator[Any]]) -> str:
 
 
 def release_notes(held: Collection[Operator[Any]]) -> str:
-    """Comment lines that name the vendor's releases for which each operator's tilings were checked."""
+    """Comment lines that name the vendor's releases, for the operators whose kernels `patch` cannot run."""
     sources = {each.name: each.host_function.source for each in held if each.host_function}
-    lines = sorted(f"//   {name}: {source.releases}\n" for name, source in sources.items() if source)
+    lines = sorted(f"//   {name}: {source.releases}\n" for name, source in sources.items() if source and source.kernels)
     title = "//\n// The kernels of these releases of the vendor's source are known to take the tilings:\n"
     return "".join([title, *lines]) if lines else ""
 
@@ -72,4 +73,6 @@ def patch_lines(operator: Operator[Any]) -> str:
 def why_unpatchable(operator: Operator[Any]) -> str:
     if operator.deployment.route == "bank":
         return f"{operator.name} needs no rebuild: deploy it with --format bank"
+    if operator.author == "source":
+        return FROM_SOURCE
     return f"{operator.name} has no host function that tiletune can patch"

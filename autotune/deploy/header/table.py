@@ -38,11 +38,20 @@ def arrange(
     verdicts: Mapping[Slot, Sequence[Verdict]],
     wanted: Options,
     variants: Mapping[str, str],
+    from_source: bool = False,
 ) -> tuple[dict[Slot, Pick], list[Exported | Failure]]:
-    """The holder of each slot, and each pick's outcome. A holder that does not improve keeps the vendor's tiling."""
+    """The holder of each slot, and each pick's outcome. A holder that does not improve keeps the vendor's tiling.
+
+    A table is either for the ports, or for an operator from source.
+    """
+
+    def belongs(pick: Pick) -> bool:
+        operator = pick.case.operator
+        return operator.deployment.route == "header" and (operator.author == "source") == from_source
+
     rivals: dict[Slot, list[Pick]] = defaultdict(list)
     for pick in picks:
-        if isinstance(pick, Pick) and pick.case.operator.deployment.route == "header" and not pick.held_back:
+        if isinstance(pick, Pick) and belongs(pick) and not pick.held_back:
             rivals[slot_of(pick.case)].append(pick)
     table: dict[Slot, Pick] = {}
     objections: dict[int, str] = {}
@@ -55,7 +64,7 @@ def arrange(
                 break
 
     def outcome(pick: Pick) -> Exported:
-        if pick.case.operator.deployment.route == "bank":
+        if not belongs(pick):
             return pick.left_out(why_unpatchable(pick.case.operator))
         if not pick.improves:
             return pick.left_out(None if pick.held_back else "the vendor's tiling won, so it needs no entry")

@@ -1,5 +1,6 @@
-"""Patch a checkout of the vendor's operators, so that their host functions ask an exported header.
+"""Patch a checkout of operators, so that their host functions use tuned tilings.
 
-Start at `checkout.patch`. `source` reads C++ as far as is needed, `kernel` decides whether the checkout takes our
-tilings, `structs` compares its tiling data with ours, and `edit` makes and undoes the change to one file.
+`finding` lists the sites, and `checkout.patch` changes them. For a site of `ports`, `structs` compares the tiling data
+with ours, `kernel` knows the kernels that cannot be run, and `edit` makes the change. The sites of operators from
+source are in `deploy/source`.
 """

@@ -1,29 +1,17 @@
-"""Find our operators in a checkout, work out each one's change, and write all the changes or none."""
+"""Work out the change to each operator of a checkout, and write all the changes or none."""
 
-import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
-from ....tiling.errors import InputError, ProblemError
-from ....tiling.host import HostSource
-from ....tiling.operator import Operator
-from ....tiling.registry import find_operator, operators
-from ....tiling.source.patch_marks import HEADER
+from ....tiling.errors import ProblemError
 from ...results import Failure
-from ..header.contents import Contents, Item, is_header
-from ..header.operators import patch_lines, why_unpatchable
-from . import structs
+from ..header.contents import Item, is_header
 from .change import Change, write_all
-from .edit import patched, unpatched
-from .kernel import require_known_kernel
+from .site import Site
 from .source import Source, read_text
-
-Header = Callable[[], tuple[str, Contents]]  # gives the header's text, and what it holds
-_NOT_SOURCES = ("build", "build_out", "third_party", "tests", "examples")
-_MOST_DEPTH = 2  # folders between the checkout and the root of a repository
 
 
 @dataclass(frozen=True)
@@ -35,10 +23,11 @@ class Patched:
     header: Change
     state: Literal["unchanged", "to be written", "written"]
     installs: tuple[Item, ...] = ()
+    proof: str | None = None  # what was run to show that it is right
 
     @property
     def restores(self) -> bool:
-        """Whether it leads to the vendor's files."""
+        """Whether it leads to the author's files."""
         return self.header.new is None
 
     @property
@@ -47,30 +36,25 @@ class Patched:
 
     def to_json(self) -> dict[str, Any]:
         paths = {"file": self.source.path, "header": self.header.path}
-        installs = [item._asdict() for item in self.installs]
-        return {"op": self.op, **paths, "state": self.state, "ok": True, "installs": installs, "diff": self.diff}
+        made = {"installs": [item.to_json() for item in self.installs], "proof": self.proof, "diff": self.diff}
+        return {"op": self.op, **paths, "state": self.state, "ok": True, **made}
 
 
-class _Site(NamedTuple):
-    operators: list[Operator[Any]]  # that one function serves
-    where: HostSource
-    folder: Path
-
-
-def patch(checkout: Path, names: Sequence[str], header: Header | None, write: bool) -> list[Patched | Failure]:
-    """One outcome for each host function. Without `header`, the patch is undone.
+def patch(checkout: Path, sites: Iterable[Site], undo: bool, write: bool) -> list[Patched | Failure]:
+    """One outcome for each site. Where two share a file, the second's change follows on the first's.
 
     An operator that is left alone loses an earlier patch too, since that was made for another kernel.
     """
     outcomes: list[Patched | Failure] = []
-    for site in _sites(checkout, names):
+    texts: dict[Path, str] = {}
+    for site in sites:
         try:
-            outcomes.append(_plan(checkout, site, header))
+            outcomes.append(_plan(checkout, site, undo, texts))
         except ProblemError as error:
-            name, folder = site.operators[0].name, _name(checkout, site.folder)
-            outcomes.append(Failure({"op": name, "folder": folder}, f"{name} is left alone: {error}"))
+            folder = site.folder.relative_to(checkout).as_posix()
+            outcomes.append(Failure({"op": site.op, "folder": folder}, f"{site.op} is left alone: {error}"))
             with suppress(ProblemError):
-                if (restoring := _plan(checkout, site, None)).state != "unchanged":
+                if (restoring := _plan(checkout, site, True, texts)).state != "unchanged":
                     outcomes.append(restoring)
     if not write:
         return outcomes
@@ -79,93 +63,16 @@ def patch(checkout: Path, names: Sequence[str], header: Header | None, write: bo
     return [replace(each, state="written") if isinstance(each, Patched) and each in due else each for each in outcomes]
 
 
-def _sites(checkout: Path, names: Sequence[str]) -> list[_Site]:
-    if not checkout.is_dir():
-        raise InputError(f"{checkout} is not a folder; give a checkout of the vendor's operators")
-    served: dict[HostSource, list[Operator[Any]]] = {}
-    for operator in _named(names) or operators():
-        if operator.host_function and operator.host_function.source:
-            served.setdefault(operator.host_function.source, []).append(operator)
-        elif names:
-            raise InputError(why_unpatchable(operator))
-    roots = list(_roots(checkout, _MOST_DEPTH))
-    sites = [
-        _Site(own, where, root / where.folder)
-        for where, own in served.items()
-        for root in roots
-        if (root / where.folder / "op_host").is_dir()
-    ]
-    missing = [where for where in served if not any(site.where == where for site in sites)]
-    if missing and (names or not sites):
-        raise InputError(
-            f"{checkout} has none of the operators' folders: {', '.join(where.folder for where in missing)}"
-        )
-    return sites
-
-
-def _named(names: Sequence[str]) -> list[Operator[Any]]:
-    try:
-        return [find_operator(name) for name in dict.fromkeys(names)]
-    except ProblemError as error:
-        raise InputError(str(error)) from None
-
-
-def _roots(folder: Path, depth: int) -> Iterator[Path]:
-    """The checkout may be one repository, or hold several."""
-    yield folder
-    for child in _subfolders(folder) if depth else ():
-        yield from _roots(child, depth - 1)
-
-
-def _subfolders(folder: Path) -> list[Path]:
-    _, names, _ = next(os.walk(folder), (None, [], None))
-    children = (folder / name for name in sorted(names) if not name.startswith(".") and name not in _NOT_SOURCES)
-    return [child for child in children if not child.is_symlink()]
-
-
-def _name(checkout: Path, path: Path) -> str:
-    return path.relative_to(checkout).as_posix()
-
-
-def _plan(checkout: Path, site: _Site, header: Header | None) -> Patched:
-    operator, where = site.operators[0], site.where
-    files = sorted({file for glob in where.files.split() for file in site.folder.glob(glob)})
-    if len(files) != 1:
-        found = ", ".join(_name(site.folder, file) for file in files) or "none"
-        wanted = " or ".join(where.files.split())
-        raise ProblemError(f"{_name(checkout, site.folder)} should have one {wanted}, and has {found}")
-    source, beside = Source(_name(checkout, files[0]), read_text(files[0])), files[0].with_name(HEADER)
-    old_header = read_text(beside) if beside.exists() else None
+def _plan(checkout: Path, site: Site, undo: bool, texts: dict[Path, str]) -> Patched:
+    """`texts` are those of the host files after the changes so far."""
+    file = site.host_file()
+    beside = file.with_name(site.header)
+    name, header_name = (path.relative_to(checkout).as_posix() for path in (file, beside))
+    old_source, old_header = texts.get(file) or read_text(file), read_text(beside) if beside.exists() else None
     if old_header and not is_header(old_header):
-        raise ProblemError(f"{_name(checkout, beside)} is not a header that tiletune exported; move it away")
-    plain = unpatched(source)
-    new_source, new_header, installs = plain.text, None, tuple[Item, ...]()
-    if header:
-        try:
-            _compare_structs(checkout, site, files[0])
-            require_known_kernel(operator, where, site.folder)
-        except ProblemError as error:
-            raise ProblemError(f"{error}. Our tilings are only known to fit {where.releases}") from None
-        new_source = patched(plain, where.function, [each.name for each in site.operators], patch_lines(operator))
-        new_header, contents = header()
-        assert operator.host_function
-        installs = contents.of_operators(operator.host_function.node_types or [operator.name])
-    changes = Change(source.name, source.text, new_source), Change(_name(checkout, beside), old_header, new_header)
+        raise ProblemError(f"{header_name} is not a header that tiletune exported; move it away")
+    plain = site.unpatched(Source(name, old_source))
+    texts[file], new_header, installs, proof = (None if undo else site.patched(plain)) or (plain.text, None, (), None)
+    changes = Change(name, old_source, texts[file]), Change(header_name, old_header, new_header)
     unchanged = all(change.old == change.new for change in changes)
-    return Patched(operator.name, *changes, "unchanged" if unchanged else "to be written", installs)
-
-
-def _compare_structs(checkout: Path, site: _Site, file: Path) -> None:
-    """Another chip's header may define a struct of the same name, so the search starts beside the host function."""
-    operator = site.operators[0]
-    paths = [
-        path
-        for root in _roots(site.folder, 4)
-        for path in sorted(root.glob("*.h"))
-        if path.name != HEADER and path.is_file()
-    ]
-    paths.sort(key=lambda path: (path.stem != file.stem, path.parent != file.parent))
-    headers = [Source(_name(checkout, path), read_text(path)) for path in paths]
-    ours = {template.name: template.struct for template in operator.templates}
-    for name, template in site.where.structs.items():
-        structs.compare(headers, name, ours[template], site.where.old_names)
+    return Patched(site.op, *changes, "unchanged" if unchanged else "to be written", installs, proof)

@@ -10,10 +10,11 @@ from textwrap import indent
 
 from ....tiling.errors import ProblemError
 from ....tiling.source import text as cpp
-from ....tiling.source.patch_marks import BEGIN, END, HEADER, INCLUDE, KEPT, without_patch
+from ....tiling.source.patch_marks import ADDED, BEGIN, END, HEADER, KEPT, WRAPPER
 from .source import Source
 
-_ADDED = """\
+_OUR_INCLUDE = re.compile(rf'#include "\w+\.h"{ADDED}\r?\n')
+_LOOKUP = """\
     if (tiletune_status != ge::GRAPH_SUCCESS) {{
         return tiletune_status;
     }}
@@ -24,30 +25,41 @@ _ADDED = """\
 """
 
 
-def unpatched(source: Source) -> Source:
-    """The vendor's text, exactly."""
-    text = without_patch(source.text)
-    if left := re.search(rf"tiletune_status|tiletune::|{HEADER}", text):
+def require_unpatched(source: Source, text: str, marks: str) -> Source:
+    """`text` is the source less an earlier patch. None of the `marks` may be left in it."""
+    if left := re.search(marks, text):
         where = source.place(source.text.index(left[0]))
-        raise ProblemError(f"{where}: this was patched or changed by hand; restore the vendor's file first")
+        raise ProblemError(f"{where}: this was patched or changed by hand; restore the author's file first")
     return Source(source.name, text)
+
+
+def with_include(source: Source, header: str, before: int) -> str:
+    """Our includes are kept in order, so that it does not matter which patch of a file was made first."""
+    text, at = source.text, _after_includes(source, before)
+    line = f'#include "{header}"{ADDED}{_newline(text)}'
+    while (ours := _OUR_INCLUDE.match(text, at)) and ours[0] < line:
+        at = ours.end()
+    return text[:at] + line + text[at:]
+
+
+def _newline(text: str) -> str:
+    return "\r\n" if "\r\n" in text else "\n"
 
 
 def patched(source: Source, function: str, operators: Sequence[str], lines: str) -> str:
     """`source` is unpatched. The function that it registers for the operators is patched, or else `function`."""
-    text, newline = source.text, "\r\n" if "\r\n" in source.text else "\n"
+    text, newline = source.text, _newline(source.text)
     opening = _body(source, function, operators)
     start, word, end = _last_return(source, opening)
-    added = f"{_ADDED.format(lines=indent(lines, '    '))}{END}\n".replace("\n", newline)
+    added = f"{_LOOKUP.format(lines=indent(lines, '    '))}{END}\n".replace("\n", newline)
     split = f"{BEGIN}{newline}{text[start:word]}{KEPT}{text[word + len('return') : end]}{added}"
-    include = _after_includes(source, opening)
-    return f"{text[:include]}{INCLUDE}{newline}{text[include:start]}{split}{text[end:]}"
+    return with_include(Source(source.name, f"{text[:start]}{split}{text[end:]}"), HEADER, opening)
 
 
 def _body(source: Source, function: str, operators: Sequence[str]) -> int:
     """The opening brace of the host function."""
-    registration = rf"IMPL_OP_OPTILING\s*\(\s*(?:{'|'.join(operators)})\s*\)[^;]*?\.\s*Tiling\s*\(\s*&?(?:\w+::)*(\w+)"
-    registered = re.findall(registration, source.code)
+    registration = rf"IMPL_OP_OPTILING\s*\(\s*(?:{'|'.join(operators)})\s*\)[^;]*?\.\s*Tiling\s*\(\s*"
+    registered = re.findall(rf"{registration}(?:{WRAPPER}\(\w+,\s*)*&?(?:\w+::)*(\w+)", source.code)
     name = registered[0] if registered else function
     definition = rf"\bgraphStatus\s+{name}\s*\(\s*(?:gert::)?TilingContext\s*\*\s*context\s*\)\s*\{{"
     found = list(re.finditer(definition, source.code))
@@ -69,7 +81,7 @@ def _last_return(source: Source, opening: int) -> tuple[int, int, int]:
 
 
 def _after_includes(source: Source, before: int) -> int:
-    """The line after the last `#include` that is outside every brace and every `#if`."""
+    """The line after the author's last `#include` that is outside every brace and every `#if`."""
     braces = conditions = found = 0
     for mark in re.compile(r"[{}]|^[\ufeff \t]*#[ \t]*(\w+).*\n", re.MULTILINE).finditer(source.code, 0, before):
         braces += (mark[0] == "{") - (mark[0] == "}")
@@ -78,6 +90,7 @@ def _after_includes(source: Source, before: int) -> int:
             mark[1] == "include"
             and not braces
             and not conditions
+            and not _OUR_INCLUDE.search(source.text, mark.start(), mark.end())
             and "/*" not in source.text[mark.start() : mark.end()].rpartition("*/")[2]
         ):
             found = mark.end()

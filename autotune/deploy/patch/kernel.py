@@ -1,4 +1,4 @@
-"""Decide whether a checkout's kernel takes our tilings. A struct that is ours does not show that."""
+"""Know a kernel by its text, where it cannot be run. A struct that is ours does not show that it takes our tilings."""
 
 import re
 from collections.abc import Iterable
@@ -18,13 +18,13 @@ STAND_IN = '#error "A stand-in for trying `tiletune patch`: there is no kernel h
 
 def require_known_kernel(operator: Operator[Any], where: HostSource, folder: Path) -> None:
     """Raises `ProblemError` unless the kernel's source is that of a release which has been checked."""
-    known = where.kernels
-    found = code_digest(map(read_source, kernel_files(operator, folder)))
-    if found not in (*known["releases"].values(), code_digest([STAND_IN])):
-        raise ProblemError("the code in op_kernel is not that of a release that tiletune knows")
-    for name, wanted in known.get("shared", {}).items():
-        if (path := folder / name).is_file() and code_digest([read_source(path)]) != wanted:
-            raise ProblemError(f"its kernel also uses {name}, which is not that of a release that tiletune knows")
+    if code_digest(map(read_source, kernel_files(operator, folder))) not in where.kernels["releases"].values():
+        unknown = "the code in op_kernel is not that of a release that tiletune knows, and it cannot be run"
+        raise ProblemError(f"{unknown}. Our tilings are only known to fit {where.releases}")
+
+
+def is_stand_in(folder: Path) -> bool:
+    return code_digest(map(read_source, code_in(folder / "op_kernel"))) == code_digest([STAND_IN])
 
 
 def kernel_files(operator: Operator[Any], folder: Path) -> list[Path]:

@@ -1,0 +1,147 @@
+"""Run a port's tilings on the kernel of the user's own checkout, against that checkout's own baseline.
+
+A port follows one release. This shows that its tilings fit another, whatever that release is called.
+"""
+
+import itertools
+import random
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from ....tiling.case import Case, resolve_on
+from ....tiling.errors import ProblemError
+from ....tiling.operator import Tiling
+from ....tiling.registry import copies_of
+from ....tiling.source.case import SourceCase
+from ....tiling.source.host import Host
+from ....tiling.source.operator import HOST, SourceOperator, load_source
+from ....tiling.source.survey import snake_case
+from ...distil import shapes
+from ...evaluate import evaluator
+from ...evaluate.port_reference import against_port
+from ...families.family import Family
+from ...families.rule import Rule, choose
+from ...options import Options
+from ...records import gate
+from ...records.origin import case_from
+from ..header.contents import Item
+from .drafts import drafted_host
+
+RULE_SHAPES = 48  # of each rule, that the kernel is run on
+_POOL, _PER_LEAF = 400, 8
+_SMALL_BYTES = 16 * 2**20  # a leaf's larger shapes are run only if it has no others, or as its one large shape
+_LARGE_BYTES = 256 * 2**20
+
+
+def prove(folder: Path, drafts: Mapping[Path, str], installs: Sequence[Item], wanted: Options) -> str:
+    """Says what was run, or raises `ProblemError`. The tilings are taken from the patched host itself."""
+    hosts: dict[str, tuple[SourceOperator, Host]] = {}
+    run = unused = 0
+    for item in installs:
+        try:
+            if item.op not in hosts:  # an in-place variant has a folder of its own, beside the one with the host
+                operator = load_source(folder.with_name(snake_case(item.op)), item.op)
+                hosts[item.op] = operator, drafted_host(operator.folder, drafts)
+            used = [_run(port, *hosts[item.op], wanted) for port in _cases(item)]
+        except _Refuted:
+            raise
+        except ProblemError as error:
+            raise ProblemError(f"its tilings cannot be tried on this checkout's kernel: {error}") from None
+        run, unused = run + sum(used), unused + (not any(used))
+    never = f"; this host takes nothing from {unused:,} of the entries and rules" if unused else ""
+    return f"{run:,} tuned tiling(s) ran right on this checkout's own kernel{never}"
+
+
+class _Refuted(ProblemError):
+    pass
+
+
+def _run(port: Case, operator: SourceOperator, patched: Host, wanted: Options) -> bool:
+    """False if the patched host keeps its own tiling."""
+    case = as_source(port, operator)
+    launch = patched.tiling(case.form.invocation)
+    tiling = case.restore(HOST, launch.key, launch.block_dim, launch.data, {})
+    if tiling == case.rule:
+        return False
+    if objection := _objection(port, case, tiling, wanted):
+        raise _Refuted(f"on this checkout's kernel, the tuned tiling of {port.problem.describe()} {objection}")
+    return True
+
+
+def _objection(port: Case, case: SourceCase, tiling: Tiling, wanted: Options) -> str | None:
+    """The port's times hold where its baseline is the checkout's. Against another, the tiling is simulated again."""
+    own = evaluator(case)
+    if own.violation(case.rule):  # the tuned tiling is there to mend that
+        violation = against_port(port, case, tiling)
+        return violation and f"is unsafe: {violation}"
+    if violation := own.violation(tiling, "data"):
+        return f"is unsafe: {violation}"
+    return wanted.objection(case, tiling) if case.rule == port.rule else gate.objection(case, tiling, wanted)
+
+
+def as_source(port: Case, operator: SourceOperator) -> SourceCase:
+    """The same call, as the operator's own definition describes it."""
+    problem, host = port.problem, operator.host
+    if not isinstance(host, Host):
+        raise ProblemError(f"{operator.folder.path} has no host")
+    definition = host.definition(port.platform)
+    attrs = {each.name: problem.attrs[each.name] for each in definition.attrs if each.name in problem.attrs}
+    attrs["input_dtypes"] = [each.dtype for each in port.operator.kernel_inputs(problem, port.form)]
+    written = [tensor.name for tensor in port.form.tensors if tensor.role == "output"]
+    if len(written) < len(definition.outputs):  # a caller leaves outputs out by passing empty ones
+        attrs["output_shapes"] = [problem.shapes[0] if each.name in written else [0] for each in definition.outputs]
+    case = resolve_on(operator, port.platform, problem.to_json() | {"attrs": attrs})
+    assert isinstance(case, SourceCase)
+    return case
+
+
+def patched_tiling(case: Case) -> Tiling:
+    """What the host gives as it stands, with tiletune's patch if it has one. A port's is in a declared checkout."""
+    if isinstance(case, SourceCase):
+        folder = case.operator.folder.path
+    elif copies := copies_of(case.operator.name):
+        folder = copies[0].folder
+    else:
+        raise ProblemError(f"--patched runs the host of {case.operator.name} itself: name its checkout with --kernel")
+    operator = load_source(folder, case.operator.name, patched=True)
+    if isinstance(case, SourceCase):
+        case = resolve_on(operator, case.platform, case.problem.to_json())
+    else:
+        case = as_source(case, operator)
+    return replace(case.rule, knobs={})  # the patch does not say which knobs gave its bytes
+
+
+def _cases(item: Item) -> Iterator[Case]:
+    if not item.origin:
+        raise ProblemError("the header does not say what it was tuned for; export it again")
+    case = case_from(item.origin["problem"], {"platform": chip} if (chip := item.origin.get("platform")) else {})
+    if "rule" not in item.origin:
+        yield case
+        return
+    body = item.origin["rule"]
+    yield from _sample(Rule.parse(body, Family.parse(body["family"], case)))
+
+
+def _sample(rule: Rule) -> list[Case]:
+    """Shapes on the edges of the rule's leaves and inside them, as many for each pair of leaf and vendor's key."""
+    family, rng = rule.family, random.Random(0)
+    pool = shapes.varied(family, rng, _POOL)
+    edges = shapes.edges(family, rule.tree, rng, pool, 2)
+    groups: dict[object, list[Case]] = defaultdict(list)
+    for point in dict.fromkeys([*edges, *shapes.within_leaves(family, rule.tree, rng, pool, _PER_LEAF), *pool]):
+        with suppress(ProblemError):
+            case = family.case_at(values := shapes.values_at(family, point))
+            if rule.tiling(case) not in (None, case.rule):
+                groups[choose(rule.tree, values), case.rule.key].append(case)
+    turns = itertools.zip_longest(*map(_affordable, groups.values()))
+    return [case for turn in turns for case in turn if case][: max(RULE_SHAPES, len(groups))]
+
+
+def _affordable(cases: list[Case]) -> list[Case]:
+    """One large shape, and then the small ones in their order."""
+    by_size = sorted(cases, key=lambda case: case.form.moved_bytes)
+    large = [case for case in by_size if case.form.moved_bytes <= _LARGE_BYTES][-1:] or by_size[:1]
+    return [*large, *(case for case in cases if case.form.moved_bytes <= _SMALL_BYTES and case is not large[0])]
