@@ -9,8 +9,9 @@ import pytest
 import tiletune
 from tiletune.autotune.deploy import export
 from tiletune.autotune.deploy.patch import change as changes
-from tiletune.autotune.deploy.patch.kernel import STAND_IN
+from tiletune.autotune.deploy.patch.kernel import code_digest
 from tiletune.tiling.errors import InputError
+from tiletune.tiling.host import HostSource
 from tiletune.tiling.ops import built_in
 from tiletune.tiling.registry import find_operator
 
@@ -68,6 +69,7 @@ SITES = {
         {"SwiGluTilingData": 1},
     ),
 }
+STAND_IN = '#error "There is no kernel here."'
 HOST_FILE = """\
 /* A comment with ge::graphStatus {function}(gert::TilingContext* context) {{ in it. */
 #include <vector>
@@ -137,7 +139,14 @@ def kernel_of(root, op):
 
 
 @pytest.fixture
-def checkout(tmp_path):
+def checkout(tmp_path, monkeypatch):
+    """Its kernels count as a known release, so none is run. tests/source/test_patching.py runs one."""
+
+    def kernels(where, real=HostSource.kernels.fget):
+        known = {"repository": "stand-ins", "releases": {}} | real(where)
+        return known | {"releases": known["releases"] | {"stand-in": code_digest([STAND_IN])}}
+
+    monkeypatch.setattr(HostSource, "kernels", property(kernels))
     root = tmp_path / "vendor"
     for op, (file, function, header, structs) in SITES.items():
         (root / file).parent.joinpath(header).resolve().parent.mkdir(parents=True)
@@ -342,10 +351,6 @@ def test_an_unknown_kernel_is_left_alone_and_loses_an_earlier_patch(checkout):
     assert restored.restores and (checkout / SITES["Pow"][0]).read_bytes() == vendors
     kernel.unlink()
     assert "op_kernel" in tiletune.patch(checkout, ops="Pow")[0].error
-
-
-def test_the_example_checkout_is_patched(root):
-    assert [each.state for each in tiletune.patch(root / "examples/checkout")] == ["to be written"]
 
 
 def test_a_source_in_utf16_gets_its_cause(checkout):

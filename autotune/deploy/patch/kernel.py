@@ -12,19 +12,12 @@ from ....tiling.operator import Operator
 from ....tiling.source.checkout import code_in, is_for_other_chips
 from ....tiling.source.text import read_source, without_comments
 
-# The whole kernel of examples/checkout. No compiler accepts it, so no tiling can ever run on it.
-STAND_IN = '#error "A stand-in for trying `tiletune patch`: there is no kernel here."'
-
 
 def require_known_kernel(operator: Operator[Any], where: HostSource, folder: Path) -> None:
     """Raises `ProblemError` unless the kernel's source is that of a release which has been checked."""
     if code_digest(map(read_source, kernel_files(operator, folder))) not in where.kernels["releases"].values():
         unknown = "the code in op_kernel is not that of a release that tiletune knows, and it cannot be run"
         raise ProblemError(f"{unknown}. Our tilings are only known to fit {where.releases}")
-
-
-def is_stand_in(folder: Path) -> bool:
-    return code_digest(map(read_source, code_in(folder / "op_kernel"))) == code_digest([STAND_IN])
 
 
 def kernel_files(operator: Operator[Any], folder: Path) -> list[Path]:

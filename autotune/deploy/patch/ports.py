@@ -15,7 +15,7 @@ from ....tiling.source.patch_marks import HEADER, without_lookup
 from ..header.operators import patch_lines
 from . import structs
 from .edit import patched, require_unpatched
-from .kernel import is_stand_in, require_known_kernel
+from .kernel import require_known_kernel
 from .site import Made, Site
 from .source import Source, read_text
 from .table import Tables
@@ -49,12 +49,12 @@ class PortSite(Site):
     def patched(self, source: Source) -> Made:
         operator, names = self.operators[0], [each.name for each in self.operators]
         self._compare_structs()
-        if self.where.kernels and not is_stand_in(self.folder):
+        if self.where.kernels:
             require_known_kernel(operator, self.where, self.folder)
         edit = partial(patched, function=self.where.function, operators=names, lines=patch_lines(operator))
         text, (header, contents) = edit(source), self.tables.of_ports
         installs = contents.of_operators(names)
-        if not installs or self.where.kernels or is_stand_in(self.folder):
+        if not installs or self.where.kernels:
             return Made(text, header, installs)
         from ..source.ports import prove  # loads the simulator
 

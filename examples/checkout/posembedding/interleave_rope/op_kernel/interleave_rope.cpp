@@ -1,1 +1,0 @@
-#error "A stand-in for trying `tiletune patch`: there is no kernel here."
