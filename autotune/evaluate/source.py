@@ -36,6 +36,8 @@ class SourceEvaluator(Evaluator):
         launch = self._launch(tiling)
         if tiling == self.case.rule:
             return self._baseline_fault()
+        if verify == "data" and not tiling.knobs:  # it is no candidate of a search, so it may make many more calls
+            return self._runs.data_violation(launch)
         return self._runs.traced_violation(launch) or (self._runs.data_violation(launch) if verify == "data" else None)
 
     def bit_change(self, tiling: Tiling) -> str | None:
