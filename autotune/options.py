@@ -134,11 +134,8 @@ class Options:
 
     @property
     def search(self) -> Search:
-        name = (
-            self.sampler
-            if isinstance(self.sampler, str)
-            else getattr(self.sampler, "name", type(self.sampler).__name__)
-        )
+        sampler = self.sampler
+        name = sampler if isinstance(sampler, str) else getattr(sampler, "name", type(sampler).__name__)
         trials = int(self.trials or Search.usual(name).trials)
         return Search(f"{name} with callbacks" if self.callbacks else name, trials)  # they can stop it at any trial
 

@@ -51,9 +51,8 @@ class Accuracy:
 def _cases(platform: Platform, seed: int, count: int) -> Iterator[Case]:
     """`count` for each of the vendor's operators, and as many for the declared kernels together."""
     runnable = [operator for operator in built_in() if platform.arch in operator.archs]
-    for group in [[operator] for operator in runnable if operator.author == "vendor"] + [
-        [op for op in runnable if op.author != "vendor"]
-    ]:
+    declared = [operator for operator in runnable if operator.author != "vendor"]
+    for group in [*([operator] for operator in runnable if operator not in declared), declared]:
         rng = random.Random(f"{seed} {group[0].name}")
         for _ in range(count):
             operator, overflows_l2 = rng.choice(group), rng.random() < 0.12

@@ -285,10 +285,8 @@ def _sums(loops: Loops, probe: int, n: int, runs: Array, pipes: Array) -> _Sums:
                 if line.action == OPEN:
                     at = line.jump
                     continue
-                busy, moves = (
-                    loops.busy[scope.first_row + line.place * entries + entry, probe, n],
-                    loops.moves[line.item],
-                )
+                busy = loops.busy[scope.first_row + line.place * entries + entry, probe, n]
+                moves = loops.moves[line.item]
                 if busy > 0:
                     pipes[loops.items[line.item].pipe].in_step += busy
                     loading += times * busy * moves.loads

@@ -12,7 +12,7 @@ from .rows import AT_KEY, KEY, RECORDS, RULES, RUNS, TABLES, Row, Table, from_ro
 from .sqlite_file import SqliteFile
 
 if TYPE_CHECKING:
-    from .server import Server
+    from .engine import Server
 
 TIMEOUT_S = 30.0
 _PAGE_ROWS = 1000
@@ -42,9 +42,9 @@ class Reader:
         if self.location.path:
             self._source = SqliteFile(self.location, timeout_s)
         else:
-            from . import server
+            from . import engine
 
-            self._source = server.Server(self.location)
+            self._source = engine.Server(self.location)
 
     @property
     def exists(self) -> bool:

@@ -1,11 +1,16 @@
-"""Write to a store. A write that has returned survives the death of its process; `rivals` says which entry stands."""
+"""Write to a store. A write that has returned survives the death of its process.
 
+Which of two entries stands is commutative, associative and idempotent, so a merge gives the same store in any order.
+"""
+
+import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import islice
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, get_args
 
 from sqlalchemy import Connection, text
 
@@ -15,8 +20,7 @@ from .fields import checked
 from .format import FORMAT, store_format
 from .location import Db
 from .reader import TIMEOUT_S, Reader
-from .record import Damaged, DeviceRun, Entry
-from .rivals import standing
+from .record import Admission, Damaged, Details, DeviceRun, Entry, Record
 from .rows import AT_KEY, KEY, TABLES, Table, from_row, key_columns, to_row
 
 T = TypeVar("T")
@@ -159,3 +163,35 @@ def _batches(items: Iterable[T]) -> Iterator[list[T]]:
     remaining = iter(items)
     while batch := list(islice(remaining, _BATCH_ROWS)):
         yield batch
+
+
+def standing(first: E, second: E) -> E:
+    """Of simulated records the faster, and of everything else the newer: a device's latest word is the truth."""
+    winner = max(first, second, key=_rank)
+    if isinstance(first, Record) and isinstance(second, Record) and first.stamp.evidence == "simulated":
+        assert isinstance(winner, Record)
+        both = first.details, second.details
+        searches = sorted({tuple(search) for details in both for search in details.get("searches", ())})
+        # Whichever search found the winner, none of these found a better one.
+        effort: Details = {**winner.details, "timed_out": all(details.get("timed_out") for details in both)}
+        if searches:
+            effort["searches"] = [list(search) for search in searches]
+        return replace(winner, details=effort)
+    return winner
+
+
+def _rank(entry: Entry) -> tuple[Any, ...]:
+    """The higher wins. Every field takes part but those of a simulated record that `standing` merges."""
+    if isinstance(entry, DeviceRun):
+        return entry.created, entry.failure, _text(entry)  # at the same instant, a failure wins
+    if not isinstance(entry, Record):
+        return entry.created, _text(entry)
+    trust = -get_args(Admission).index(entry.admission)
+    if entry.stamp.evidence == "measured":
+        return entry.created, trust, _text(entry)
+    untimed = replace(entry, details={**entry.details, "timed_out": False, "searches": ()})
+    return -entry.time_us, [-byte for byte in entry.data], trust, entry.created, _text(untimed)
+
+
+def _text(entry: Entry) -> str:
+    return json.dumps(vars(entry), default=bytes.hex, sort_keys=True)

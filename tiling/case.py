@@ -38,6 +38,10 @@ class Case:
             return self
         return replace(self, problem=replace(self.problem, context=context))
 
+    def for_problem(self, problem: Problem) -> "Case":
+        """Other shapes or attributes, for the same operator and chip. Raises `ProblemError` if it refuses them."""
+        return Case(problem, self.operator, self.platform, self.operator.canonical(problem))
+
     def template(self, name: str) -> Template[Any]:
         for template in self.operator.templates:
             if template.name == name:
@@ -213,11 +217,9 @@ def resolve(problem: Problem, operator: Operator[Any] | None = None) -> Case:
         raise ProblemError(f"input {problem.absent[0]} of {operator.name} cannot be left out")
     if len(problem.shapes) not in counts:
         raise ProblemError(f"{operator.name} takes {' or '.join(map(str, counts))} shape(s), not {len(problem.shapes)}")
-    if operator.attrs is not None:
-        for name in problem.attrs:
-            if name not in operator.attrs:
-                known = ", ".join(operator.attrs) or "none"
-                raise ProblemError(f"{operator.name} has no attribute {name!r}; it has {known}")
+    if operator.attrs is not None and (strange := [name for name in problem.attrs if name not in operator.attrs]):
+        known = ", ".join(operator.attrs) or "none"
+        raise ProblemError(f"{operator.name} has no attribute {strange[0]!r}; it has {known}")
     form = operator.canonical(problem)
     if form.output_bytes >= 2**63:
         raise ProblemError("the tensor's size does not fit in 64 bits")

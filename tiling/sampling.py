@@ -92,10 +92,9 @@ class Lattice:
         moving = rng.random(points.shape) < 1.5 / max(2, sum(len(values) > 1 for values in self.values))
         for row, moves, marks, every in zip(points, moving, self.landmarks, self.values):
             for ladder, chosen in ((marks, moves), (every, moves & (rng.random(count) < 0.15))):
-                reach = (len(ladder) ** rng.random(count) + 0.3).astype(np.int64) * (
-                    2 * rng.integers(2, size=count) - 1
-                )
-                place = np.minimum(np.maximum(_snap(ladder, row) + reach, 0), len(ladder) - 1)
+                reach = (len(ladder) ** rng.random(count) + 0.3).astype(np.int64)
+                sign = 2 * rng.integers(2, size=count) - 1
+                place = np.minimum(np.maximum(_snap(ladder, row) + sign * reach, 0), len(ladder) - 1)
                 row[:] = np.where(chosen, ladder[place], row)
                 if len(marks) == len(every):
                     break
@@ -150,6 +149,6 @@ class Lattice:
 
 
 def _array(values: Sequence[int]) -> Points:
-    return (
-        np.arange(values.start, values.stop, values.step) if isinstance(values, range) else np.array(values, np.int64)
-    )
+    if isinstance(values, range):
+        return np.arange(values.start, values.stop, values.step)
+    return np.array(values, np.int64)

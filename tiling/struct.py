@@ -59,12 +59,11 @@ class Struct:
 
     def complete(self, given: Mapping[str, Any]) -> Fields:
         """Every field in struct order; what `given` leaves out is zero."""
-        return {
-            name: given.get(name, 0)
-            if length is None
-            else [*(part := given.get(name, ())), *[0] * (length - len(part))]
-            for name, _, length, _ in self.fields.values()
-        }
+        fields = {}
+        for name, _, length, _ in self.fields.values():
+            value = given.get(name, 0 if length is None else ())
+            fields[name] = value if length is None else [*value, *[0] * (length - len(value))]
+        return fields
 
     def pack(self, fields: Fields) -> bytes:
         flat: list[Any] = []

@@ -14,11 +14,11 @@ from ...tiling.operator import Operator, Tiling
 from ...tiling.problem import Context, Problem
 from ...tiling.struct import Struct
 from ..evaluate import evaluator
-from ..families.select import holds_any
+from ..families.stored import holding
 from ..options import Options
 from ..records import answers, case_of, key_of, make_record, options_of, policy_of
 from ..records.gate import record_bit_change
-from ..records.select import USUAL, Refused, Usable, held_for, judged, notes
+from ..records.select import USUAL, Refused, Usable, judged, notes
 from ..results import Failure
 from .outcome import Exported
 
@@ -45,7 +45,7 @@ class Pick(NamedTuple):
 def of_items(reader: Reader, items: Sequence[Case | Failure], for_host: bool = False) -> list[Stored]:
     """`for_host` is for headers and banks. They run in a model, so that is the context of a problem that names none."""
     return [
-        Stored(item, held_for(reader, item), "in model" if for_host and item.problem.context == "isolated" else None)
+        Stored(item, reader.held(key_of(item)), "in model" if for_host and item.problem.context == "isolated" else None)
         if isinstance(item, Case)
         else Stored(item, Held())
         for item in items
@@ -87,9 +87,8 @@ def whole_store(
                 context = None if for_host else item.problem.context
                 origin = key_of(item), item.operator.revision, item.platform.calibration, item.form.baseline, context
                 if origin not in found or item.problem.context == "in model":
-                    found[origin] = Stored(
-                        item, held if key == key_of(item) else held_for(reader, item), "in model" if for_host else None
-                    )
+                    own = held if key == key_of(item) else reader.held(key_of(item))
+                    found[origin] = Stored(item, own, "in model" if for_host else None)
     return list(found.values())
 
 
@@ -208,4 +207,4 @@ def companions(reader: Reader, items: Sequence[Case | Failure] | None) -> list[E
         return [entry for table in (RUNS, RULES) for entry in reader.scan(table) if not isinstance(entry, Damaged)]
     cases = [item for item in items if isinstance(item, Case)]
     runs = [run for key in dict.fromkeys(map(key_of, cases)) for run in reader.runs(key)]
-    return [*runs, *(rule for rule in reader.rules() if holds_any(rule, cases))]
+    return [*runs, *(rule for rule, _ in holding(reader.rules(), cases))]

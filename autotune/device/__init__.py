@@ -1,6 +1,6 @@
 """Confirm tilings on the user's chip, through a command of theirs. Start at `device_tuner`.
 
-`lineup` and `shortlist` pick what is worth a device's time, `folder` and `command` time one run, `race` decides who
+`lineup` picks what is worth a device's time, `folder` and `command` time one run, `race` decides who
 won, and `judge` writes the record. `kit` and `collect` do the same with times that come back from another host.
 """
 

@@ -1,26 +1,41 @@
-"""The tilings of one problem that go to a device beside the vendor's."""
+"""The few tilings of one problem that go to a device beside the vendor's: fast on the simulator, unlike, and safe.
+
+The simulator's ten best are often nearly the same tiling, and a device would give them all the same time.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import chain, islice
 from typing import NamedTuple
+
+import numpy as np
 
 from ...costmodel.model import CostModel
 from ...db.reader import Held
 from ...db.record import StoredRule
+from ...kernels.lang.isa import Array
 from ...tiling.case import Case
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
 from ..evaluate import evaluator
-from ..families.select import family_of
-from ..families.stored import rule_of
+from ..families.stored import holding, rule_of
 from ..options import Options
 from ..records import Hint, digest_of
+from ..records.gate import loss_elsewhere
 from ..records.select import Usable, judged
+from ..search.candidates import Candidates, Effort
+from ..search.choose import choose
 from ..search.finalists import Finalists
-from ..search.tune import find_finalists
-from .shortlist import shortlist
+from ..search.space import Space
+from ..search.tune import run_study
 
 _MOST_STORED_WINNERS = 4
+
+HANDFUL = 6  # besides the vendor's tiling
+_EFFORT, _TOPPED_UP = Effort(drawn=1200, varied=200, rounds=1), 12
+_SLOWNESS_EXPONENT = 5  # a tiling 15% slower than the best must be twice as novel to be taken first
+_OTHER_TEMPLATE = 3.0  # as novel as this many doublings of the cores or of the tile
+_LEAST_NOVELTY = 0.01
 
 
 class Lineup(NamedTuple):
@@ -44,7 +59,7 @@ class Lineup(NamedTuple):
 def line_up(
     case: Case, options: Options, hints: Sequence[Hint], model: CostModel | None, incumbents: Sequence[Tiling] = ()
 ) -> Lineup:
-    finalists = find_finalists(case, options, hints, model)
+    finalists = run_study(case, options, hints, model).finalists
     candidates = shortlist(finalists, options, model or evaluator(case).model, incumbents)
     violation = evaluator(case).violation(case.rule, options.verification(case.form))
     lineup = Lineup(finalists, options, candidates, incumbents, violation)
@@ -66,12 +81,68 @@ def incumbents(case: Case, held: Held, rules: Sequence[StoredRule], options: Opt
 
 
 def _distilled(case: Case, rules: Sequence[StoredRule], options: Options) -> Iterator[Tiling]:
-    for stored in rules:
-        family = family_of(stored, case)
-        if family is None or family.values_of(case) is None:
-            continue
+    for stored, _ in holding(rules, [case]):
         with suppress(ProblemError):  # a damaged rule serves nothing
             tiling = rule_of(stored, case).tiling(case) or case.rule
             allowed = tiling != case.rule and options.admits(case, tiling)
             if allowed and not evaluator(case).violation(tiling, options.verification(case.form)):
                 yield tiling
+
+
+def shortlist(
+    finalists: Finalists, options: Options, model: CostModel | None, incumbents: Sequence[Tiling] = ()
+) -> list[Tiling]:
+    """The incumbents come first, and then the tiling that would win without a device. The vendor's is left out."""
+    case, favourite = finalists.case, []
+    with suppress(ProblemError):  # nothing safe so far
+        favourite = [choose(finalists, options).tiling]
+    if model is not None:
+        _top_up(finalists, options, model)
+    ranked = finalists.ranked()
+    steps = [finalists.schedule(tiling).main.steps_by_block for tiling in ranked]
+    order = _spread(
+        np.array([finalists.times_us[tiling] for tiling in ranked]),
+        [tiling.template for tiling in ranked],
+        np.log2(np.array([(np.count_nonzero(counts), counts.sum()) for counts in steps]).clip(1)),
+        taken=[ranked.index(tiling) for tiling in (case.rule, *favourite)],
+    )
+    wanted = (
+        tiling
+        for tiling in chain(favourite, (ranked[entry] for entry in order))
+        if tiling != case.rule and tiling not in incumbents and options.admits(case, tiling)
+        if tiling in favourite or not loss_elsewhere(finalists.context_speedups(tiling), case.problem.context)
+    )
+    verify = options.verification(case.form)
+    safe = (tiling for tiling in wanted if not evaluator(case).violation(tiling, verify))
+    return [*incumbents, *islice(safe, max(HANDFUL - len(incumbents), 1))]
+
+
+def _top_up(finalists: Finalists, options: Options, model: CostModel) -> None:
+    """Simulate a spread of the cost model's candidates. A search that stops early leaves few finalists."""
+    candidates = Candidates(Space(finalists.case, options, for_measuring=True), model)
+    candidates.explore(_EFFORT, np.random.default_rng(options.seed))
+    if len(candidates):
+        templates = [candidates.space.lattices[layout].layout.template for layout in candidates.layout]
+        places = np.log2(np.column_stack([candidates.blocks, candidates.steps]).clip(1))
+        for entry in islice(_spread(candidates.predicted_us, templates, places), _TOPPED_UP):
+            finalists.time(candidates.tiling(entry))
+
+
+def _spread(times_us: Array, templates: Sequence[str], places: Array, taken: Sequence[int] = ()) -> Iterator[int]:
+    """Every entry not yet taken: next is the one with the highest product of speed and distance from those before.
+
+    `places` has a row for each entry: log2 of its cores and of its tiles.
+    """
+    names, speed = np.array(templates), (times_us.min() / times_us) ** _SLOWNESS_EXPONENT
+    novelty, left = np.full(len(times_us), _OTHER_TEMPLATE), np.ones(len(times_us), np.bool_)
+
+    def take(entry: int) -> int:
+        distance = abs(places - places[entry]).sum(axis=1) + _OTHER_TEMPLATE * (names != names[entry])
+        np.minimum(novelty, distance + _LEAST_NOVELTY, out=novelty)
+        left[entry] = False
+        return entry
+
+    for entry in taken:
+        take(entry)
+    while left.any():
+        yield take(int(np.where(left, novelty * speed, -1).argmax()))

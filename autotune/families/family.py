@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 from ...tiling.case import Case, resolve
 from ...tiling.errors import ProblemError
-from ...tiling.problem import Problem, Shape
+from ...tiling.problem import Problem
 from ...tiling.registry import author_of
 from ...tiling.splits import Ints
 
@@ -34,9 +34,7 @@ class Sweep:
         return cls(tuple(sorted(runs, key=lambda run: (run.start, run.stop, run.step))))
 
     def __str__(self) -> str:
-        return "|".join(
-            str(run.start) + f"..{run[-1]}" * (len(run) > 1) + f"+{run.step}" * (run.step > 1) for run in self.runs
-        )
+        return "|".join(map(_written_run, self.runs))
 
     @property
     def low(self) -> int:
@@ -70,6 +68,10 @@ class Sweep:
         """The last size up to `size`, or else the first."""
         earlier = (run[min(len(run) - 1, (size - run.start) // run.step)] for run in self.runs if run.start <= size)
         return max(earlier, default=self.low)
+
+
+def _written_run(run: range) -> str:
+    return str(run.start) if len(run) == 1 else f"{run.start}..{run[-1]}" + (f"+{run.step}" if run.step > 1 else "")
 
 
 def _runs(piece: str, sweep: str) -> Iterator[range]:
@@ -144,9 +146,7 @@ class Family:
         if min(sweep.low for sweep in sweeps.values()) < 1:
             raise ProblemError("the ranges of a family must start at 1 or more")
         problem = Problem.parse({**row, "shapes": largest})
-        case = (
-            Case(problem, like.operator, like.platform, like.operator.canonical(problem)) if like else resolve(problem)
-        )
+        case = like.for_problem(problem) if like else resolve(problem)
         shapes = tuple(
             tuple(axis if isinstance(axis, str) else size for axis, size in zip(shape, sizes))
             for shape, sizes in zip(named, case.problem.shapes)
@@ -179,13 +179,10 @@ class Family:
     def count(self) -> int:
         return math.prod(sweep.count for sweep in self.sweeps.values())
 
-    def shapes_at(self, values: Values) -> tuple[Shape, ...]:
-        return tuple(tuple(values[axis] if isinstance(axis, str) else axis for axis in shape) for shape in self.shapes)
-
     def case_at(self, values: Values) -> Case:
         """Raises `ProblemError` for a shape that the operator refuses."""
-        problem = replace(self.case.problem, shapes=self.shapes_at(values))
-        return Case(problem, self.case.operator, self.case.platform, self.case.operator.canonical(problem))
+        shapes = (tuple(values[axis] if isinstance(axis, str) else axis for axis in shape) for shape in self.shapes)
+        return self.case.for_problem(replace(self.case.problem, shapes=tuple(shapes)))
 
     def match(self, shapes: Sequence[Sequence[Ints]]) -> tuple[Ints, Values]:
         """Whether these are shapes of the family, and if so the values of its variables."""

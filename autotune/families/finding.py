@@ -92,16 +92,15 @@ def _family(cases: Sequence[Case]) -> Family | None:
     columns = list(zip(*map(_sizes, cases)))
     variables = dict(zip(dict.fromkeys(column for column in columns if len(set(column)) > 1), _NAMES))
     for widened in (True, False) if variables else ():
-        sweeps = {
-            column: f"{name}=1..{2 ** (max(column) - 1).bit_length()}"
-            if widened
-            else f"{name}={min(column)}..{max(column)}"
-            for column, name in variables.items()
-        }
+        sweeps = {column: f"{name}={_range(column, widened)}" for column, name in variables.items()}
         axes = (sweeps.get(column, column[0]) for column in columns)
         with suppress(ProblemError):
             return _like(cases[0], [[next(axes) for _ in shape] for shape in cases[0].problem.shapes])
     return None
+
+
+def _range(sizes: Sequence[int], widened: bool) -> str:
+    return f"1..{2 ** (max(sizes) - 1).bit_length()}" if widened else f"{min(sizes)}..{max(sizes)}"
 
 
 def _like(case: Case, shapes: Sequence[Sequence[object]]) -> Family:

@@ -73,9 +73,8 @@ def guarded_launch(case: Case, recipe: Recipe, values: Values) -> tuple[Launch, 
 def guarded_tiling(case: Case, recipe: Recipe, values: Values) -> Tiling | None:
     """None where a limit of the kernel fails."""
     try:
-        return (
-            case.tiling(recipe.template, recipe.knobs(values)) if all(guarded_launch(case, recipe, values)[1]) else None
-        )
+        _, conditions = guarded_launch(case, recipe, values)
+        return case.tiling(recipe.template, recipe.knobs(values)) if all(conditions) else None
     except CANNOT_RUN:
         return None
 

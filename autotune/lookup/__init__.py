@@ -1,19 +1,17 @@
 """Serve a tiling from the store. It never writes, and an exact hit loads neither numba nor Optuna."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from ...db.location import Db, Location, locate
 from ...db.reader import Reader, open_reader
-from ...db.record import Record, StoredRule
 from ...tiling.case import Case, resolve
-from ...tiling.errors import ProblemError
 from ...tiling.problem import Problem
 from ..options import NEIGHBOURS, Options
 from ..records import key_of
-from ..records.select import Usable, held_for, judged, notes, request
+from ..records.select import Usable, judged, notes, request
 from ..results import Found, backing_of
 
 _MOST_MISSES = 20_000
@@ -53,7 +51,7 @@ def _resolved(problem: Problem | Mapping[str, Any]) -> Case:
 def find(case: Case, db: Db, wanted: Options, nearest: bool) -> Found:
     """`lookup` for a case that is already resolved. Every call reads the store, so a withdrawal holds at once."""
     reader, key = _reader(db), key_of(case)
-    held = held_for(reader, case)
+    held = reader.held(key)
     passed_over = [f"a damaged record was passed over: {row.why}" for row in held.damaged]
     for verdict in judged(case, held, wanted):
         if isinstance(verdict, Usable):
@@ -64,28 +62,14 @@ def find(case: Case, db: Db, wanted: Options, nearest: bool) -> Found:
     rules = reader.rules(key.op, key.platform)
     asked, basis = repr((case.problem, wanted)), (case.platform, case.operator.revision, held, rules, neighbours)
     if asked not in _misses or _misses[asked][0] != basis:  # a miss runs the simulator, so its answer is kept
+        from .missed import answer
+
         if len(_misses) >= _MOST_MISSES:
             _misses.clear()
         wanted = replace(wanted, withdrawn=frozenset(held.withdrawn))
-        _misses[asked] = basis, _missed(case, rules, neighbours, wanted)
+        _misses[asked] = basis, answer(case, rules, neighbours, wanted)
     found = _misses[asked][1]
     return replace(found, notes=(*found.notes, *dict.fromkeys(passed_over)))
-
-
-def _missed(case: Case, rules: Sequence[StoredRule], neighbours: Sequence[Record] | None, wanted: Options) -> Found:
-    from .distilled import from_rules
-
-    passed_over = []
-    try:
-        if found := from_rules(case, rules, wanted):
-            return found
-    except ProblemError as error:
-        passed_over.append(f"a distilled rule was passed over: {error}")
-    from .borrow import borrow
-
-    # Where a device has failed a tiling, none is guessed from the neighbours.
-    found = borrow(case, () if neighbours and wanted.withdrawn else neighbours, wanted)
-    return replace(found, notes=(*found.notes, *passed_over))
 
 
 def _reader(db: Db) -> Reader:

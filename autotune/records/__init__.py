@@ -53,14 +53,8 @@ def policy_of(options: Options, verified: Verified) -> Policy:
 
 def options_of(policy: Policy) -> Options:
     """The request that a record of this policy answers."""
-    limits: dict[str, Any] = {"same_bits": policy.same_bits, "max_cores": policy.max_cores, "pins": dict(policy.pins)}
-    return Options(
-        same_key=policy.same_key,
-        min_gain=policy.min_gain,
-        verify=policy.verified,
-        cores_only=policy.cores_only,
-        **limits,
-    )
+    alike = {name: value for name, value in policy._asdict().items() if name not in ("verified", "pins", "avoided")}
+    return Options(verify=policy.verified, pins=dict(policy.pins), **alike)
 
 
 def stamp_of(case: Case, evidence: Evidence = "simulated") -> Stamp:
@@ -87,12 +81,7 @@ def staleness(case: Case, entry: Record | StoredRule) -> str | None:
 
 
 def make_record(
-    case: Case,
-    policy: Policy,
-    evidence: Evidence,
-    best: Tiling,
-    times_us: tuple[float, float],
-    details: Details,
+    case: Case, policy: Policy, evidence: Evidence, best: Tiling, times_us: tuple[float, float], details: Details
 ) -> Record:
     """`times_us` are the winner's and the rule's."""
     return Record(

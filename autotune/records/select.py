@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple, TypeVar
 
-from ...db.reader import Held, Reader
+from ...db.reader import Held
 from ...db.record import Policy, Record, StoredRule, Verified
 from ...tiling.case import Case
 from ...tiling.errors import ProblemError
@@ -15,14 +15,13 @@ from ...tiling.operator import Tiling
 from ...tiling.problem import Context
 from ..evaluate import evaluator
 from ..options import DEFAULT_MIN_GAIN, Options, Search, default_verification
-from . import key_of, policy_of, staleness, stamp_of, tiling_of
+from . import policy_of, staleness, stamp_of, tiling_of
 from .gate import record_objection
 from .origin import is_namesakes
 
 S = TypeVar("S", Record, StoredRule)
 
 USUAL = Options()
-_USUAL_POLICY = policy_of(USUAL, "data")
 _STAND_INS: tuple[Context, ...] = ("in model", "isolated", "back to back")  # for a context that has no record
 
 
@@ -45,10 +44,6 @@ def request(same_key: bool = False, same_bits: bool = True, max_cores: int | Non
     return USUAL
 
 
-def held_for(reader: Reader, case: Case) -> Held:
-    return reader.held(key_of(case))
-
-
 def judged(
     case: Case, held: Held, wanted: Options = USUAL, context: Context | None = None, deploying: bool = False
 ) -> Iterator[Usable | Refused]:
@@ -58,16 +53,14 @@ def judged(
     """
     for record in preferred(case, held, wanted, context):
         verdict = judge(case, record, held, recheck=deploying)
-        yield gated(case, verdict, wanted, deploying) if isinstance(verdict, Usable) else verdict
+        if isinstance(verdict, Usable):
+            why = record_objection(case, record, verdict.tiling, wanted, verdict.stale is not None, deploying)
+            verdict = Refused(record, why, sound=True) if why else verdict
+        yield verdict
 
 
 def preferred(case: Case, held: Held, wanted: Options, context: Context | None = None) -> list[Record]:
     return ranked(case, _own(case, held.records), wanted, context)
-
-
-def gated(case: Case, usable: Usable, wanted: Options, deploying: bool) -> Usable | Refused:
-    why = record_objection(case, usable.record, usable.tiling, wanted, usable.stale is not None, deploying)
-    return Refused(usable.record, why, sound=True) if why else usable
 
 
 def judge(case: Case, record: Record, held: Held, recheck: bool = False) -> Usable | Refused:
@@ -172,19 +165,15 @@ def reusable(case: Case, held: Held, options: Options, measured: bool = False) -
 def notes(case: Case, entry: Record | StoredRule, wanted: Options = USUAL) -> list[str]:
     """Where an entry answers another question than the one that was asked."""
     policy, stamp, found = entry.policy, entry.stamp, []
-    flags = (
-        []
-        if wanted is USUAL and policy == _USUAL_POLICY
-        else [
-            policy.same_key != wanted.same_key and ("--same-key" if policy.same_key else "any key"),
-            policy.same_bits and not wanted.same_bits and case.operator.can_change_bits and "--same-bits",
-            policy.cores_only and not wanted.cores_only and "--cores-only",
-            policy.max_cores not in (None, wanted.max_cores) and f"--max-cores {policy.max_cores}",
-            *(f"--pin {name}={value}" for name, value in policy.pins if wanted.pins.get(name) != value),
-            policy.min_gain != DEFAULT_MIN_GAIN and f"--min-gain {policy.min_gain:g}",
-            policy.verified == "addresses" and default_verification(case.form) == "data" and "--verify addresses",
-        ]
-    )
+    flags = [
+        policy.same_key != wanted.same_key and ("--same-key" if policy.same_key else "any key"),
+        policy.same_bits and not wanted.same_bits and case.operator.can_change_bits and "--same-bits",
+        policy.cores_only and not wanted.cores_only and "--cores-only",
+        policy.max_cores not in (None, wanted.max_cores) and f"--max-cores {policy.max_cores}",
+        *(f"--pin {name}={value}" for name, value in policy.pins if wanted.pins.get(name) != value),
+        policy.min_gain != DEFAULT_MIN_GAIN and f"--min-gain {policy.min_gain:g}",
+        policy.verified == "addresses" and default_verification(case.form) == "data" and "--verify addresses",
+    ]
     if any(flags):
         found.append(f"not the default policy: tuned with {', '.join(flag for flag in flags if flag)}")
     if stamp.context != case.problem.context:

@@ -42,22 +42,17 @@ class _Doubt(NamedTuple):
 def choose(finalists: Finalists, options: Options) -> Choice:
     case, judge = finalists.case, _Judge(finalists, options)
     objections: dict[Tiling, str] = {}
-    passed_over = None
     while tiling := next((tiling for tiling in finalists.ranked() if tiling not in objections), None):
-        if limit := judge.broken_limit(tiling):
-            objections[tiling] = f"it {limit}"
-        elif doubt := judge.doubt(tiling):
-            objections[tiling], passed_over = doubt.text, passed_over or doubt.text
-        elif bits := options.objection(case, tiling):
-            objections[tiling] = f"it {bits}"
-        else:
-            verified = _verification(finalists, options)
-            fault = evaluator(case).violation(tiling, "data") if verified == "data" else finalists.violation(tiling)
-            if not fault:
-                return Choice(tiling, judge.speedup_range(tiling), verified, judge.rule_harm, passed_over, objections)
-            objections[tiling] = f"it is unsafe: {fault}"
-            if tiling == case.rule and not judge.rule_harm:  # only the replay showed it, so the margin falls away
-                judge.rule_harm, objections = fault, {tiling: objections[tiling]}
+        if objection := judge.objection(tiling):
+            objections[tiling] = objection
+            continue
+        verified = _verification(finalists, options)
+        fault = evaluator(case).violation(tiling, "data") if verified == "data" else finalists.violation(tiling)
+        if not fault:
+            return Choice(tiling, judge.speedup_range(tiling), verified, judge.rule_harm, judge.first_doubt, objections)
+        objections[tiling] = f"it is unsafe: {fault}"
+        if tiling == case.rule and not judge.rule_harm:  # only the replay showed it, so the margin falls away
+            judge.rule_harm, objections = fault, {tiling: objections[tiling]}
     baseline = case.baseline_name
     if judge.rule_harm:
         raise ProblemError(f"no safe tiling was found, and {baseline} is unsafe: {judge.rule_harm}")
@@ -66,13 +61,8 @@ def choose(finalists: Finalists, options: Options) -> Choice:
 
 def objection_to(tiling: Tiling, finalists: Finalists, options: Options) -> str | None:
     """Why a finalist could not win, even if it were the fastest. Only its addresses are checked."""
-    judge = _Judge(finalists, options)
-    if limit := judge.broken_limit(tiling):
-        return f"it {limit}"
-    if doubt := judge.doubt(tiling):
-        return doubt.text
-    if bits := options.objection(finalists.case, tiling):
-        return f"it {bits}"
+    if objection := _Judge(finalists, options).objection(tiling):
+        return objection
     fault = finalists.violation(tiling)
     return fault and f"it is unsafe: {fault}"
 
@@ -129,15 +119,25 @@ class _Judge:
     def __init__(self, finalists: Finalists, options: Options) -> None:
         self._finalists, self._options, self._case = finalists, options, finalists.case
         self.rule_harm = finalists.rule_violation
-        self._rule_allowed = any(
-            tiling == self._case.rule and options.admits(self._case, tiling) for tiling in finalists.times_us
-        )
+        self.first_doubt: str | None = None
+        listed = next(tiling for tiling in finalists.times_us if tiling == self._case.rule)  # perhaps by pinned knobs
+        self._rule_allowed = options.admits(self._case, listed)
         self._last_loss = ""
 
     @property
     def must_gain(self) -> bool:
         """Not where the baseline cannot be kept: any safe tiling is then better than none."""
         return bool(self._options.min_gain) and self._rule_allowed and not self.rule_harm
+
+    def objection(self, tiling: Tiling) -> str | None:
+        """The test of the output's bits comes last, as it may have to run the kernel."""
+        if limit := self.broken_limit(tiling):
+            return f"it {limit}"
+        if doubt := self.doubt(tiling):
+            self.first_doubt = self.first_doubt or doubt.text
+            return doubt.text
+        bits = self._options.objection(self._case, tiling)
+        return bits and f"it {bits}"
 
     def broken_limit(self, tiling: Tiling) -> str | None:
         if needs_measuring(self._case, tiling):

@@ -36,9 +36,9 @@ class Parameters:
         return {LAYOUT: CategoricalDistribution(self._labels), **self._ranges}
 
     def suggest(self, trial: Trial) -> Point:
-        layout = self._labels.index(trial.suggest_categorical(LAYOUT, self._labels))
-        lattice = self._space.lattices[layout]
-        return Point(layout, lattice.nearest_point([self._suggest_knob(trial, k.name) for k in lattice.layout.knobs]))
+        label = trial.suggest_categorical(LAYOUT, self._labels)
+        knobs = self._space.lattices[self._labels.index(label)].layout.knobs
+        return self.point({LAYOUT: label} | {knob.name: self._suggest_knob(trial, knob.name) for knob in knobs})
 
     def suggest_fixed(self, trial: Trial, params: Mapping[str, Any]) -> None:
         """Enter the parameters that a trial was enqueued with, and sample no others."""

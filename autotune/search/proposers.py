@@ -20,7 +20,7 @@ _SCREENING = Effort(drawn=3000, varied=600, rounds=6)
 _AFTER_TRIALS = Reach(0.03, 3)  # of refining, once trials have corrected the predictions
 _REFINE_EVERY = 10  # trials; a search that goes on for so long is one whose predictions are poor
 _CONTENDERS = 600  # the best predictions, of which one is proposed
-_WORTH = 0.005  # a candidate is worth a trial if luck would make it this much faster than the best trial
+_WORTH = 0.005  # a candidate is worth a trial if its lower bound is this much under the best trial
 
 _MOST_POINTS, _BATCH = 50_000_000, 8192
 _HOPELESS = 1.5  # times the best trial: the exhaustive sampler stops at predictions above this
@@ -110,8 +110,8 @@ class _Screening(_Predicting):
         if not len(contenders):
             return None
         believed = belief(self.candidates, self.simulated_us, contenders)
-        for luck in (LIKELY,) if self.study.finalists.budget.half_spent else (LIKELY, LONG_SHOT):
-            if (hoped := believed.with_luck(luck)).min() < math.log(self._time_to_beat_us()):
+        for deviations in (LIKELY,) if self.study.finalists.budget.half_spent else (LIKELY, LONG_SHOT):
+            if (hoped := believed.lower_bound(deviations)).min() < math.log(self._time_to_beat_us()):
                 return int(contenders[hoped.argmin()])
         return None
 

@@ -35,7 +35,7 @@ def quick_search(finalists: Finalists, options: Options, effort: Effort, hints: 
     for _ in range(_SIMULATED):  # the best predictions are often near twins, so each pick knows the times before it
         untried = np.array([entry for entry in candidates.ranked() if entry not in times_us])
         if len(untried):
-            entry = int(untried[belief(candidates, times_us, untried).with_luck(LIKELY).argmin()])
+            entry = int(untried[belief(candidates, times_us, untried).lower_bound(LIKELY).argmin()])
             times_us[entry] = finalists.time(candidates.tiling(entry))
     if sturdier := hedges(finalists, options, model):  # the fastest are fragile, which the hints' own winners were not
         for point in (*sturdier, *(point for hint in hints for point, _ in candidates.adapted(hint)[:_UNVARIED])):

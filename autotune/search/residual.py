@@ -11,7 +11,7 @@ from .candidates import Candidates
 # Each template is learnt apart, so that a wild miss in one casts no doubt on the others. Within one, the log ratio has
 # four parts, with these standard deviations. They were chosen by the regret of whole searches on random problems.
 _TERM = 0.01  # each cost term is off by a factor of its own
-_SLOPE = 0.3  # a predicted lead comes true only in part, as where a limit that the model misses holds all alike
+_SLOPE = 0.3  # an unmodelled bottleneck shrinks the predicted differences
 _ALIKE = 0.02  # like candidates are off alike
 _OWN = 0.001  # and a little is each candidate's own
 _BLOCKS_SCALE, _STEPS_SCALE = 7.0, 5.0  # a logarithm's change that weighs like a whole share of the prediction
@@ -19,7 +19,7 @@ _PRIOR_WEIGHT = 1  # the observations that the deviations count for: the model's
 _LARGEST_RESIDUAL = 1.0  # a wilder miss says no more about its neighbours than this one does
 _FAR_BEHIND = 0.1  # in the logarithm of the prediction; the slope says nothing of candidates beyond this
 
-LIKELY, LONG_SHOT = 2.5, 5.0  # deviations of luck; the model's errors have far longer tails than a Gaussian's
+LIKELY, LONG_SHOT = 2.5, 5.0  # standard deviations below the mean; the model's errors have long tails
 
 
 class Belief(NamedTuple):
@@ -28,9 +28,8 @@ class Belief(NamedTuple):
     mean: Array
     deviation: Array
 
-    def with_luck(self, deviations: float) -> Array:
-        hoped: Array = self.mean - deviations * self.deviation
-        return hoped
+    def lower_bound(self, deviations: float) -> Array:
+        return np.asarray(self.mean - deviations * self.deviation)
 
 
 class _Traits(NamedTuple):

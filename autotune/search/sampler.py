@@ -83,19 +83,14 @@ class ExhaustiveSampler(_ProposingSampler):
     name, _make = "exhaustive", staticmethod(exhausting)
 
 
+_BY_NAME = {"screen": ScreeningSampler, "exhaustive": ExhaustiveSampler, "tpe": TPESampler, "random": RandomSampler}
+
+
 def plan_for(options: Options, has_model: bool) -> Plan:
     sampler, trials = options.sampler, options.search.trials
     if isinstance(sampler, str):
-        kinds = {
-            "screen": ScreeningSampler,
-            "exhaustive": ExhaustiveSampler,
-            "tpe": TPESampler,
-            "random": RandomSampler,
-        }
-        sampler = kinds[sampler](seed=int(options.seed))
+        sampler = _BY_NAME[sampler](seed=int(options.seed))
     if isinstance(sampler, ScreeningSampler):
         usual = options.trials is None
         return Plan(sampler, MOST_SIMULATIONS if usual and has_model else trials, True, keeps_to_budget=usual)
-    if isinstance(sampler, ExhaustiveSampler):
-        return Plan(sampler, trials, True)
-    return Plan(sampler, trials)
+    return Plan(sampler, trials, simulates_all=isinstance(sampler, ExhaustiveSampler))

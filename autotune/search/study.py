@@ -7,25 +7,28 @@ A trial that may not win, being illegal, unsafe or outside the user's limits, is
 
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import lru_cache
 from typing import Any, NamedTuple, NoReturn
 
+import numpy as np
 import optuna
 from optuna.samplers import BaseSampler
+from optuna.storages import BaseStorage
 from optuna.trial import FrozenTrial, TrialState
 
 from ...costmodel.model import CostModel
 from ...tiling.case import Case
-from ...tiling.errors import ProblemError
+from ...tiling.digest import digest
+from ...tiling.errors import InputError, ProblemError
 from ...tiling.operator import Tiling
 from ..options import Options
-from ..records import Hint
+from ..records import Hint, key_of, stamp_of
 from .candidates import Candidates
 from .choose import LEAST_HEDGES, MOST_FINALISTS
 from .finalists import Finalists
 from .parameters import Parameters
 from .space import Point, Space, needs_measuring, violation_of_offer
-from .storage import open_study
 
 MOST_SIMULATIONS = MOST_FINALISTS - LEAST_HEDGES  # the rule's included
 _PROMISING = 1.1  # times the best so far: an ordinary sampler's trial is simulated if it is predicted below this
@@ -91,12 +94,9 @@ class TilingStudy(optuna.Study):
 
     def entry_of(self, trial: FrozenTrial | optuna.Trial) -> int | None:
         """The candidate that a finished trial tried, if it is one."""
-        point = (
-            self.space.locate(self.tiling_of(trial))
-            if _GIVEN in trial.user_attrs
-            else self.parameters.point(trial.params)
-        )
-        return self._entry(point)
+        if _GIVEN in trial.user_attrs:
+            return self._entry(self.space.locate(self.tiling_of(trial)))
+        return self._entry(self.parameters.point(trial.params))
 
     def tiling_of(self, trial: FrozenTrial | optuna.Trial) -> Tiling:
         """Of a trial that has a prediction or a time."""
@@ -122,6 +122,7 @@ class TilingStudy(optuna.Study):
     def _objective(self, trial: optuna.Trial) -> float:
         origin = trial.user_attrs.get(ORIGIN, "sampler")
         trial.set_user_attr(ORIGIN, origin)
+        trial.set_user_attr(PREDICTED, None)
         try:
             return self._try_given(trial) if _GIVEN in trial.user_attrs else self._try_point(trial, origin)
         finally:
@@ -130,10 +131,7 @@ class TilingStudy(optuna.Study):
     def _try_point(self, trial: optuna.Trial, origin: str) -> float:
         point = self.parameters.suggest(trial)
         lattice, entry = self.space.lattices[point.layout], self._entry(point)
-        trial.set_user_attr(
-            KNOBS, lattice.layout.fixed | {k.name: at for k, at in zip(lattice.layout.knobs, point.values)}
-        )
-        trial.set_user_attr(PREDICTED, None)
+        trial.set_user_attr(KNOBS, lattice.knobs(np.array(point.values)))
         if self.candidates is None:
             try:
                 return self._simulate(trial, self.space.tiling(point), math.inf)
@@ -154,12 +152,8 @@ class TilingStudy(optuna.Study):
     def _try_given(self, trial: optuna.Trial) -> float:
         tiling = self.tiling_of(trial)
         self.parameters.suggest_fixed(trial, self.parameters.of_tiling(tiling))
-        trial.set_user_attr(PREDICTED, None)
-        if (
-            fault := trial.user_attrs[ORIGIN] == "offer"
-            and tiling != self.case.rule
-            and violation_of_offer(self.space, tiling)
-        ):
+        is_offer = trial.user_attrs[ORIGIN] == "offer" and tiling != self.case.rule
+        if is_offer and (fault := violation_of_offer(self.space, tiling)):
             _prune(trial, f"it is unsafe: {fault}")
         if self.candidates is None:
             return self._simulate(trial, tiling, math.inf)
@@ -189,11 +183,15 @@ class TilingStudy(optuna.Study):
             _prune(trial, f"it {objection}")
         if needs_measuring(self.case, tiling):
             _prune(trial, "it can only be judged on a device (--measure)")
+        self._note(tiling, predicted_us)
+        return simulated_us
+
+    def _note(self, tiling: Tiling, predicted_us: float) -> None:
+        """Take in a tiling that may win."""
+        self._best_us = min(self._best_us, self.finalists.time(tiling))
+        self._best_predicted_us = min(self._best_predicted_us, predicted_us)
         if self.options.pins:
             self.finalists.respell(tiling)
-        self._best_us = min(self._best_us, simulated_us)
-        self._best_predicted_us = min(self._best_predicted_us, predicted_us)
-        return simulated_us
 
     def _stop_when_spent(self, origin: str) -> None:
         """Until there is a tiling that may win, only the number of trials ends the search."""
@@ -214,10 +212,7 @@ class TilingStudy(optuna.Study):
         for trial in sorted(timed, key=lambda each: each.user_attrs[SIMULATED])[:_RESUMED_FINALISTS]:
             tiling = self.tiling_of(trial)
             if trial.user_attrs[ORIGIN] != "offer" or not violation_of_offer(self.space, tiling):
-                self._best_us = min(self._best_us, self.finalists.time(tiling))
-                self._best_predicted_us = min(self._best_predicted_us, trial.user_attrs[PREDICTED] or math.inf)
-                if self.options.pins:
-                    self.finalists.respell(tiling)
+                self._note(tiling, trial.user_attrs[PREDICTED] or math.inf)
 
     def _neighbours_points(self) -> list[Point]:
         """For each nearby shape, the best that its winner becomes here; the best predicted of them first."""
@@ -252,3 +247,32 @@ def _quiet() -> Iterator[None]:
         yield
     finally:
         optuna.logging.set_verbosity(verbosity)
+
+
+def open_study(case: Case, options: Options) -> tuple[str, BaseStorage]:
+    """The name of the problem's study, which is created if it is new, and its storage.
+
+    The name changes with whatever changes the space or a trial's time, so only a study that still holds is resumed.
+    """
+    given, problem = options.storage, case.problem
+    storage = storage_at(given) if isinstance(given, str) else given or optuna.storages.InMemoryStorage()
+    limits = options.same_key, options.same_bits, options.max_cores, dict(options.pins)
+    identity = digest([key_of(case), stamp_of(case), problem.context, limits])[:8]
+    title = f"{case.operator.name} {problem.describe()}"[:400]
+    name = f"{title} on {case.platform.name}, {problem.context} ({identity})"
+    with suppress(optuna.exceptions.DuplicatedStudyError):
+        study = optuna.create_study(storage=storage, study_name=name, sampler=optuna.samplers.RandomSampler())
+        study.set_user_attr("problem", problem.to_json())
+    return name, storage
+
+
+@lru_cache(maxsize=1)
+def storage_at(url: str) -> BaseStorage:
+    """Connects, and creates Optuna's tables. A job does so before its workers start, which would race to."""
+    from sqlalchemy.exc import SQLAlchemyError
+
+    try:
+        return optuna.storages.get_storage(url)
+    except (SQLAlchemyError, ImportError, RuntimeError, ValueError, optuna.exceptions.OptunaError) as error:
+        cause = str(getattr(error, "orig", None) or error).splitlines()[0].replace(url, "the URL")
+        raise InputError(f"cannot use the storage: {cause}. It takes a URL such as sqlite:///studies.db") from None

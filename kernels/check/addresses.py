@@ -46,6 +46,10 @@ def _accesses(program: Program) -> Iterator[Access]:
             yield Access(scope, instruction, effect, effect.dst, True)
 
 
+def _spaces(program: Program) -> list[Operand | Tally]:
+    return [*program.tensors, *program.tallies]
+
+
 def _span(scope: Entries, offset: Ints, reach: Array) -> tuple[float, float]:
     """The range of addresses, given how far each kind of step reaches below and above its offset."""
     if not is_column(offset):
@@ -106,10 +110,7 @@ def check_addresses(program: Program) -> None:
 
 
 def _check_bounds(program: Program, baseline_overruns: Sequence[int]) -> None:
-    most_traffic = (
-        _MOST_TRAFFIC * max([each.elements for each in program.tensors] + [each.elements for each in program.tallies])
-        + 2**24
-    )
+    most_traffic = _MOST_TRAFFIC * max(each.elements for each in _spaces(program)) + 2**24
     for access in _accesses(program):
         space, verb, allowed = access.view.space, "writes" if access.writing else "reads", 0
         if not isinstance(space, Queue | Operand | Tally) or not access.instruction.when.any():
@@ -129,7 +130,7 @@ def _check_bounds(program: Program, baseline_overruns: Sequence[int]) -> None:
 
 def _first_writes(program: Program, number: int) -> Iterator[tuple[Access, Ints]]:
     """The accesses that give an output or a tally its elements, and by kind of step whether they do."""
-    space = [*program.tensors, *program.tallies][number]
+    space = _spaces(program)[number]
     for access in _accesses(program):
         if access.writing and access.view.space is space and not access.instruction.overwrites:
             afresh = access.effect.clear != 0 if isinstance(access.effect, Accumulate) else True
@@ -138,13 +139,12 @@ def _first_writes(program: Program, number: int) -> Iterator[tuple[Access, Ints]
 
 def _check_coverage(program: Program, space: Operand | Tally) -> None:
     """A fingerprint of the folded boxes clears a safe tiling. Any other is walked element by element."""
-    number = [*program.tensors, *program.tallies].index(space)
+    number = _spaces(program).index(space)
     writes = list(_first_writes(program, number))
     past = overruns(program)[number] if isinstance(space, Operand) else 0
     plain = not any(span_of(access.effect) and access.view.strides is not None for access, _ in writes)
-    if plain and sum(_fingerprint(*write) for write in writes) % fingerprint.PRIME == fingerprint.of_run(
-        space.elements + past
-    ):
+    whole = fingerprint.of_run(space.elements + past)
+    if plain and sum(_fingerprint(*write) for write in writes) % fingerprint.PRIME == whole:
         return
     what, done = ("output elements", "written") if isinstance(space, Operand) else (f"of {space.name}", "counted")
     if isinstance(space, Operand) and len(program.outputs) > 1:
@@ -167,10 +167,8 @@ def _check_coverage(program: Program, space: Operand | Tally) -> None:
     if marked < space.elements:
         word = int(np.argmax(bits != ~np.uint64(0)))
         first = 64 * word + (int(bits[word]) ^ (int(bits[word]) + 1)).bit_length() - 1
-        missing = space.elements - marked
-        raise Fault(
-            f"{missing:,} of {space.elements:,} {what.removeprefix('of ')} are never {done}, the first at {first:,}"
-        )
+        missing = f"{space.elements - marked:,} of {space.elements:,} {what.removeprefix('of ')}"
+        raise Fault(f"{missing} are never {done}, the first at {first:,}")
 
 
 def _fingerprint(access: Access, when: Ints) -> int:

@@ -197,10 +197,9 @@ class Kernel(ABC):
     def _add_queue(self, name: str, nbytes: Ints, dtype: str, depth: int, memory: str) -> Queue:
         if dtype not in ELEMENT_BYTES or len(self._queues) == _MOST_QUEUES:
             raise KernelError(f"a kernel takes up to {_MOST_QUEUES} queues, of the dtypes {', '.join(ELEMENT_BYTES)}")
-        self._queues.append(
-            Queue(f"the {name} buffer", dtype, len(self._queues), up(nbytes, BLOCK_BYTES), depth, memory)
-        )
-        return self._queues[-1]
+        queue = Queue(f"the {name} buffer", dtype, len(self._queues), up(nbytes, BLOCK_BYTES), depth, memory)
+        self._queues.append(queue)
+        return queue
 
     def turn(self, *queues: Queue, when: Ints = True) -> None:
         """Take the next buffer of each queue."""
@@ -268,10 +267,9 @@ class Kernel(ABC):
         for name in work:
             if name not in self._work_names:
                 constant = architecture(self.platform.arch).constants.get(name)
-                hint = (
-                    f" needs {constant.group!r} in the operator's timing_groups" if constant and constant.group else ""
-                )
-                raise KernelError(f"the work {name!r}{hint or ' is unknown'}; known: {', '.join(self._work_names)}")
+                group = constant and constant.group
+                fault = f"needs {group!r} in the operator's timing_groups" if group else "is unknown"
+                raise KernelError(f"the work {name!r} {fault}; known: {', '.join(self._work_names)}")
         for effect in effects:
             self._validate(effect)
         self._emit(Instruction(pipe, effects, engine, work, **how))

@@ -3,6 +3,7 @@
 A thinned run keeps its first steps and its last, and a few in between that each stand for many: they have a weight.
 """
 
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,10 +32,7 @@ class ItemOrder(NamedTuple):
 
 def first_rows(scopes: list[Entries]) -> list[int]:
     """Of each scope, and then the number of rows."""
-    firsts = [0]
-    for scope in scopes:
-        firsts.append(firsts[-1] + scope.kinds * len(scope.items))
-    return firsts
+    return list(accumulate((scope.kinds * len(scope.items) for scope in scopes), initial=0))
 
 
 def item_of_row(scopes: list[Entries]) -> Array:

@@ -10,7 +10,7 @@ from ...tiling.splits import Ints, cdiv, maximum, where
 from ..lang.device import Device, TilingData
 from ..lang.isa import Apply, Array, Copy, Work
 from ..lang.kernel import Kernel
-from ..lang.values import from_bits, random_floats, to_bits
+from ..lang.values import from_bits, to_bits
 
 HALF = ROW // 2
 
@@ -95,12 +95,7 @@ def _sequence(k: Kernel, t: TilingData) -> Iterator[Tile]:
     return _positions(k, t, share, core * each, core * each)
 
 
-_LOOPS: dict[int, Callable[[Kernel, TilingData], Iterator[Tile]]] = {
-    1000: _fixed,
-    2000: _per_batch,
-    3000: _per_position,
-    4000: _sequence,
-}
+_LOOPS = {1000: _fixed, 2000: _per_batch, 3000: _per_position, 4000: _sequence}
 
 
 class InterleaveRope(Device[RopeForm]):
@@ -156,9 +151,6 @@ class InterleaveRope(Device[RopeForm]):
             return to_bits(a * cos + (sign * b) * sin, self.problem.dtype)
 
         return rotation
-
-    def inputs(self, rng: np.random.Generator) -> list[Array]:
-        return [random_floats(rng, count, self.problem.dtype, 0.25, 4) for count in self.form.input_elements]
 
     def reference(self, inputs: list[Array]) -> Array:
         x, cos, sin = (

@@ -12,6 +12,7 @@ from ..lang.kernel import Kernel
 from ..lang.values import random_bits
 from ..sim.mechanisms import indexed_access
 from .plain_copy import plain_copy
+from .work import total
 
 
 def _fill(k: Kernel, elements: Ints) -> dict[str, Ints]:
@@ -67,7 +68,7 @@ def _scatter(k: Kernel, t: TilingData) -> None:
         }
         place = Copy(y.at(0, [n * n, n + 1]), x.at(), [matrices, n])
         if k.key == LOW:  # the fill waits for the load
-            k.vector(work | {name: units + work[name] for name, units in fill.items()}, clear, place)
+            k.vector(total(work, fill), clear, place)
         else:
             k.vector(fill, clear)
             k.vector(work, place)

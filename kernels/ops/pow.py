@@ -60,10 +60,8 @@ class Pow(Device[PowForm]):
             each |= {"cast": 2 if self.floating else 4} if narrow and form.path not in ("0", "1") else {}
         elif self.floating:
             wrapped = narrow and form.axes is None
-            calls, each = (
-                4 + 2 * wrapped,
-                {"power": 1, "cast": narrow * (2 if wrapped else 7), "register_move": 4 * wrapped},
-            )
+            calls = 4 + 2 * wrapped
+            each = {"power": 1, "cast": narrow * (2 if wrapped else 7), "register_move": 4 * wrapped}
         else:
             searches = form.axes is not None and not narrow  # a pass for the largest exponent
             arithmetic = 7 * EXPONENT_BITS + (6 if form.dtype == "uint8" else 21) + 2 * searches
@@ -81,11 +79,8 @@ class Pow(Device[PowForm]):
         largest = maximum(t.ubFactor, t.ubTail)
         k.require(largest * self.form.compute_bytes <= t.ubSize, "wrong output: a tile is larger than ubSize holds")
         k.require(t.ubSize % 32 == 0, "ubSize is not a multiple of 32 B")
-        base, out, temporary = (
-            k.queue("base", t.ubSize, depth=2),
-            k.queue("output", t.ubSize),
-            k.queue("temporary", t.ubSize),
-        )
+        base = k.queue("base", t.ubSize, depth=2)
+        out, temporary = k.queue("output", t.ubSize), k.queue("temporary", t.ubSize)
         k.reserve(t.ubSize + 512)
         self._scratch(k, largest)
         exponent = k.inputs[1].at(0, [0])
@@ -136,9 +131,7 @@ class Pow(Device[PowForm]):
             *starts, target = step.offsets(*weights)
             queues = [k.queue(name, t.elemNum * k.element_bytes, depth=2) for name in ("base", "exponent", "output")]
             needed: Ints = True
-            if any(
-                strides[axis] == 0 for strides in operands
-            ):  # the buffer still holds the same data from two tiles ago
+            if any(strides[axis] == 0 for strides in operands):  # the buffer still has that data from two tiles ago
                 needed = step.between(t.ubOuter, 0, minimum(2, t.ubOuter)) | step.among_first(2)
             for tensor, queue, start, strides in zip(k.inputs, queues, starts, operands):
                 when, shape = needed if strides[axis] == 0 else True, [extent, *dims[axis + 1 :]]

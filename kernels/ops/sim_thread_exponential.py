@@ -9,6 +9,7 @@ from ..lang.isa import INDEX, Apply, Array, Work
 from ..lang.kernel import Kernel
 from ..lang.values import to_bits
 from . import philox
+from .work import total
 
 UB_BYTES, OUTPUT_BYTES = 178176, 24576
 
@@ -18,11 +19,10 @@ _SET_UP = {"vector_call": 83, "scalar": 25, "cast": 16, "compare": 14, "integer"
 _TRANSFORM = {"vector_call": 50, "scalar": 32, "cast": 27, "compare": 30, "integer": 22, "copy": 39, "div": 4, "exp": 8}
 
 
-def _work(blocks: Ints, *parts: dict[str, int]) -> Work:
+def _work(blocks: Ints, *parts: Work) -> Work:
     repeats = blocks * (THREADS * 4 // 256)
-    names = {name for part in parts for name in part}
-    totals = {name: sum(part.get(name, 0) for part in parts) for name in sorted(names)}
-    return {name: count if name == "vector_call" else count * repeats for name, count in totals.items()}
+    totals = sorted(total(*parts).items())
+    return {name: count if name == "vector_call" else count * repeats for name, count in totals}
 
 
 class SimThreadExponential(Device[ExponentialForm]):

@@ -11,7 +11,7 @@ import pytest
 import tiletune
 from tiletune.autotune.deploy import export
 from tiletune.autotune.deploy.files.msprof import write_case
-from tiletune.autotune.device import shortlist
+from tiletune.autotune.device import lineup
 from tiletune.autotune.device.folder import launch_files, write_files
 from tiletune.tiling.case import resolve
 from tiletune.tiling.errors import InputError
@@ -110,7 +110,7 @@ def test_the_launcher_says_why_there_is_no_time(shelf, launch, tmp_path, flags, 
 
 
 def test_a_kit_is_measured_with_only_a_shell_and_msprof(msprof, tmp_path, monkeypatch):
-    monkeypatch.setattr(shortlist, "HANDFUL", 1)
+    monkeypatch.setattr(lineup, "HANDFUL", 1)
     problem = {"op": "Pow", "shapes": [[3000], []], "dtype": "float32", "platform": "Ascend950PR_9599"}
     tiletune.tune(problem)
     tiletune.export(format="kit", out=(kit := tmp_path / "kit"))
@@ -123,7 +123,7 @@ def test_a_kit_is_measured_with_only_a_shell_and_msprof(msprof, tmp_path, monkey
 
 
 def test_an_operator_from_source_is_measured(root, launch, cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(shortlist, "HANDFUL", 1)
+    monkeypatch.setattr(lineup, "HANDFUL", 1)
     row = {"op": str(root / "examples" / "squared_relu"), "shapes": [[16, 4096]], "dtype": "float16"}
     (timer := tmp_path / "timer.sh").write_text("""grep -q '"baseline": true' "$1/case.json" && echo 10 || echo 8""")
     (result,) = tiletune.compare([row | {"platform": "910B2"}], measure=f"sh {timer}", repeats=1, trials=4).results

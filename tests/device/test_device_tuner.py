@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from tiletune.autotune.device import device_tuner, shortlist
+from tiletune.autotune.device import device_tuner, lineup
 from tiletune.autotune.device.folder import launch_files
 from tiletune.autotune.evaluate.port import PortEvaluator
 from tiletune.autotune.options import Options
 from tiletune.autotune.results import result_of
-from tiletune.autotune.search.tune import find_finalists, tune_case
+from tiletune.autotune.search.tune import run_study, tune_case
 from tiletune.costmodel.library import model_for
 
 READ = "import json; launch = json.loads((folder / 'case.json').read_text())\n"
@@ -36,7 +36,7 @@ def unsafe(case_of):
 
 def picks(case, **options):
     options = Options(**options)
-    return shortlist.shortlist(find_finalists(case, options), options, model_for(case.platform))
+    return lineup.shortlist(run_study(case, options).finalists, options, model_for(case.platform))
 
 
 def test_the_device_overrules_the_simulator(case, tune):
@@ -73,7 +73,7 @@ if not (here / "ran").exists():
 """
     error, warnings = tune(case, code)
     assert "candidates failed on the device" in error
-    assert len(warnings) == shortlist.HANDFUL
+    assert len(warnings) == lineup.HANDFUL
     assert all("dropped key" in warning and "left no OpBasicInfo.csv" in warning for warning in warnings)
 
 
@@ -125,15 +125,15 @@ def test_each_run_s_folder_is_removed(case, tune, tmp_path):
 
 
 def test_without_a_cost_model_the_finalists_are_shortlisted(case):
-    finalists = find_finalists(case, Options())
+    finalists = run_study(case, Options()).finalists
     simulated = set(finalists.times_us)
-    chosen = shortlist.shortlist(finalists, Options(), None)
+    chosen = lineup.shortlist(finalists, Options(), None)
     assert chosen and set(chosen) <= simulated
 
 
 def test_the_shortlist_is_varied_even_after_a_short_search(case):
     chosen = picks(case, trials=1)
-    assert len(set(chosen) - {case.rule}) == shortlist.HANDFUL
+    assert len(set(chosen) - {case.rule}) == lineup.HANDFUL
     assert len({tiling.block_dim for tiling in chosen}) >= 3
 
 
@@ -152,7 +152,7 @@ def test_a_harmful_tiling_is_not_shortlisted(case, monkeypatch, verify):
 
     monkeypatch.setattr(PortEvaluator, "violation", stricter)
     chosen = picks(case, verify=verify)
-    assert len(chosen) == shortlist.HANDFUL and not set(chosen) & set(condemned)
+    assert len(chosen) == lineup.HANDFUL and not set(chosen) & set(condemned)
 
 
 def test_checking_a_command_loads_no_simulator():

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tiletune
-from tiletune.autotune.device import shortlist
+from tiletune.autotune.device import lineup
 from tiletune.autotune.device.kit import cksum
 from tiletune.autotune.device.race import LEAST_PAIRS
 from tiletune.db.interchange import read_records
@@ -29,7 +29,7 @@ def exported(tmp_path_factory):
     folder = tmp_path_factory.mktemp("kit")
     tiletune.tune([LIGHT, HEAVY], folder / "store.db", verify="addresses")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(shortlist, "HANDFUL", TILINGS - 1)
+        patch.setattr(lineup, "HANDFUL", TILINGS - 1)
         tiletune.export([LIGHT, HEAVY], folder / "store.db", format="kit", out=folder / "kit")
     return folder
 

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tiletune.autotune.device.command import Command
-from tiletune.autotune.device.process import RunFailed
+from tiletune.autotune.device.command import Command, RunFailed
 
 
 @pytest.fixture

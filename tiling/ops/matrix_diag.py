@@ -116,23 +116,6 @@ def _square_layouts(form: Form, platform: Platform) -> Iterator[Layout]:
     yield Layout("squares", (Knob("side", sides), cores(platform.vector_cores)))
 
 
-def _rule(form: Form, platform: Platform) -> tuple[str, Knobs]:
-    (batch, n), size, chip = form.sizes, form.element_bytes, platform.vector_cores
-    every = {"cores": chip, "blocks": chip}
-    half = (platform.ub_bytes - REGISTER_BYTES) // 2 // size
-    if n == 1:
-        return "copy", every | {"ub_bytes": platform.ub_bytes, "cores": min(chip, cdiv(batch * size, 512))}
-    if batch * n <= SIMT_ROWS * chip:
-        return "simt", every | {"ub_bytes": platform.ub_bytes, "cores": min(chip, cdiv(batch * n, 128 // size))}
-    if n * size <= 128:
-        matrices = (INDEX_RANGE if size == 1 else half) // (n * (n + 1))
-        return "scatter_low", every | {"matrices": cdiv(batch, chip) if cdiv(batch, matrices) < chip else matrices}
-    if n * size <= REGISTER_BYTES:
-        rows = 256 if size == 1 else (math.isqrt(4 * half + 1) - 1) // 2  # the largest with rows * (rows + 1) <= half
-        return "scatter_high", every | {"matrices": rows // n}
-    return "squares", every | {"side": REGISTER_BYTES // size}
-
-
 def _template(name: str, key: int, struct: Struct, tile: Any, layouts: Any, suits: Any = None) -> Template[Form]:
     return Template(name, (key,), struct, partial(tile, key), partial(layouts, name), suits=suits)
 
@@ -166,7 +149,22 @@ class MatrixDiag(Operator[Form]):
         return Form.of(f"{size} B", (batch, n), tensors)
 
     def rule(self, form: Form, platform: Platform) -> tuple[str, Knobs]:
-        return _rule(form, platform)
+        (batch, n), size, chip = form.sizes, form.element_bytes, platform.vector_cores
+        every = {"cores": chip, "blocks": chip}
+        half = (platform.ub_bytes - REGISTER_BYTES) // 2 // size
+        if n == 1:
+            return "copy", every | {"ub_bytes": platform.ub_bytes, "cores": min(chip, cdiv(batch * size, 512))}
+        if batch * n <= SIMT_ROWS * chip:
+            return "simt", every | {"ub_bytes": platform.ub_bytes, "cores": min(chip, cdiv(batch * n, 128 // size))}
+        if n * size <= 128:
+            matrices = (INDEX_RANGE if size == 1 else half) // (n * (n + 1))
+            return "scatter_low", every | {"matrices": cdiv(batch, chip) if cdiv(batch, matrices) < chip else matrices}
+        if n * size <= REGISTER_BYTES:
+            rows = (
+                256 if size == 1 else (math.isqrt(4 * half + 1) - 1) // 2
+            )  # the largest with rows * (rows + 1) <= half
+            return "scatter_high", every | {"matrices": rows // n}
+        return "squares", every | {"side": REGISTER_BYTES // size}
 
     def example(self, rng: random.Random, elements: int) -> dict[str, Any]:
         n = rng.choice([1, 2, 3, 5, 8, 17, 32, 50, 64, 96, 131, 256, 300, 1000])

@@ -234,11 +234,8 @@ class Pow(Operator[PowForm]):
         dtype = rng.choice(DTYPES)
         if rng.random() < 0.45:
             exponent = rng.choice([*(FLOAT_SHORTCUTS if dtype in FLOATS else INTEGER_SHORTCUTS), 5, 5, None, None])
-            return {
-                "shapes": [[elements], []],
-                "dtype": dtype,
-                "attrs": {"exponent": exponent} if exponent is not None else {},
-            }
+            attrs = {} if exponent is None else {"exponent": exponent}
+            return {"shapes": [[elements], []], "dtype": dtype, "attrs": attrs}
         shape = random_shape(rng, elements, rng.choice([1, 2, 2, 3, 4, 7, 8]))
         turn = rng.randrange(3)
         repeats = [(axis + turn) % 3 if len(shape) > 1 else 2 for axis in range(len(shape))]

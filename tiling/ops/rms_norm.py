@@ -122,7 +122,7 @@ class RmsNorm(norm.Norm[RmsNormForm]):
             raise ProblemError(f"gamma_dtype must be the dtype of x or float32, not {brief(gamma_dtype)}")
         mixed = gamma_dtype != dtype
         small = not mixed and norm.is_small(x, gamma, dtype, 5120)
-        kind = dtype + ", float32 gamma" * mixed + ", small batch" * small
+        kind = dtype + (", float32 gamma" if mixed else "") + (", small batch" if small else "")
         tensors = (
             Tensor("x", rows * width, dtype),
             Tensor("gamma", width, gamma_dtype),

@@ -10,8 +10,7 @@ from ....tiling.case import Case
 from ....tiling.errors import ProblemError, TiletuneError
 from ...families.family import Family
 from ...families.rule import Rule
-from ...families.select import family_of, holds_any, in_precedence, objection
-from ...families.stored import rule_of
+from ...families.stored import family_of, holding, in_precedence, objection, rule_of
 from ...options import Options
 from ...records import case_of
 from ...results import Failure
@@ -34,7 +33,8 @@ class Ruled(NamedTuple):
 
 def chosen_rules(reader: Reader, items: Sequence[Case | Failure] | None, wanted: Options) -> list[Ruled]:
     """Of all rules if `items` is None; else of those whose family holds an item. The first to answer comes first."""
-    families, unreadable = _all(reader) if items is None else (_holding(reader, items), [])
+    cases = [item for item in items or () if isinstance(item, Case)]
+    families, unreadable = _all(reader) if items is None else (holding(reader.rules(), cases), [])
     offered = in_precedence(families, wanted)
     chosen = [_checked(each.stored, each.family, each.notes(each.family.case, wanted), each.stale) for each in offered]
     answered = {each.stored.key for each in offered}
@@ -59,12 +59,6 @@ def _all(reader: Reader) -> tuple[list[tuple[StoredRule, Family]], list[Failure]
             except TiletuneError as error:
                 failures.append(Failure(entry.family, f"the rule for {entry.key.op} {entry.key.kind}: {error}"))
     return families, failures
-
-
-def _holding(reader: Reader, items: Sequence[Case | Failure]) -> list[tuple[StoredRule, Family]]:
-    cases = [item for item in items if isinstance(item, Case)]
-    holding = (stored for stored in reader.rules() if holds_any(stored, cases))
-    return [(stored, next(filter(None, (family_of(stored, case) for case in cases)))) for stored in holding]
 
 
 def _checked(stored: StoredRule, family: Family, notes: Sequence[str] = (), stale: str | None = None) -> Ruled:

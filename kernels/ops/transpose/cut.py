@@ -80,16 +80,10 @@ def once(k: Kernel, t: TilingData) -> None:
     for step in k.loop(count, first, counts, divisions=box.position + 1):
         source, target = step.offsets(*([each[axis] for axis in box.perm] for each in box.weights()))
         extents = list(main)
-        extents[box.axis] = where(
-            step.last_of(counts[box.position]) & (t.outTailFactor != 0), t.outTailFactor, main[box.axis]
-        )
-        box.move(
-            extents,
-            source,
-            target,
-            product(main[axis] for axis in outer[-1:]),
-            product(main[axis] for axis in outer[:-3]),
-        )
+        at_the_tail = step.last_of(counts[box.position]) & (t.outTailFactor != 0)
+        extents[box.axis] = where(at_the_tail, t.outTailFactor, main[box.axis])
+        bursts, issues = product(main[axis] for axis in outer[-1:]), product(main[axis] for axis in outer[:-3])
+        box.move(extents, source, target, bursts, issues)
 
 
 def twice(k: Kernel, t: TilingData) -> None:

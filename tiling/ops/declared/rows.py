@@ -47,16 +47,9 @@ class RowReduction(Declared[DeclaredForm]):
 
     @cached_property
     def templates(self) -> tuple[Template[DeclaredForm], ...]:  # type: ignore[override]
+        common: dict[str, Any] = {"revision": f"1-{self.declaration.digest}", "complete": self._complete}
         return tuple(
-            Template(
-                name,
-                (key,),
-                STRUCT,
-                partial(self._tile, key),
-                layouts,
-                f"1-{self.declaration.digest}",
-                complete=self._complete,
-            )
+            Template(name, (key,), STRUCT, partial(self._tile, key), layouts, **common)
             for (name, key), layouts in zip(KEYS.items(), (self._whole_layouts, self._cut_layouts))
         )
 

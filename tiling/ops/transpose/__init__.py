@@ -7,13 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from ...broadcast import random_shape
-from ...call import Call
 from ...dtypes import ELEMENT_BYTES
 from ...host import Argument, HostFunction, HostSource
 from ...operator import Operator, Tiling
-from ...platform import Platform
 from ...problem import Problem
-from ...space import Knobs
 from . import boxes, gather
 from .form import TransposeForm, canonical, checked_perm
 from .recorded import read_call
@@ -45,20 +42,12 @@ class Transpose(Operator[TransposeForm]):
     list_attrs = ("perm",)
     near_misses = dict.fromkeys(("TransData", "TransposeD", "ConfusionTransposeD", "TransposeBatchMatMul"), "")
     host_function = HostFunction(Path(__file__).with_name("lookup.h"), _HOST_LINES, source=_SOURCE)
-
-    def canonical(self, problem: Problem) -> TransposeForm:
-        return canonical(problem)
-
-    def read_call(self, call: Call) -> Call:
-        return read_call(call)
+    canonical, read_call, rule = staticmethod(canonical), staticmethod(read_call), staticmethod(rule)
 
     def kernel_inputs(self, problem: Problem, form: TransposeForm) -> list[Argument]:
         perm = checked_perm(problem)
         second = Argument("int64", (len(perm),), struct.pack(f"<{len(perm)}q", *perm))
         return [*super().kernel_inputs(problem, form), second]
-
-    def rule(self, form: TransposeForm, platform: Platform) -> tuple[str, Knobs]:
-        return rule(form, platform)
 
     def example(self, rng: random.Random, elements: int) -> dict[str, Any]:
         rank = rng.choice([1, 2, 2, 3, 3, 3, 4, 4, 5, 6, 8])
