@@ -45,7 +45,7 @@ class Form:
     elements are raw bits of one size.
     """
 
-    kind: str  # everything but the sizes; forms of one kind can lend each other knobs
+    kind: str  # everything but the sizes; only forms of one kind are neighbours
     sizes: tuple[int, ...]
     element_bytes: int
     input_elements: tuple[int, ...]

@@ -18,7 +18,7 @@ from ...tiling.writing import File
 from ..options import Options
 from ..results import Failure, Result, Simulation, Verdict
 from ..workload import read
-from ..workload.bank import bank_applier
+from ..workload.bank.installed import InstalledBank
 from ..workload.items import ReadProblems
 from .given import AnyProblem, Problems, cases, one_case, row_of
 
@@ -44,7 +44,7 @@ def problems(
 
 def with_bank(problem: AnyProblem, bank: File | Sequence[File]) -> Problem:
     """The problem with its record in this knowledge bank, if it has one, as its baseline: what `--bank` does."""
-    return bank_applier(bank)(one_case(problem)).problem
+    return InstalledBank(bank).applied_to(one_case(problem)).problem
 
 
 def declare(file: File) -> str:
@@ -126,7 +126,7 @@ def export(
 def calibrate(
     platform: str | None = None, *, timings: File | None = None, out: File | None = None, fresh: bool = False
 ) -> "Calibration":
-    """Fit the cost model to the machine; or with `timings`, the machine to measured times, writing a platform file."""
+    """Fit the cost model to the simulator; or with `timings`, the simulator to a device, writing a platform file."""
     from ..device.calibration import calibrate as fit
 
     return fit(platform, timings, out, fresh)

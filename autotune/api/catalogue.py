@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...tiling.chips import chip_names, find_platform
 from ...tiling.registry import checkouts, declare_any, operators
-from .given import File
+from ...tiling.writing import File
 
 if TYPE_CHECKING:
     from ..workload.source.listing import SourceInfo

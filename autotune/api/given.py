@@ -14,7 +14,7 @@ from ...tiling.problem import Problem, context_named
 from ...tiling.writing import File
 from ..options import JobOptions
 from ..results import Failure
-from ..workload.bank import bank_applier, with_installed
+from ..workload.bank.installed import InstalledBank
 from ..workload.items import item_of
 from ..workload.sweeps import Reading
 
@@ -25,7 +25,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def one_case(problem: AnyProblem, context: str | None = None, platform: File | None = None) -> Case:
-    return with_installed(resolve(Problem.of(_filled_in(problem, context, platform))))
+    return InstalledBank().applied_to(resolve(Problem.of(_filled_in(problem, context, platform))))
 
 
 def cases(
@@ -43,7 +43,7 @@ def cases(
     items: list[Case | Failure] = []
     for number, problem in enumerate(listed, 1):
         items += _items(_filled_in(problem, context, platform), f"problem {number}")
-    return list(map(partial(_with_bank, bank_applier(bank)), items))
+    return list(map(partial(_with_bank, InstalledBank(bank)), items))
 
 
 def _items(given: object, where: str) -> Iterable[Case | Failure]:
@@ -53,11 +53,11 @@ def _items(given: object, where: str) -> Iterable[Case | Failure]:
     return [given if isinstance(given, Failure) else wrong]
 
 
-def _with_bank(apply: Callable[[Case], Case], item: Case | Failure) -> Case | Failure:
+def _with_bank(bank: InstalledBank, item: Case | Failure) -> Case | Failure:
     if isinstance(item, Failure):
         return item
     try:
-        return apply(item)
+        return bank.applied_to(item)
     except ProblemError as error:
         return Failure(item.problem.to_json(), str(error))
 

@@ -112,7 +112,7 @@ def stream(
     if options.measure is not None:
         tuner = device_tuner(options.measure, repeats=options.repeats, run_timeout=options.measure_timeout, warn=warn)
     if isinstance(options.storage, str):
-        from ..search.storage import storage_at
+        from ..search.study import storage_at
 
         storage_at(options.storage)
     jobs = 1 if options.needs_this_process else options.jobs

@@ -15,9 +15,9 @@ from ...tiling.errors import InputError
 from ..options import SAME_BITS_HELP
 from ..results import Failure
 from ..workload import Entry, Summary, from_flags, read
-from ..workload.bank import bank_applier
+from ..workload.bank.installed import InstalledBank
 from ..workload.cells import attrs_by_type
-from ..workload.items import attempt, item_of
+from ..workload.items import attempt
 from .output import say, wrapped
 
 T = TypeVar("T")
@@ -63,11 +63,9 @@ class Given:
 
     def each(self, serve: Callable[[Case, Entry], T]) -> Iterator[T | Failure]:
         """One outcome for each problem, in order. One that cannot be served does not stop the rest."""
-        with_bank = bank_applier(self.bank)
+        bank = InstalledBank(self.bank)
         for entry in self.required():
-            item = item_of(entry)
-            served = functools.partial(lambda case, row: serve(with_bank(case), row), item, entry)
-            yield item if isinstance(item, Failure) else attempt(entry, served)
+            yield attempt(entry, lambda case, entry: serve(bank.applied_to(case), entry))
 
 
 def _gather(

@@ -84,10 +84,7 @@ def _checks(spread: Spread, checker: Checker) -> dict[str, Any]:
 
 
 def _statement(checker: Checker) -> str:
-    count, replayed = len(checker.trials), len(checker.replayed)
-    which = (
-        f"all {count:,} shapes"
-        if checker.exhaustive
-        else f"{count:,} shapes, on the edges of every branch and at random"
-    )
-    return f"addresses checked on {which}" + f"; {replayed:,} replayed on data" * bool(replayed)
+    shapes = f"{len(checker.trials):,} shapes"
+    which = f"all {shapes}" if checker.exhaustive else f"{shapes}, on the edges of every branch and at random"
+    replayed = f"; {len(checker.replayed):,} replayed on data" if checker.replayed else ""
+    return f"addresses checked on {which}{replayed}"

@@ -48,12 +48,8 @@ def _on_log_scale(sweep: Sweep, share: float) -> int:
 def typical(family: Family, rng: random.Random, count: int) -> list[Point]:
     """Even on a log scale, so that every order of magnitude counts alike. Small shapes come more than once."""
     strata = [rng.sample(range(count), count) for _ in family.sweeps]
-    return [
-        tuple(
-            _on_log_scale(sweep, (place + rng.random()) / count) for sweep, place in zip(family.sweeps.values(), places)
-        )
-        for places in zip(*strata)
-    ]
+    shares = ([(place + rng.random()) / count for place in places] for places in zip(*strata))
+    return [tuple(map(_on_log_scale, family.sweeps.values(), each)) for each in shares]
 
 
 def varied(family: Family, rng: random.Random, count: int) -> list[Point]:

@@ -40,10 +40,6 @@ class _Batch(Generic[T, R]):
     def case(self) -> Case:
         return self.setting.family.case
 
-    @property
-    def model(self) -> CostModel:
-        return self.setting.model
-
     def run(self) -> list[R]:
         return [self.function(self.setting, item) for item in self.items]
 

@@ -1,4 +1,4 @@
-"""Cut a decision tree from a table of losses: the one that loses least over all shapes, at a price for each leaf."""
+"""Fit a decision tree to a table of losses: the one that loses least over all shapes, with a penalty per leaf."""
 
 import itertools
 from collections.abc import Iterator, Sequence

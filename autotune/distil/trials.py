@@ -92,9 +92,7 @@ def tune_shape(setting: Setting, point: Point) -> Winner | str:
         record = tune_case(case, replace(setting.options, verify="addresses"), (), setting.model, other_bits=False)
     except ProblemError as error:
         return str(error)
-    return Winner(
-        record.template, record.knobs, record.rule_time_us / record.time_us, record.details.get("timed_out", False)
-    )
+    return Winner(record.template, record.knobs, record.speedup, record.details.get("timed_out", False))
 
 
 def predict(setting: Setting, asked: tuple[Point, Sequence[tuple[Outline, Array]], Sequence[Hazard]]) -> list[Array]:
@@ -149,11 +147,9 @@ def _predict(setting: Setting, case: Case, layout: Layout, points: Array, hazard
 def _tiling(setting: Setting, case: Case, order: Order) -> Tiling | None:
     """As `Rule.tiling` finds it. None where the vendor's stands."""
     tiling = order.recipe and guarded_tiling(case, order.recipe, values_at(setting.family, order.point))
-    return (
-        None
-        if not tiling or tiling == case.rule or (setting.options.same_key and tiling.key != case.rule.key)
-        else tiling
-    )
+    if not tiling or tiling == case.rule or (setting.options.same_key and tiling.key != case.rule.key):
+        return None
+    return tiling
 
 
 def run_trial(setting: Setting, order: Order) -> Trial | None:

@@ -13,7 +13,7 @@ from ...kernels.check.verdict import violation
 from ...kernels.lang.device import device_for
 from ...kernels.lang.entries import number_kinds
 from ...kernels.lang.isa import Fault
-from ...kernels.lang.program import refuse_oversized, unroll
+from ...kernels.lang.program import Program, refuse_oversized, unroll
 from ...kernels.sim.floor import floor_us
 from ...kernels.sim.programs import schedule_program
 from ...kernels.sim.timing import Schedule
@@ -21,7 +21,6 @@ from ...tiling.case import Case, resolve_on
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
 from . import MAX_REPLAY_BYTES, Evaluator, KernelChange
-from .kernel_changes import kernel_changes
 
 _warm: set[str] = set()
 
@@ -69,4 +68,32 @@ class PortEvaluator(Evaluator):
             _warm.add(operator.kernel)
 
     def kernel_changes(self, winner: Tiling, nearby: Iterable[Tiling]) -> Iterator[KernelChange]:
-        return kernel_changes(self.case, winner, nearby)
+        """The changed kernels are only timed, never checked. A second buffer may only fit beside a smaller tile."""
+        case, schedule, chip = self.case, self.schedule(winner), self.case.platform
+        program, now_us = self._program(winner), schedule.run(chip).time_us
+        if doubled := _doubled(program, unroll(case, winner, second_buffers=True)):
+            timed = ((_with_second_buffers_us(case, tiling), tiling) for tiling in dict.fromkeys([winner, *nearby]))
+            if fitting := [(us, tiling) for us, tiling in timed if us is not None]:
+                time_us, tiling = min(fitting, key=lambda pair: pair[0])
+                names = ", ".join(dict.fromkeys(name.removeprefix("the ").removesuffix(" buffer") for name in doubled))
+                yield KernelChange(f"a second buffer for {names}", time_us, now_us / time_us, dict(tiling.knobs))
+        if work := {name for _, each in program.instructions() if each.pipe == "vector" for name in each.work}:
+            time_us = schedule.run(chip.with_timing({name: chip.timing[name] / 2 for name in work})).time_us
+            yield KernelChange("half the vector work", time_us, now_us / time_us, dict(winner.knobs))
+
+
+def _doubled(usual: Program, changed: Program) -> list[str]:
+    pairs = (pair for old, new in zip(usual.phases, changed.phases) for pair in zip(old.queues, new.queues))
+    return [new.name for old, new in pairs if new.depth > old.depth]
+
+
+def _with_second_buffers_us(case: Case, tiling: Tiling) -> float | None:
+    """None if they do not fit, or if this tiling has no single buffer."""
+    usual, changed = unroll(case, tiling), unroll(case, tiling, second_buffers=True)
+    for old, new in zip(usual.phases, changed.phases):
+        used = dict(old.used_bytes)
+        for before, after in zip(old.queues, new.queues):
+            used[after.memory] = used.get(after.memory, 0) + after.nbytes * (after.depth - before.depth)
+        if any(size > case.platform.capacity_bytes(memory) for memory, size in used.items()):
+            return None
+    return schedule_program(changed).run(case.platform).time_us if _doubled(usual, changed) else None

@@ -43,9 +43,9 @@ def _resolved(problem: Problem | Mapping[str, Any]) -> Case:
     case = resolve(Problem.of(problem))
     if case.operator.deployment.bank is None:
         return case
-    from ..workload.bank import with_installed  # loads the readers of workloads
+    from ..workload.bank.installed import InstalledBank  # loads the readers of workloads
 
-    return with_installed(case)
+    return InstalledBank().applied_to(case)
 
 
 def find(case: Case, db: Db, wanted: Options, nearest: bool) -> Found:

@@ -27,9 +27,10 @@ class Choice(NamedTuple):
     tiling: Tiling
     speedup_range: tuple[float, float]
     verified: Verified
-    rule_harm: str | None
+    rule_violation: str | None
     passed_over: str | None  # why the fastest finalist that the limits allow was not chosen
     objections: Mapping[Tiling, str] = {}  # to each finalist that is faster than the winner
+    lost_to_bits: bool = False  # one of those passed every other test, but can change the output's bits
 
 
 class _Doubt(NamedTuple):
@@ -49,13 +50,14 @@ def choose(finalists: Finalists, options: Options) -> Choice:
         verified = _verification(finalists, options)
         fault = evaluator(case).violation(tiling, "data") if verified == "data" else finalists.violation(tiling)
         if not fault:
-            return Choice(tiling, judge.speedup_range(tiling), verified, judge.rule_harm, judge.first_doubt, objections)
+            found = judge.rule_violation, judge.first_doubt, objections, judge.lost_to_bits
+            return Choice(tiling, judge.speedup_range(tiling), verified, *found)
         objections[tiling] = f"it is unsafe: {fault}"
-        if tiling == case.rule and not judge.rule_harm:  # only the replay showed it, so the margin falls away
-            judge.rule_harm, objections = fault, {tiling: objections[tiling]}
+        if tiling == case.rule and not judge.rule_violation:  # only the replay showed it, so the margin falls away
+            judge.rule_violation, objections = fault, {tiling: objections[tiling]}
     baseline = case.baseline_name
-    if judge.rule_harm:
-        raise ProblemError(f"no safe tiling was found, and {baseline} is unsafe: {judge.rule_harm}")
+    if judge.rule_violation:
+        raise ProblemError(f"no safe tiling was found, and {baseline} is unsafe: {judge.rule_violation}")
     raise ProblemError(f"no safe tiling was found within the limits, and {baseline} {judge.broken_limit(case.rule)}")
 
 
@@ -118,8 +120,9 @@ class _Judge:
 
     def __init__(self, finalists: Finalists, options: Options) -> None:
         self._finalists, self._options, self._case = finalists, options, finalists.case
-        self.rule_harm = finalists.rule_violation
+        self.rule_violation = finalists.rule_violation
         self.first_doubt: str | None = None
+        self.lost_to_bits = False
         listed = next(tiling for tiling in finalists.times_us if tiling == self._case.rule)  # perhaps by pinned knobs
         self._rule_allowed = options.admits(self._case, listed)
         self._last_loss = ""
@@ -127,7 +130,7 @@ class _Judge:
     @property
     def must_gain(self) -> bool:
         """Not where the baseline cannot be kept: any safe tiling is then better than none."""
-        return bool(self._options.min_gain) and self._rule_allowed and not self.rule_harm
+        return bool(self._options.min_gain) and self._rule_allowed and not self.rule_violation
 
     def objection(self, tiling: Tiling) -> str | None:
         """The test of the output's bits comes last, as it may have to run the kernel."""
@@ -136,7 +139,8 @@ class _Judge:
         if doubt := self.doubt(tiling):
             self.first_doubt = self.first_doubt or doubt.text
             return doubt.text
-        bits = self._options.objection(self._case, tiling)
+        if bits := self._options.objection(self._case, tiling):
+            self.lost_to_bits = True
         return bits and f"it {bits}"
 
     def broken_limit(self, tiling: Tiling) -> str | None:

@@ -12,7 +12,7 @@ from ...kernels.sim.timing import Schedule
 from ...tiling.case import Case
 from ...tiling.operator import Tiling
 from ..evaluate import evaluator
-from ..options import OTHER_BITS, Options
+from ..options import Options
 from ..records import Hint, make_record, policy_of
 from ..wording import counted
 from .choose import Choice, choose, hedges
@@ -43,7 +43,7 @@ def run_study(case: Case, options: Options, hints: Sequence[Hint] = (), model: C
 def describe(finalists: Finalists, options: Options, choice: Choice) -> Details:
     left_alone, best = finalists.case.left_alone, choice.tiling
     details: Details = {
-        "rule_harm": choice.rule_harm,
+        "rule_harm": choice.rule_violation,
         "speedup_range": list(choice.speedup_range),
         "bound_us": finalists.evaluator.bound_us(),
         "reason": f"left alone: {left_alone}" if left_alone else why_chosen(finalists, choice),
@@ -82,7 +82,7 @@ def _other_bits_speedup(study: TilingStudy, choice: Choice) -> float | None:
         return None
     if study.candidates is not None and study.candidates.other_bits_us < to_beat_us:
         quick_search(finalists, free, EVERYWHERE)
-    elif f"it {OTHER_BITS}" not in choice.objections.values():
+    elif not choice.lost_to_bits:
         return None
     best = choose(finalists, free).tiling
     if finalists.times_us[best] < to_beat_us and finalists.evaluator.bit_change(best):
@@ -111,8 +111,8 @@ def why_chosen(finalists: Finalists, choice: Choice) -> str:
         if case.layouts and all(layout.for_measuring for layout in case.layouts):
             return f"kept {baseline}: any other changes the kernel, which only a device can judge (--measure)"
         return f"kept {baseline}: {choice.passed_over or 'nothing faster was found'}"
-    if choice.rule_harm:
-        return f"{baseline} is unsafe: {choice.rule_harm}"
+    if choice.rule_violation:
+        return f"{baseline} is unsafe: {choice.rule_violation}"
     if case.rule in choice.objections:
         return f"the fastest within the limits; {baseline} is faster, but {choice.objections[case.rule]}"
     if describe := case.template(best.template).describe_change:

@@ -13,13 +13,13 @@ from .cells import from_flags
 from .formats import Kind
 from .json_rows import read_json
 from .survey import survey
-from .sweeps import Platforms, Reading, expand
+from .sweeps import Platforms, Reading
 from .workload import Entry, Summary, Workload
 
 if TYPE_CHECKING:
     from .profiles import Launches, Profiles
 
-__all__ = ["Entry", "Summary", "Workload", "expand", "from_flags", "read"]
+__all__ = ["Entry", "Summary", "Workload", "from_flags", "read"]
 
 
 def read(

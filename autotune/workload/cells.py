@@ -154,7 +154,6 @@ def shared_dtype(words: Iterable[str]) -> str:
     """The one dtype of several tensors."""
     names = list(dict.fromkeys(map(dtype_name, words)))
     if len(names) != 1:
-        raise ProblemError(
-            f"the inputs must share one dtype, not {' and '.join(names)}" if names else "no dtype is given"
-        )
+        mixed = f"the inputs must share one dtype, not {' and '.join(names)}"
+        raise ProblemError(mixed if names else "no dtype is given")
     return names[0]

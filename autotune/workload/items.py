@@ -15,9 +15,8 @@ _PROBLEM_KEYS = ("op", "shapes", "dtype", "attrs", "platform", "context", "name"
 
 
 def failure_of(entry: Entry, cause: object) -> Failure:
-    known = (
-        entry.problem.to_json() if entry.problem else {key: entry.row[key] for key in _PROBLEM_KEYS if key in entry.row}
-    )
+    given = {key: entry.row[key] for key in _PROBLEM_KEYS if key in entry.row}
+    known = entry.problem.to_json() if entry.problem else given
     try:
         json.dumps(known, allow_nan=False)
     except (ValueError, TypeError, RecursionError):
@@ -26,14 +25,13 @@ def failure_of(entry: Entry, cause: object) -> Failure:
 
 
 def item_of(entry: Entry) -> Case | Failure:
-    problem = entry.problem
-    return attempt(entry, lambda: resolve(problem)) if problem else failure_of(entry, entry.error)
+    return attempt(entry, lambda case, _: case)
 
 
-def attempt(entry: Entry, action: Callable[[], T]) -> T | Failure:
+def attempt(entry: Entry, serve: Callable[[Case, Entry], T]) -> T | Failure:
     """Whatever an operator's code raises fails this entry alone, since it may be a plug-in's."""
     try:
-        return action()
+        return serve(resolve(entry.problem), entry) if entry.problem else failure_of(entry, entry.error)
     except InputError:
         raise
     except Exception as error:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from os import PathLike, fspath
 from typing import Any, TypeAlias
 
-from ...tiling.errors import InputError, ProblemError
+from ...tiling.errors import InputError, ProblemError, raised_as
 from ...tiling.problem import Context, Problem, context_named
 from ..families.family import has_sweep, name_sweeps
 from .workload import Entry
@@ -27,14 +27,9 @@ class Reading:
     @classmethod
     def of(cls, platform: Platforms, context: str | None = None, expand: bool = True) -> "Reading":
         named = [platform] if isinstance(platform, str | PathLike) else platform or ()
-        try:
-            return cls(
-                tuple(dict.fromkeys(fspath(name) for name in named if name)),
-                context_named(context) if context else None,
-                expand,
-            )
-        except ProblemError as error:
-            raise InputError(str(error)) from None
+        with raised_as(InputError):
+            known = context_named(context) if context else None
+        return cls(tuple(dict.fromkeys(fspath(name) for name in named if name)), known, expand)
 
     def entries(self, row: Mapping[str, Any], where: str) -> list[Entry]:
         """Swept shapes come in ascending order, each with a row of its own. A bad row gives one entry with an error."""
@@ -43,7 +38,7 @@ class Reading:
             row = {**row, "context": self.context}
         try:
             _check_attrs(row.get("attrs"))
-            shaped = _expanded(row) if self.expand else [_smallest(row)]
+            shaped = _shaped(row, self.expand)
             return [
                 Entry(where, {**(one if self.expand else row), **place}, Problem.parse({**one, **place}))
                 for one in shaped
@@ -53,10 +48,6 @@ class Reading:
             return [Entry(where, row, error=str(error))]
         except RecursionError:
             return [Entry(where, {}, error="the values are nested too deeply")]
-
-
-def expand(row: Mapping[str, Any], where: str, platform: Platforms, context: str | None = None) -> list[Entry]:
-    return Reading.of(platform, context).entries(row, where)
 
 
 def _check_attrs(value: object, name: object = "attrs", depth: int = 0) -> None:
@@ -73,28 +64,20 @@ def _check_attrs(value: object, name: object = "attrs", depth: int = 0) -> None:
             _check_attrs(item, name, depth + 1)
 
 
-def _expanded(row: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
+def _shaped(row: Mapping[str, Any], every: bool) -> Iterator[Mapping[str, Any]]:
+    """The row with sizes in place of its sweeps: for every shape, or else for the smallest."""
     if not has_sweep(row.get("shapes")):
         yield row
         return
     shapes, sweeps = name_sweeps(row["shapes"])
     count = math.prod(sweep.count for sweep in sweeps.values())
-    if count > MOST_SHAPES:
+    if every and count > MOST_SHAPES:
         raise ProblemError(
             f"the sweep has {min(count, 10**19):,} shapes and the limit is {MOST_SHAPES:,}; "
             "use larger steps, or `tiletune distil`"
         )
-    for sizes in itertools.product(*(sweep.sizes() for sweep in sweeps.values())):
-        yield {**row, "shapes": _filled(shapes, dict(zip(sweeps, sizes)))}
-
-
-def _smallest(row: Mapping[str, Any]) -> Mapping[str, Any]:
-    if not has_sweep(row.get("shapes")):
-        return row
-    shapes, sweeps = name_sweeps(row["shapes"])
-    return {**row, "shapes": _filled(shapes, {name: sweep.low for name, sweep in sweeps.items()})}
-
-
-def _filled(shapes: Sequence[Any], sizes: Mapping[str, int]) -> list[Any]:
-    """A scalar's shape, and the None of an absent input, stay as they are."""
-    return [shape and [sizes[axis] if isinstance(axis, str) else axis for axis in shape] for shape in shapes]
+    for point in itertools.product(*(sweep.sizes() if every else [sweep.low] for sweep in sweeps.values())):
+        sizes = dict(zip(sweeps, point))
+        # A scalar's shape, and the None of an absent input, stay as they are.
+        filled = [shape and [sizes[axis] if isinstance(axis, str) else axis for axis in shape] for shape in shapes]
+        yield {**row, "shapes": filled}

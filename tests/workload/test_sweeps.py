@@ -2,13 +2,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tiletune.autotune.workload import expand, from_flags
+from tiletune.autotune.workload import from_flags
+from tiletune.autotune.workload.sweeps import Reading
 
 quick = settings(max_examples=100, derandomize=True, deadline=None)
 
 
 def sweep(*shapes):
-    return expand({"op": "Pow", "shapes": shapes, "dtype": "half", "knobs": {"tile": 8}}, "here", "chip")
+    return Reading.of("chip").entries({"op": "Pow", "shapes": shapes, "dtype": "half", "knobs": {"tile": 8}}, "here")
 
 
 def flags(*shapes, attrs=()):

@@ -57,11 +57,23 @@ def locked(folder: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
+def require_folder(out: Path) -> None:
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file, and this format writes a folder")
+
+
+def remove_files(out: Path, names: Iterable[str]) -> None:
+    for name in names:
+        (out / name).unlink(missing_ok=True)
+        for folder in Path(name).parents[:-1]:
+            with suppress(OSError):  # it stays while it holds other files
+                (out / folder).rmdir()
+
+
 def earlier_files(out: Path) -> set[str]:
     """What the last export into this folder wrote."""
     with writing(out):
-        if out.exists() and not out.is_dir():
-            raise InputError(f"{out} is a file, and this format writes a folder")
+        require_folder(out)
         if not os.path.lexists(out / MANIFEST):
             return set()
         with suppress(ValueError, TypeError, KeyError, RecursionError):
@@ -87,11 +99,7 @@ def _swap(out: Path, earlier: set[str], files: Mapping[str, Content], body: Mapp
         drafts = {name: fill(folder / str(number), content) for number, (name, content) in enumerate(files.items())}
         final = fill(folder / MANIFEST, _manifest(files, {"complete": True, **body}))
         write_file(out / MANIFEST, _manifest(earlier | set(files), {"complete": False}))
-        for path in (out / name for name in earlier):
-            path.unlink(missing_ok=True)
-            if path.parent != out:
-                with suppress(OSError):  # it stays while it holds other files
-                    path.parent.rmdir()
+        remove_files(out, earlier)
         for name, ready in drafts.items():
             (out / name).parent.mkdir(exist_ok=True)
             ready.replace(out / name)

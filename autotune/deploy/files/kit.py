@@ -6,7 +6,6 @@ import random
 import re
 import shutil
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib.resources import files as package_files
 from pathlib import Path
@@ -28,6 +27,7 @@ from ...records.origin import files_of
 from ...results import Failure
 from ..outcome import Exported
 from ..selection import Pick, Stored, picks
+from .folder import remove_files, require_folder
 
 _SCRIPTS = "run.sh", "msprof.sh"
 _DISTINCT_ROUNDS = 8  # shuffled orders, each followed by its reverse. The runner starts over if it needs more
@@ -135,8 +135,7 @@ def _outcome(pick: Pick, problem: _Problem, out: Path) -> Exported | Failure:
 def _earlier_files(out: Path) -> list[str]:
     """Those of a kit that was exported here and never run."""
     with writing(out):
-        if out.exists() and not out.is_dir():
-            raise InputError(f"{out} is a file, and this format writes a folder")
+        require_folder(out)
         if any((out / RESULTS).glob("*")):
             raise InputError(f"{out / RESULTS} holds measurements; collect and remove them, or choose another --out")
         names = listed_files(out)
@@ -156,11 +155,7 @@ def _replace(out: Path, earlier: list[str], files: dict[str, bytes]) -> None:
         write_files(drafts, files)
         for name in _SCRIPTS:
             (drafts / name).chmod(0o755)
-        for name in earlier:
-            (out / name).unlink(missing_ok=True)
-            for folder in Path(name).parents[:-1]:
-                with suppress(OSError):  # it stays while it holds other files
-                    (out / folder).rmdir()
+        remove_files(out, earlier)
         for name in files:
             (out / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.move(drafts / name, out / name)

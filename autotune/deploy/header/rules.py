@@ -18,6 +18,7 @@ from ....tiling.operator import Launch
 from ....tiling.space import Knobs
 from ....tiling.splits import Ints
 from ....tiling.struct import Field
+from ...distil.shapes import typical
 from ...families.family import Values
 from ...families.rule import CANNOT_RUN, Recipe, Rule, choose, guarded_launch, guarded_tiling, leaves
 from ...records.alike import variant
@@ -154,13 +155,7 @@ class RuleCode:
         """The corners of the family, and shapes from within it."""
         rng, sweeps, found = random.Random(0), self.family.sweeps, list[tuple[Case, Values]]()
         ends = itertools.product(*((sweep.high, sweep.low) for sweep in sweeps.values()))
-        drawn = (
-            [
-                sweep.at_least(round(max(1, sweep.low) ** (share := rng.random()) * sweep.high ** (1 - share)))
-                for sweep in sweeps.values()
-            ]
-            for _ in range(_SAMPLES)
-        )
+        drawn = typical(self.family, rng, _SAMPLES)
         for sizes in itertools.islice(itertools.chain(ends, drawn), _SAMPLES):
             with suppress(*CANNOT_RUN):
                 found.append((self.family.case_at(values := dict(zip(sweeps, sizes))), values))
@@ -195,13 +190,8 @@ class RuleCode:
             f"Start(answer, kScope, {launch.key}u, {run.spell(launch.block_dim)}, {workspace}, {struct.size}, {named})"
         )
         stores = [_store(run, member, values) for member, values in _members(case, tile.template, launch)]
-        scope = (
-            self.arrays.chip(case),
-            "kEvidence",
-            self.arrays.per_call(case, struct),
-            self.arrays.replaced(case, replaced),
-        )
-        run.write(f"static constexpr Scope kScope{braced(*scope)};")
+        spans = self.arrays.per_call(case, struct), self.arrays.replaced(case, replaced)
+        run.write(f"static constexpr Scope kScope{braced(self.arrays.chip(case), 'kEvidence', *spans)};")
         run.write(f"std::uint8_t* const data = {start};")
         for statement in filter(None, stores):
             run.write(statement)

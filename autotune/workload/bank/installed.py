@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ....tiling.case import Case
 from ....tiling.deployment import Bank
-from ....tiling.errors import InputError, ProblemError
+from ....tiling.errors import InputError, ProblemError, raised_as
 from ....tiling.writing import File
 from .lines import Line, read_lines, users_lines
 
@@ -94,10 +94,8 @@ def with_line(case: Case, line: Line) -> Case:
     """A faulty record spoils only the problems that it serves, as it does on the device."""
     bank = case.operator.deployment.bank
     assert bank
-    try:
+    with raised_as(ProblemError, line.where):
         return bank.with_record(case, line.knowledge)
-    except ProblemError as error:
-        raise ProblemError(f"{line.where}: {error}") from None
 
 
 def _bank_files(path: Path) -> list[Path]:

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple, TypeAlias
 
 from ....tiling.deployment import Bank
-from ....tiling.errors import InputError, ProblemError
+from ....tiling.errors import InputError, raised_as
 from ....tiling.files import file_cache, read_text
 
 LIST_NAME = "tiletune-bank.json"
@@ -52,10 +52,8 @@ def parse_line(bank: Bank, text: str, where: str) -> Line:
         raise InputError(f"{where}: a bank has one whole JSON object on each line, and this is none: {error}") from None
     if not (isinstance(line, dict) and all(isinstance(line.get(part), dict) for part in ("info_dict", "knowledge"))):
         raise InputError(f"{where}: not a bank record, which is an object with info_dict and knowledge")
-    try:
+    with raised_as(InputError, where):
         return Line(text, bank.key_of_line(line), line["knowledge"], where)
-    except ProblemError as error:
-        raise InputError(f"{where}: {error}") from None
 
 
 @cache

@@ -39,9 +39,8 @@ class _Draw(NamedTuple):
 
 
 def _some_of_each_template(layouts: list[Layout], rng: random.Random) -> list[Layout]:
-    by_template = (
-        [each for each in layouts if each.template == name] for name in dict.fromkeys(each.template for each in layouts)
-    )
+    templates = dict.fromkeys(each.template for each in layouts)
+    by_template = ([each for each in layouts if each.template == name] for name in templates)
     return [layout for some in by_template for layout in rng.sample(some, min(len(some), _MOST_LAYOUTS))]
 
 
@@ -74,18 +73,12 @@ def _draws(operator: Operator[Any], problems: int, keys: frozenset[int]) -> list
     return draws
 
 
-class _Times(NamedTuple):
-    case: Case
-    tiling: Tiling
-    predicted: float
-    simulated: float
-
-
 @cache
-def _times(operator: Operator[Any], problems: int, keys: frozenset[int]) -> list[_Times]:
+def _times(operator: Operator[Any], problems: int, keys: frozenset[int]) -> list[tuple[Case, Tiling, float, float]]:
+    """Each tiling with its predicted and its simulated time."""
     tilings = ((draw.case, tiling) for draw in _draws(operator, problems, keys) for tiling in draw.tilings())
     return [
-        _Times(case, each, sum(model_for(case.platform).explain(case, each).values()), evaluator(case).time_us(each))
+        (case, each, sum(model_for(case.platform).explain(case, each).values()), evaluator(case).time_us(each))
         for case, each in tilings
     ]
 
@@ -101,11 +94,8 @@ class OperatorContract:
         return keys.difference(self.keys_not_searched)
 
     def _tilings(self) -> Iterator[tuple[Case, Tiling]]:
-        return (
-            (draw.case, tiling)
-            for draw in _draws(self.operator, self.problems, self._keys())
-            for tiling in draw.tilings()
-        )
+        draws = _draws(self.operator, self.problems, self._keys())
+        return ((draw.case, tiling) for draw in draws for tiling in draw.tilings())
 
     def test_random_legal_knobs_replay_equal_to_numpy_under_every_key(self) -> None:
         untested = set(self._keys())
@@ -133,12 +123,11 @@ class OperatorContract:
         rng, refused = random.Random(7), set()
         for case, tiling in self._tilings():
             fewer = replace(tiling, block_dim=tiling.block_dim // 2)
-            assert evaluator(case).violation(fewer) or not evaluator(case).violation(fewer, "data"), (
-                f"{case.problem} {tiling}"
-            )
+            violation = evaluator(case).violation
+            assert violation(fewer) or not violation(fewer, "data"), f"{case.problem} {tiling}"
             for _ in range(3 if tiling.template in refused else 10):
                 damaged = _damaged(tiling, rng)
-                if damaged and evaluator(case).violation(damaged, "data"):
+                if damaged and violation(damaged, "data"):
                     refused.add(tiling.template)
         assert refused == {template.name for template in self.operator.templates}
 

@@ -10,7 +10,7 @@ from pathlib import Path as File
 from typing import Any, NamedTuple, TypeAlias
 
 from .sums import ONE, ZERO, Algebra, Bounds, Sum
-from .symbols import Symbol, Untraceable, expression, truth, whole, wrapped
+from .symbols import Symbol, Untraceable, expression, truth, value_of, whole, wrapped
 from .writer import FAIL, Writer
 
 Errors: TypeAlias = tuple[type[Exception], ...]
@@ -94,10 +94,7 @@ class Sample(Run):
         self._variables, self._atoms = variables, dict[int, int]()
 
     def value(self, value: Any) -> Any:
-        found = expression(value)
-        if isinstance(found, Sum):
-            return self._evaluate(found)
-        return found if isinstance(found, float) else found.evaluate(self._evaluate)
+        return value_of(expression(value), self._evaluate)
 
     def _evaluate(self, value: Sum) -> int:
         return self.algebra.evaluate(value, self._variables, self._atoms)

@@ -257,9 +257,8 @@ class Algebra:
                 elif operation == "test":
                     known[atom] = int(operands[0].evaluate(lambda each: self.evaluate(each, variables, known)))
                 else:
-                    known[atom] = int(
-                        MEANINGS[operation](*(self.evaluate(each, variables, known) for each in operands))
-                    )
+                    values = [self.evaluate(each, variables, known) for each in operands]
+                    known[atom] = int(MEANINGS[operation](*values))
         return value.constant + sum(known[atom] * factor for atom, factor in value.terms)
 
 

@@ -9,16 +9,12 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, NoReturn, Protocol
 
-from .sums import ONE, ZERO, Algebra, Sum
+from .sums import MEANINGS, ONE, ZERO, Algebra, Sum
 
 PLACEHOLDER = "<size>"  # what a symbol looks like in a text
 _ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, "==": operator.eq}
-_FLOAT_MEANINGS: dict[str, Callable[..., Any]] = {
-    **_ARITHMETIC,
-    **_COMPARISONS,
-    "?": lambda condition, a, b: a if condition else b,
-}
+_FLOAT_MEANINGS: dict[str, Callable[..., Any]] = {**_ARITHMETIC, **_COMPARISONS, "?": MEANINGS["?"]}
 _METHODS_OF_UFUNCS = {
     "add": "add",
     "subtract": "sub",
@@ -64,15 +60,12 @@ class FloatExpression:
 
     def evaluate(self, whole: Callable[[Sum], int]) -> Any:
         self.check()
-        values = (
-            each.evaluate(whole)
-            if isinstance(each, FloatExpression)
-            else whole(each)
-            if isinstance(each, Sum)
-            else each
-            for each in self.operands
-        )
-        return _FLOAT_MEANINGS[self.operation](*values)
+        return _FLOAT_MEANINGS[self.operation](*(value_of(each, whole) for each in self.operands))
+
+
+def value_of(found: FloatExpression | Sum | float, whole: Callable[[Sum], int]) -> Any:
+    """`whole` gives the value of a sum."""
+    return whole(found) if isinstance(found, Sum) else found if isinstance(found, float) else found.evaluate(whole)
 
 
 def _operator(name: str, reflected: bool = False) -> Callable[["Symbol", Any], Any]:
@@ -220,9 +213,8 @@ def _apply(path: Path, name: str, left: Any, right: Any) -> Any:
         path.require(right != 0)
     if name == "/" or not (isinstance(a, Sum) and isinstance(b, Sum)):
         if name in ("minimum", "maximum"):
-            return select(
-                path, _apply(path, "<", *((right, left) if name == "minimum" else (left, right))), right, left
-            )
+            takes_right = _apply(path, "<", right, left) if name == "minimum" else _apply(path, "<", left, right)
+            return select(path, takes_right, right, left)
         result = FloatExpression(name if name in _FLOAT_MEANINGS else f"{name} of floats", (a, b))
         return Symbol(path, algebra.atom("test", (result,), 0, 1) if name in _COMPARISONS else result)
     if name in _COMPARISONS:
