@@ -105,9 +105,12 @@ def test_an_error_inside_our_header_is_put_at_the_users_call(tmp_path, library):
         check_syntax(library, unit("int main() {\n\n    return Size(1);\n}"), tmp_path)
 
 
-def test_a_link_error_names_the_symbol(library):
-    with pytest.raises(CompileError, match=r"undefined.*nowhere"):
-        build(library, [unit("extern int nowhere;\nint main() { return nowhere; }")], "it", None)
+def test_a_link_error_names_the_symbol_and_is_not_remembered(library, runs, tmp_path):
+    for _ in range(2):
+        runs.clear()
+        with pytest.raises(CompileError, match=r"undefined.*nowhere"):
+            build(library, [unit("extern int nowhere;\nint main() { return nowhere; }")], "it", tmp_path)
+    assert len(runs) == 1
 
 
 @pytest.mark.parametrize(
@@ -121,20 +124,21 @@ def test_both_compilers_words_for_an_unknown_member_are_understood(tmp_path, out
     assert str(compile_error(output, "it", "the API", tmp_path)).endswith("the API declares GetFoo")
 
 
-def test_a_killed_compiler_is_not_remembered(library, monkeypatch):
-    main = unit("int main() { return 12; }")
+def test_a_killed_compiler_is_not_remembered(library, monkeypatch, tmp_path):
+    build(library, [unit("int main() { return Answer(); }")], "it", tmp_path)
+    main = unit(f"int main() {{ return 12; }}  // {time.time_ns()}")
     with monkeypatch.context() as patch:
         patch.setattr(Compiler, "run", lambda *_: (1, "g++: fatal error: Killed signal terminated program cc1plus"))
         with pytest.raises(CompileError, match="Killed"):
-            build(library, [main], "it", None)
-    assert subprocess.run([build(library, [main], "it", None)]).returncode == 12
+            build(library, [main], "it", tmp_path)
+    assert subprocess.run([build(library, [main], "it", tmp_path)]).returncode == 12
 
 
 def test_without_a_compiler_one_line_says_what_to_install(monkeypatch, tmp_path):
     monkeypatch.delenv("CXX", raising=False)
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setattr(compilers.importlib.util, "find_spec", lambda _: None)
-    with pytest.raises(NoCompiler, match=r"^[^\n]*install g\+\+ or clang\+\+[^\n]*tiletune\[compiler\][^\n]*$"):
+    with pytest.raises(NoCompiler, match=r"^[^\n]*install g\+\+ or clang\+\+[^\n]*pip install ziglang[^\n]*$"):
         compiler()
 
 
@@ -142,7 +146,7 @@ def test_cxx_may_have_arguments_and_a_wrong_one_is_not_passed_over(monkeypatch):
     command = compiler().command
     monkeypatch.setenv("CXX", shlex.join([*command, "-DCHOSEN"]))
     assert compiler().command == (*command, "-DCHOSEN")
-    for wrong in ("no-such-compiler", "true", "'"):
+    for wrong in ("no-such-compiler", "true", "'", "gcc", "/usr/bin/x86_64-linux-gnu-gcc-12"):
         monkeypatch.setenv("CXX", wrong)
         with pytest.raises(NoCompiler, match="CXX is"):
             compiler()

@@ -17,6 +17,7 @@ from .cache import content_key
 
 STANDARD = "-std=c++20"
 _SECONDS = 900
+_C_DRIVER = re.compile(r"(?:.*[-/])?(?:gcc|cc|clang)(?:-[\d.]+)?")  # it compiles C++, but links no C++ library
 
 
 class NoCompiler(ProblemError):
@@ -60,6 +61,8 @@ def compiler() -> Compiler:
 @cache
 def _find(chosen: str, _path: str) -> Compiler:
     if chosen:
+        if _C_DRIVER.fullmatch(chosen):
+            raise NoCompiler(f"CXX is {chosen!r}, a C compiler; name its C++ driver, such as g++ or clang++")
         if found := _probe(_words(chosen)):
             return found
         raise NoCompiler(f"CXX is {chosen!r}, which does not run as a C++20 compiler; correct it or unset it")
@@ -68,9 +71,7 @@ def _find(chosen: str, _path: str) -> Compiler:
         commands.append((sys.executable, "-m", "ziglang", "c++"))
     if found := next(filter(None, map(_probe, commands)), None):
         return found
-    raise NoCompiler(
-        "an operator from source needs a C++20 compiler: install g++ or clang++, or `pip install 'tiletune[compiler]'`"
-    )
+    raise NoCompiler("an operator from source needs a C++20 compiler: install g++ or clang++, or `pip install ziglang`")
 
 
 def _words(command: str) -> tuple[str, ...]:

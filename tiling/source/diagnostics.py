@@ -34,8 +34,8 @@ class CompileError(ProblemError):
 
 def is_about_source(output: str) -> bool:
     """Whether the same source would fail again, as it would not after a full disk or a lack of memory."""
-    located = any(error["file"] for error in _ERROR.finditer(output)) or _LINK_ERROR.search(output)
-    return bool(located) and not re.search("No space left|quota exceeded|out of memory|memory exhausted", output)
+    is_located = any(error["file"] for error in _ERROR.finditer(output))
+    return is_located and not re.search("No space left|quota exceeded|out of memory|memory exhausted", output)
 
 
 def user_places(output: str) -> list[tuple[str, int]]:

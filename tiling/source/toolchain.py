@@ -1,6 +1,7 @@
 """Compile users' C++ against a library of ours, once for each content.
 
-A failure is remembered like a success, so a broken operator costs one compilation however many problems name it.
+An error in the user's files is remembered like a success, so a broken operator costs one compilation however many
+problems name it. No other failure is, since installing a library or changing `CXX` may cure it.
 """
 
 import hashlib
@@ -156,7 +157,7 @@ def _compiled(
         command = [*arguments(folder), "-o", _RESULT]
         _announce(what)
         status, output = compiler().run(command, folder)
-        if status and not is_about_source(output):
+        if status and not (base and is_about_source(output)):
             raise compile_error(output, what, library.name, base)
         for file in list(folder.iterdir()):
             if file.name != _RESULT and not file.name.startswith(_PRELUDE):
