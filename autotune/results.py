@@ -2,7 +2,7 @@
 
 import statistics
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from ..db.record import Evidence, Record, Verified
@@ -198,9 +198,15 @@ class Result(Backing):
 def result_of(case: Case, record: Record, simulations: int | None = None) -> Result:
     """`simulations` is None for a record that was already stored."""
     details, best = record.details, tiling_of(case, record)
+    best = replace(best, knobs=case.telling_knobs(best.knobs))
+    usual = {
+        name: case.default_knobs[name]
+        for name in best.knobs
+        if name not in case.rule.knobs and name in case.default_knobs
+    }
     return Result(
         problem=case.problem,
-        rule=case.rule,
+        rule=replace(case.rule, knobs={**case.rule.knobs, **usual}),
         rule_time_us=record.rule_time_us,
         rule_harm=details["rule_harm"],
         best=best,

@@ -85,6 +85,10 @@ class Case:
         """The value of every knob under which the baseline comes out."""
         return self.rule.knobs
 
+    def telling_knobs(self, knobs: Mapping[str, int]) -> dict[str, int]:
+        """Without the constants of a compiled host that keep their values."""
+        return {name: at for name, at in knobs.items() if name in self.rule.knobs or self.default_knobs.get(name) != at}
+
     @property
     def baseline_name(self) -> str:
         """What messages call `rule`."""

@@ -116,7 +116,7 @@ def _show_trials(explanation: Explanation) -> None:
 
 
 def _show_slices(explanation: Explanation) -> None:
-    for knob, samples in explanation.slices.items():
+    for knob, samples in explanation.telling_slices.items():
         _heading(f"ALONG {knob}, with the winner's other knobs. Simulated µs:")
         longest = max(sample.simulated_us for sample in samples)
         for sample in samples:
@@ -124,6 +124,8 @@ def _show_slices(explanation: Explanation) -> None:
         faster = min(samples, key=lambda sample: sample.simulated_us)
         if faster.passed_over:
             print(wrapped(f"{knob}={faster.value} is passed over: {faster.passed_over}", "  "))
+    if explanation.idle_knobs:
+        print("\n" + wrapped(f"Nothing is gained along {', '.join(explanation.idle_knobs)}."))
 
 
 def _bar(sample: Sample, longest_us: float) -> str:

@@ -66,6 +66,10 @@ class Evaluator(ABC):
         """The choices in a tiling that no chip is known to have run, and what its check had to assume."""
         return list(self.case.operator.unconfirmed(self.case.form, tiling, self.case.rule))
 
+    def loses_on_other_data(self, tiling: Tiling) -> bool:
+        """Whether it is slower than the baseline on other inputs than those that were timed."""
+        return False
+
     def require_tunable(self) -> None:  # noqa: B027 (optional)
         """Raise `ProblemError` if nothing could show that a winner is right."""
 

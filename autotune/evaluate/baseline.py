@@ -14,7 +14,7 @@ from ...tiling.errors import ProblemError
 from ...tiling.source.operator import SourceForm, SourceOperator, present
 from ...tiling.source.settings import FILE, reference_of
 from ...tiling.source.values import HostTiling, Operand
-from .samples import Domains, disagreement, draw, is_mostly_finite, likely_domains, readable
+from .samples import GROUP_KINDS, Domains, disagreement, draw, is_mostly_finite, likely_domains, readable
 
 MOST_TENSOR_BYTES = 4 * 2**30
 _REFERENCE_SLACK = 4  # NumPy rounds at other points than any kernel
@@ -105,6 +105,16 @@ class Baseline:
     @cached_property
     def second_sample(self) -> Sample:
         return Sample(self, self.sample.domains, seed=1)
+
+    @cached_property
+    def other_samples(self) -> list[Sample]:
+        """Those on which the baseline runs clean, and may take another course than on the first."""
+        domains = self.sample.domains
+        has_groups = any(each and each.kind in GROUP_KINDS for each in domains)
+        if not self.steering.steered:
+            return []
+        samples = [self.second_sample, *([Sample(self, domains, seed=2)] if has_groups else [])]
+        return [each for each in samples if not each.checked.errors]
 
     @cached_property
     def assumption(self) -> str | None:

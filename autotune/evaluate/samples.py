@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice, product
 from math import prod
+from typing import Final
 
 import numpy as np
 
@@ -22,6 +23,7 @@ _BYTES = {"int8": Domain("integers", -128, 128), "uint8": Domain("integers", 0, 
 # Wider integers are often indices or counts, of which few values are safe.
 _SMALL = Domain("integers", 0, 8)
 _HARMLESS = Domain("integers", 0, 2), Domain("constant", 1), Domain("constant", 0)
+GROUP_KINDS: Final = "sizes", "ends", "offsets"
 _GROUP_LIST = re.compile(r"group|count|cu_?seq|cumsum|offset|start_?loc|seq_?len|tokens|split", re.IGNORECASE)
 _MOST_MIXTURES = 8  # of one input's guess with another's
 # Two units in the last place, or for float32 what a long sum in another order can lose.
@@ -56,16 +58,18 @@ def group_lists(operand: Operand, first: Operand) -> list[Domain]:
     if operand is first or len(operand.shape) != 1 or not first.shape or not _GROUP_LIST.search(operand.name):
         return []
     totals = dict.fromkeys((prod(first.shape[:-1] or first.shape), first.shape[0]))
-    return [Domain(kind, total) for total in totals for kind in ("sizes", "ends", "offsets")]
+    return [Domain(kind, total) for total in totals for kind in GROUP_KINDS]
 
 
 def _groups(domain: Domain, count: int, seed: int) -> Array:
-    """Even for the first sample, which is timed. Uneven for the others, with empty groups among them."""
+    """Even for the first sample, which is timed. The second has uneven and empty groups, and the third only one."""
     groups, total = count - (domain.kind == "offsets"), int(domain.first)
     if groups < 1:
         return np.zeros(count)
     ends = np.linspace(0, total, groups + 1)[1:].round()
-    if seed:
+    if seed > 1:
+        ends[:] = total
+    elif seed:
         ends[:-1] = np.sort(np.random.default_rng(seed).choice(np.linspace(0, total, 2 * groups).round(), groups - 1))
     return np.diff(ends, prepend=0) if domain.kind == "sizes" else np.append(np.zeros(count - groups), ends)
 
@@ -79,7 +83,7 @@ def draw(operands: Sequence[Operand], domains: Domains, seed: int) -> list[Array
             return np.array(operand.values)
         if domain.kind == "constant":
             return np.full(count, domain.first)
-        if domain.kind in ("sizes", "ends", "offsets"):
+        if domain.kind in GROUP_KINDS:
             return _groups(domain, operand.elements, seed)
         if domain.kind == "distinct":
             if domain.first < operand.elements:

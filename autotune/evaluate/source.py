@@ -1,5 +1,6 @@
 """The evaluator of an operator that is given as source: its own kernel runs, on our model of the API."""
 
+import math
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
@@ -56,6 +57,18 @@ class SourceEvaluator(Evaluator):
             said[0] += f", and the output agrees with {'the reference' if baseline.reference else 'the baseline'}'s"
         warnings = [each for each in self._runs.trace(self._launch(tiling)).findings if each.kind != _UNREAD]
         return "; ".join([*said, *(f"warning: {each}" for each in warnings), *filter(None, [baseline.assumption])])
+
+    def loses_on_other_data(self, tiling: Tiling) -> bool:
+        baseline = self._runs.baseline
+
+        def time_us(trace: Trace) -> float:
+            return math.inf if trace.errors else trace.schedule(self.case).run(self.case.platform).time_us
+
+        def loses_on(sample: Sample) -> bool:
+            trace = sample.runner.trace(self._launch(tiling), baseline.steering.needs_data)
+            return time_us(trace) > time_us(sample.checked.trace)
+
+        return any(map(loses_on, baseline.other_samples))
 
     def require_tunable(self) -> None:
         baseline = self._runs.baseline

@@ -162,6 +162,8 @@ class _Judge:
                 self._last_loss = condition.name
                 fate = "turns into a loss" if there < 1 else f"falls under the {margin:g}% margin"
                 return _Doubt(f"a gain of {gain:.0%} {fate} {condition.name}", condition)
+        if finalists.evaluator.loses_on_other_data(tiling):
+            return _Doubt(f"a gain of {gain:.0%} turns into a loss on other values of the inputs")
         return None
 
     def speedup_range(self, tiling: Tiling) -> tuple[float, float]:

@@ -55,6 +55,21 @@ class Explanation:
     kernel_changes: Sequence[KernelChange]
     notes: Sequence[str]
 
+    @property
+    def telling_slices(self) -> dict[str, Sequence[Sample]]:
+        """Without the flat ones, and those of a host's constants whose own value is as good as any."""
+
+        def tells(knob: str, samples: Sequence[Sample]) -> bool:
+            varies = len({round(sample.simulated_us, 3) for sample in samples}) > 1
+            return varies and (knob in self.result.best.knobs or any(sample.passed_over for sample in samples))
+
+        return {knob: samples for knob, samples in self.slices.items() if tells(knob, samples)}
+
+    @property
+    def idle_knobs(self) -> list[str]:
+        telling = self.telling_slices
+        return [knob for knob in self.slices if knob not in telling]
+
     def to_json(self) -> dict[str, Any]:
         return self.result.to_json() | {
             "why": self.why,

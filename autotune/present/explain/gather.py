@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from optuna.trial import FrozenTrial
 
@@ -25,6 +26,8 @@ _NOTICEABLE = 0.005  # the search does not look for a smaller one
 def explain_case(case: Case, result: Result, options: Options, hints: Sequence[Hint]) -> Explanation:
     study = run_study(case, options, hints)
     finalists, winner, notes = study.finalists, result.best, []
+    if winner.knobs and winner.template == case.rule.template and case.default_knobs != case.rule.knobs:
+        winner = replace(winner, knobs={**case.default_knobs, **winner.knobs})  # so that each constant has its slice
     if winner not in finalists.times_us:
         notes.append("The stored winner is not among these trials: it came from an earlier search.")
     if result.evidence == "measured":
@@ -67,12 +70,18 @@ def explain_case(case: Case, result: Result, options: Options, hints: Sequence[H
         for knob, along in changed.items()
     }
     parts = time_spent(*(Timeline(finalists.schedule(tiling), case.platform) for tiling in (case.rule, winner)))
-    nearby = (each.tiling for along in changed.values() for each in along if options.admits(case, each.tiling))
-    changes = list(finalists.evaluator.kernel_changes(winner, nearby))
+    # A tiling that was passed over would lend its own gain to every change.
+    tilings = (each.tiling for along in changed.values() for each in along)
+    nearby = (tiling for tiling in tilings if options.admits(case, tiling) and not passed_over(tiling))
+    changes = [
+        replace(each, knobs=case.telling_knobs(each.knobs))
+        for each in finalists.evaluator.kernel_changes(winner, nearby)
+    ]
     return Explanation(result, why(parts), parts, trials, samples, changes, notes)
 
 
 def _trial(study: TilingStudy, trial: FrozenTrial, won: bool, passed_over: str | None) -> Trial:
     attrs = trial.user_attrs
     times = attrs.get(PREDICTED), attrs.get(SIMULATED)
-    return Trial(trial.number, attrs[ORIGIN], study.template_of(trial), attrs[KNOBS], *times, won, passed_over)
+    knobs = study.case.telling_knobs(attrs[KNOBS])
+    return Trial(trial.number, attrs[ORIGIN], study.template_of(trial), knobs, *times, won, passed_over)

@@ -23,7 +23,7 @@ def _plots(explanation: Explanation) -> tuple[Plot, list[Plot]]:
     baseline_us = sum(part.rule_us for part in explanation.time_spent)
     along = [
         _plot(knob, {sample.value: sample for sample in samples}, baseline_us, joined=True)
-        for knob, samples in explanation.slices.items()
+        for knob, samples in explanation.telling_slices.items()
     ]
     return _plot("trial", {trial.number: trial for trial in explanation.trials}, baseline_us, joined=False), along
 

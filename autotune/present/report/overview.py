@@ -39,7 +39,7 @@ PARTS = {
     "typical": "Only modelled as typical kernels",
     "user": "Your own kernels, tuned",
     "source": "Operators compiled from source, tuned",
-    "vendor": "Operators that tiletune tunes",
+    "vendor": "Built-in operators, tuned",
 }
 
 
@@ -138,7 +138,8 @@ class Profile:
     @property
     def coverage(self) -> str:
         """What was tuned, and how far the simulator agrees with the profile there."""
-        operators = listed(list(grouped(self.results, lambda result: result.problem.op)), 2 * MOST_OPERATORS)
+        by_op = grouped(self.results, lambda result: result.problem.op)
+        operators = listed(sorted(by_op, key=lambda op: -sum(map(_profiled_us, by_op[op]))), 2 * MOST_OPERATORS)
         tuned_us = sum(map(_profiled_us, self.results))
         text = f"Tuned: {operators or 'no real kernel'}, with {self.shares(tuned_us)}."
         if doubtful := [result for result in self.results if result.disagrees]:

@@ -56,9 +56,9 @@ def _sizes(tensors: Iterable[Recorded | None]) -> list[int]:
 
 
 def _counts(row: Row) -> list[int]:
-    """A size that only the outputs have, such as the k of a top-k, came from an attribute. Modes are small numbers."""
-    given = _sizes(row.inputs)
-    return [*(size for size in _sizes(row.outputs) if size not in given), 1, 0, 2, 3, -1, *given]
+    """A size that the outputs add to the first input's, such as the k of a top-k, came from an attribute. Modes are small numbers."""
+    first = next(filter(None, row.inputs)).shape
+    return [*(size for size in _sizes(row.outputs) if size not in first), 1, 0, 2, 3, -1, *_sizes(row.inputs)]
 
 
 def _axes(row: Row) -> list[int]:

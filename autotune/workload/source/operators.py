@@ -147,24 +147,19 @@ def _unread(readings: Readings, outcomes: Sequence[Outcome]) -> Skip:
         names = ", ".join(each.name for each in readings.inputs)
         cause = f"the row has {counted(len(row.inputs), 'input')}, and the definition {names}"
         return Skip(f"{op} in the profile is not the one in the checkout", op, cause)
-    best = outcomes[0].launch
-    mattered = [
-        name
-        for each in outcomes
-        if best and each.launch and each.launch.block_dim != best.block_dim
-        for name in each.reading.guessed
-    ]
-    open_names = [each.name for each in readings.attrs] + [
-        each.name for each in readings.inputs if each.host_reads_values
-    ]
-    names = [name for name in dict.fromkeys([*mattered, *open_names]) if name not in readings.supplied]
-    remedies = [f"supply --attr {op}.NAME=VALUE for {listed(names, 2 * MOST_NAMED)}"] if names else []
-    remedies.insert(
-        0 if best and not mattered else 1, "check that --platform and the checkout's release are those that ran"
-    )
+    nearest, launch = outcomes[0].reading.guessed, outcomes[0].launch
+    others = (each for each in outcomes if launch and each.launch and each.launch.block_dim != launch.block_dim)
+    changes = ([name for name, at in each.reading.guessed.items() if nearest.get(name) != at] for each in others)
+    mattered = [names[0] for names in changes if len(names) == 1]
+    read = [each for each in readings.inputs if each.host_reads_values]
+    unknown = [each.name for each in (*readings.attrs, *read) if each.name not in readings.supplied]
+    remedies = ["check that --platform and the checkout's release are those that ran"]
+    if unknown:
+        shown = listed(list(dict.fromkeys([*mattered, *unknown])), 2 * MOST_NAMED)
+        remedies.insert(int(bool(launch and not mattered)), f"supply --attr {op}.NAME=VALUE for {shown}")
     advice = ", or ".join(remedies)
-    if best:
-        cause = f"it gives {counted(best.block_dim, 'block')} where the row has {row.blocks}; {advice}"
+    if launch:
+        cause = f"it gives {counted(launch.block_dim, 'block')} where the row has {row.blocks}; {advice}"
         return Skip(f"{op}'s host does not give the row's block count", op, cause)
     refusal = min(outcomes, key=lambda each: len(each.reading.guessed)).refusal
     return Skip(f"{op}'s host takes no reading of the row", op, f"{refusal}; {advice}")

@@ -85,18 +85,19 @@ class Readings:
         self.placements = {tuple(map(bool, each)): each for each in typed[:_MOST_PLACEMENTS]}
 
     def search(self) -> list[Outcome]:
-        """The likeliest first. One guess is always tried, and further ones only while nothing fits."""
+        """The likeliest first. Guesses are added until some readings fit, and then one more, which the kernel may prefer."""
         found = [self.outcome(Reading(filled, self._required(filled))) for filled in self.placements]
         latest, seen = list(found), {each.effect for each in found}
         for _ in range(_MOST_GUESSES):
-            parents, latest = sorted(latest, key=lambda each: each.rank)[:_MOST_EXTENDED], []
+            fitting = list(filter(self._is_enough, latest))
+            parents, latest = sorted(fitting or latest, key=lambda each: each.rank)[:_MOST_EXTENDED], []
             for name, reading in (pair for parent in parents for pair in self._extended(parent.reading)):
                 outcome = self.outcome(reading)
                 if outcome.effect not in seen:
                     seen.add(outcome.effect)
                     found.append(outcome)
                     latest += [] if _mentions(outcome.refusal, name) else [outcome]
-            if any(each.fits and (each.outputs < Outputs.NOT_INFERRED or not self.infers_shapes) for each in found):
+            if fitting:
                 break
         return sorted(found, key=lambda each: each.rank)
 
@@ -123,6 +124,9 @@ class Readings:
         return self._asked(
             reading, Problem.parse(row | {"attrs": attrs | {"output_shapes": told}}), Outputs.NOT_INFERRED
         )
+
+    def _is_enough(self, outcome: Outcome) -> bool:
+        return outcome.fits and (outcome.outputs < Outputs.NOT_INFERRED or not self.infers_shapes)
 
     def _asked(self, reading: Reading, problem: Problem, outputs: Outputs | None) -> Outcome:
         operator, outcome = self.operator, Outcome(reading, problem, Outputs.NOT_INFERRED)
