@@ -2,13 +2,14 @@
 
 import re
 from reprlib import repr as brief
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from ...tiling.errors import ProblemError
 from ...tiling.problem import MAX_RANK, Shape
 from .cells import QUOTES
 from .columns import squeeze
 
+T = TypeVar("T")
 UNRECORDED = ("", "na")  # as `squeeze` leaves them
 _SHAPE = re.compile(rf"(\d{{1,19}}( *, *\d{{1,19}}){{0,{MAX_RANK - 1}}})?")
 
@@ -24,7 +25,10 @@ class Listing(NamedTuple):
         return place < len(self.dtypes) and self.dtypes[place].upper().endswith("UNDEFINED")
 
     def present(self) -> "Listing":
-        return self._make([each for at, each in enumerate(items) if not self.is_omitted(at)] for items in self)
+        def kept(items: list[T]) -> list[T]:
+            return [each for at, each in enumerate(items) if not self.is_omitted(at)]
+
+        return Listing(kept(self.shapes), kept(self.dtypes), kept(self.formats))
 
 
 def tensors_in(shapes: str, dtypes: str, formats: str) -> Listing:

@@ -56,7 +56,7 @@ def _sizes(tensors: Iterable[Recorded | None]) -> list[int]:
 
 
 def _counts(row: Row) -> list[int]:
-    """A size that the outputs add to the first input's, such as the k of a top-k, came from an attribute. Modes are small numbers."""
+    """An output's size that the first input lacks, such as a top-k's, may be an attribute. Modes are small numbers."""
     first = next(filter(None, row.inputs)).shape
     return [*(size for size in _sizes(row.outputs) if size not in first), 1, 0, 2, 3, -1, *_sizes(row.inputs)]
 

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
 
-from ....kernels.source.program import Kernel
 from ....tiling.chips import find_platform
 from ....tiling.errors import ProblemError
 from ....tiling.registry import checked_out, copies_of, is_port
-from ....tiling.source.definition import DTYPE_NUMBERS, Definition
 from ....tiling.source.index import Listed
 from ....tiling.source.operator import load_source
+from ...evaluate.trial_build import build_kernel
 
 MOST_COMPILED = 16  # operators that are compiled unasked; each takes some seconds
 _CHIP = "Ascend910B2"
@@ -54,22 +53,5 @@ def _examine(listed: Listed, compile: bool) -> bool:
         return False
     if not definition.has_tiling:
         raise ProblemError("its host registers no tiling function for the 910B")
-    operands = (*definition.inputs, *definition.outputs)
-    usual = operands[0].dtypes.index("float16") if "float16" in operands[0].dtypes else 0
-    dtypes = {each.name: each.dtypes[usual] for each in operands}
-    dtype = operands[0].dtypes[usual]
-    kernel = Kernel(operator.folder, definition, dtypes, entry_name=operator.settings.entry_for(dtype))
-    kernel.program(_some_key(definition, dtype))
+    build_kernel(operator, definition)
     return True
-
-
-def _some_key(definition: Definition, dtype: str) -> int:
-    """One that the kernel declares. No problem is at hand for which the host could choose one."""
-    key = shift = 0
-    for _, kind, bits, values in definition.template:
-        is_own_dtype = kind in ("type", "dtype") and DTYPE_NUMBERS[dtype] in values
-        key |= (DTYPE_NUMBERS[dtype] if is_own_dtype else 0 if kind == "uint" or not values else values[0]) << shift
-        shift += bits
-    if definition.template or None in definition.keyed_structs:
-        return key
-    return next(iter(definition.keyed_structs), None) or 0

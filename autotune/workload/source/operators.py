@@ -93,12 +93,11 @@ class OperatorRows:
         """By the definition's own names."""
         if (definition := self._operator.host.definition(self._platform)) is None:
             return dict(supplied)
-        known = {squeezed(each.name): each.name for each in (*definition.attrs, *definition.inputs)}
+        names = [each.name for each in definition.attrs] + [each.name for each in definition.inputs]
+        known = {squeezed(name): name for name in names}
         for name in supplied:
             if squeezed(name) not in known:
-                raise InputError(
-                    f"{definition.type} has no attribute or input {name!r}; it has {', '.join(known.values())}"
-                )
+                raise InputError(f"{definition.type} has no attribute or input {name!r}; it has {', '.join(names)}")
         return {known[squeezed(name)]: value for name, value in supplied.items()}
 
     def _shortest(self, outcome: Outcome) -> Problem:
@@ -151,8 +150,8 @@ def _unread(readings: Readings, outcomes: Sequence[Outcome]) -> Skip:
     others = (each for each in outcomes if launch and each.launch and each.launch.block_dim != launch.block_dim)
     changes = ([name for name, at in each.reading.guessed.items() if nearest.get(name) != at] for each in others)
     mattered = [names[0] for names in changes if len(names) == 1]
-    read = [each for each in readings.inputs if each.host_reads_values]
-    unknown = [each.name for each in (*readings.attrs, *read) if each.name not in readings.supplied]
+    read = [each.name for each in readings.inputs if each.host_reads_values]
+    unknown = [name for name in [each.name for each in readings.attrs] + read if name not in readings.supplied]
     remedies = ["check that --platform and the checkout's release are those that ran"]
     if unknown:
         shown = listed(list(dict.fromkeys([*mattered, *unknown])), 2 * MOST_NAMED)

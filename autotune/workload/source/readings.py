@@ -85,7 +85,7 @@ class Readings:
         self.placements = {tuple(map(bool, each)): each for each in typed[:_MOST_PLACEMENTS]}
 
     def search(self) -> list[Outcome]:
-        """The likeliest first. Guesses are added until some readings fit, and then one more, which the kernel may prefer."""
+        """The likeliest first. Guesses are added until some readings fit, and then one more for the kernel to judge."""
         found = [self.outcome(Reading(filled, self._required(filled))) for filled in self.placements]
         latest, seen = list(found), {each.effect for each in found}
         for _ in range(_MOST_GUESSES):
