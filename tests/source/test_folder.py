@@ -169,6 +169,36 @@ def test_the_index_says_why_an_operator_is_refused(checkout):
     assert all(word in refusals[name] for name, word in words.items())
 
 
+def test_the_index_refuses_a_kernel_that_borrows_cube_code(checkout):
+    files = {
+        "mm/op_kernel/mm.h": "BlockMmadTla<Shape> block;",
+        "mm/op_kernel/sizes.h": "",
+        "mm_v2/op_host/def.cpp": definition("MmV2"),
+        "mm_v2/op_kernel/mm_v2.cpp": f'#include "../mm/mm.h"\n{KERNEL}',
+        "scale/op_host/def.cpp": definition("Scale"),
+        "scale/op_kernel/scale.cpp": f'#include "../mm/sizes.h"\n{KERNEL}',
+    }
+    refusals = {each.type: each.refusal for each in index(write(checkout, files))}
+    assert "cube" in refusals["MmV2"]
+    assert refusals["Scale"] is None
+
+
+@pytest.mark.parametrize(
+    ("chips", "runs"), [(["ascend910b", "ascend950"], True), (["ascend950"], False)], ids=["both", "950"]
+)
+def test_a_kernel_with_a_950_name_runs_if_the_definition_gives_it_to_the_910b(tmp_path, chips, runs):
+    host = definition("Bag", *chips) + 'SetTiling; config.ExtendCfgInfo("opFile.value", "bag_apt");'
+    folder = read_folder(write(tmp_path, {"op_host/bag.cpp": host, "op_kernel/bag_apt.cpp": KERNEL}))
+    assert (folder.refusal is None, folder.kernel_entry) == (runs, "op_kernel/bag_apt.cpp" if runs else None)
+
+
+def test_a_kernel_file_of_any_name_is_found_by_its_function(tmp_path):
+    for name, file in (("AddCustom", "add_custom"), ("SubCustom", "sub_custom")):
+        kernel = KERNEL.replace("entry", file)
+        write(tmp_path, {f"op_host/{file}.cpp": definition(name), f"op_kernel/{file}/{file}_kernel.cpp": kernel})
+    assert read_folder(tmp_path, "SubCustom").kernel_entry == "op_kernel/sub_custom/sub_custom_kernel.cpp"
+
+
 def test_a_project_may_hold_several_operators(tmp_path):
     for name, file in (("AddCustom", "add_custom.cpp"), ("SubCustom", "sub_custom.cpp")):
         write(tmp_path, {f"op_host/{file}": definition(name) + "SetTiling", f"op_kernel/{file}": KERNEL})

@@ -8,7 +8,7 @@ from pathlib import Path
 from ..digest import digest
 from ..errors import ProblemError
 from .checkout import SOURCES, Checkout, checkout_of, is_for_other_chips, walk
-from .survey import HOST, KERNEL, Survey, is_operator, squeezed, unit_refusal
+from .survey import HOST, KERNEL, Survey, is_operator, squeezed
 from .tree import Tree
 
 Stamp = list[tuple[int, int, int] | None]
@@ -78,19 +78,16 @@ def _read_anew(path: Path, op_type: str | None, patched: bool) -> Folder:
     tiling_file, entry = survey.tiling_file(chosen), survey.kernel_entry(chosen)
     units = tuple(host.add(file) for file in _host_files(survey, chosen, tiling_file))
     helpers = _add_helpers(host, checkout, tiling_file)
-    entry_name = kernel.add(entry) if entry else None
-    # Headers that a whole checkout shares hold cube code whether or not this kernel uses it.
-    borrowed = (text for name, text in kernel.texts.items() if "common" not in name and "utils" not in name)
     return Folder(
         path=path,
         types=(chosen, *(name for name in survey.types if name != chosen)),
-        refusal=survey.refusal(chosen) or unit_refusal(borrowed),
+        refusal=survey.refusal(chosen),
         host=host,
         host_units=units,
         host_helpers=helpers,
         tiling_unit=host.name_of(tiling_file) if tiling_file else None,
         kernel=kernel,
-        kernel_entry=entry_name,
+        kernel_entry=kernel.add(entry) if entry else None,
     )
 
 

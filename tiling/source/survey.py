@@ -1,12 +1,13 @@
-"""What an operator's folder holds, from a quick look at its own files: no include is followed, nothing compiled."""
+"""What an operator's folder holds, from a quick look at its files. Nothing is compiled."""
 
 import re
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from .checkout import KERNEL_SOURCES, code_in, is_for_other_chips, sources_in
+from .checkout import KERNEL_SOURCES, checkout_of, code_in, is_for_other_chips, sources_in
 from .text import code_of, read_source, without_comments
+from .tree import Tree
 
 HOST, KERNEL = "op_host", "op_kernel"
 _REGISTRATIONS = {
@@ -16,8 +17,11 @@ _REGISTRATIONS = {
 }
 # These wrap the operator for frameworks, and play no part in its tiling.
 _FRAMEWORK_FILE = re.compile(r"(?:^|/)(?:op_api/|aclnn_|fallback_)|_fallback\.|_plugin\.|gen_?task")
-_CUBE = re.compile(r"REGIST_MATMUL_OBJ|Mmad\s*[(<]|Matmul(?:Impl|Type)?\s*<|Fixpipe\s*[(<]|KERNEL_TYPE_AIC_ONLY")
+_CUBE = re.compile(
+    r"REGIST_MATMUL_OBJ|Mmad(?:Tla)?\s*[(<]|Matmul(?:Impl|Type)?\s*<|Fixpipe\s*[(<]|KERNEL_TYPE_AIC_ONLY"
+)
 _COMMUNICATION = re.compile(r"Hccl\s*<|GetHcclContext|HcclOpResParam|\.\s*MC2\s*\(|>\s*MC2\s*\(|shmem_\w+\s*\(")
+_BORROWS = re.compile(r'#\s*include\s*"\.\./')
 _MODELLED_CHIPS = {"ascend910b", "ascend910_93"}
 _REGISTER_CHIPS = {"ascend950", "ascend910_95", "ascend350"}
 ONLY_950 = "its source is for the 950 only, and tiletune runs source for the 910B and 910_93"
@@ -41,7 +45,7 @@ def only_infers(text: str) -> bool:
     return bool(words) and words <= {"InferShape", "InferDataType"}
 
 
-def unit_refusal(texts: Iterable[str]) -> str | None:
+def _unit_refusal(texts: Iterable[str]) -> str | None:
     """Why code that uses more of the chip than its vector cores cannot be run."""
     suspect = [code_of(text) for text in texts if _COMMUNICATION.search(text) or _CUBE.search(text)]
     if found := next(filter(None, map(_COMMUNICATION.search, suspect)), None):
@@ -94,7 +98,7 @@ class Survey:
         return self.host_sources[file] if file else ""
 
     def kernel_entry(self, op_type: str) -> Path | None:
-        """The file that the definition names, or else the one named after the operator, or else the only one."""
+        """The file that the definition names, or else the operator's by its name or its function, or the only one."""
         files = [file for file in self._kernel_files if file.suffix in KERNEL_SOURCES]
         named = re.findall(r'"opFile\.value"\s*,\s*"(\w+)"', self.definition_text(op_type))
         names = [*named, op_type] if len(self.types) > 1 else [*named, op_type, self.path.name]
@@ -102,6 +106,11 @@ class Survey:
             if found := [file for file in files if squeezed(file.stem) == squeezed(name)]:
                 return min(found, key=lambda file: len(file.parts))
         entries = [file for file in files if "__global__" in self._kernel_files[file]] or files
+        function = re.compile(rf"__global__[^;{{}}]*\b{snake_case(op_type)}\s*\(")
+        if own := [file for file in entries if function.search(code_of(self._kernel_files[file]))]:
+            return min(own, key=lambda file: len(file.parts))
+        if not entries and self._chips(op_type) & _MODELLED_CHIPS:  # one file with a 950 name may serve all chips
+            entries = [file for name in dict.fromkeys(named) if (file := self.path / KERNEL / f"{name}.cpp").is_file()]
         return entries[0] if len(entries) == 1 and len(self.types) == 1 else None
 
     def tiling_file(self, op_type: str) -> Path | None:
@@ -119,7 +128,7 @@ class Survey:
 
     def refusal(self, op_type: str) -> str | None:
         """Why the operator cannot be run from its source."""
-        chips = set(re.findall(r'AddConfig\s*\(\s*"(\w+)"', self.definition_text(op_type)))
+        chips = self._chips(op_type)
         if chips & _REGISTER_CHIPS and not chips & _MODELLED_CHIPS:
             return ONLY_950
         entry = self.kernel_entry(op_type)
@@ -128,12 +137,21 @@ class Survey:
                 return ONLY_950
             return f"it has no kernel source: {KERNEL}/{snake_case(op_type)}.cpp is missing"
         shares_folder = len(self.types) > 1
-        kernel = [self._kernel_files[entry]] if shares_folder else self._kernel_files.values()
-        if refusal := unit_refusal([*kernel, self.definition_text(op_type)]):
+        kernel = [read_source(entry)] if shares_folder else list(self._kernel_files.values())
+        if refusal := _unit_refusal([*kernel, self.definition_text(op_type)]):
             return refusal
         if chips & _REGISTER_CHIPS and not self.tiling_file(op_type):
             return ONLY_950
-        return None
+        return _unit_refusal(self._borrowed(entry)) if shares_folder or any(map(_BORROWS.search, kernel)) else None
+
+    def _chips(self, op_type: str) -> set[str]:
+        return set(re.findall(r'AddConfig\s*\(\s*"(\w+)"', self.definition_text(op_type)))
+
+    def _borrowed(self, entry: Path) -> list[str]:
+        """What a kernel includes, less the headers that a whole checkout shares, which may hold unused cube code."""
+        kernel = Tree(self.path, KERNEL, checkout_of(self.path))
+        kernel.add(entry)
+        return [text for name, text in kernel.texts.items() if "common" not in name and "utils" not in name]
 
     @cached_property
     def _registered(self) -> dict[str, dict[str, Path]]:
