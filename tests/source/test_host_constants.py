@@ -53,6 +53,14 @@ static ge::graphStatus Tile(gert::TilingContext* context) {
     const int64_t& least = std::min(size, depth);
     const int64_t seen[] = {sizes::TILE, Plan::ROWS, twice, LANES, TABLE.at(0), First(), Second(), SMALL, least,
                             BUFFERS * ALIGN + WIDTH + dims[0]};
+    static_assert(sizes::TILE % 2 == 0 && Plan::ROWS > 1, "two halves");
+    uint32_t cores = 4;
+    uint32_t product = 1;
+    product *= 2;
+    constexpr int SHORT_ROW = 64;
+    constexpr int KEY_SHORT = 3;
+    context->SetTilingKey(size <= SHORT_ROW ? KEY_SHORT : 0);
+    context->SetBlockDim(cores * product);
     return context->GetRawTilingData()->Append(seen, 10);
 }
 struct Sized : ops::OpDef {
@@ -89,7 +97,14 @@ def test_the_knobs_are_the_constants_that_a_call_reads(host, call):
     assert struct.unpack("<10q", host.tiling(call).data) == BASELINE
     assert host.constants_read(call) == {
         **{"LANES": 8, "KIB": 1024, "TILE": 4096, "SMALL": 7, "IN_TABLE": 30, "ROWS": 16},
-        **{"step@sized.cpp:24": 1, "step@sized.cpp:25": 2, "depth": 3, "twice": 6},
+        **{
+            "step@sized.cpp:24": 1,
+            "step@sized.cpp:25": 2,
+            "depth": 3,
+            "twice": 6,
+            "cores@sized.cpp:41": 4,
+            "SHORT_ROW": 64,
+        },
     }
     assert ("TILE", 4096, "op_host/sized.cpp:7", None, None) in host.constants
     assert ("NEVER_READ", 9, "op_host/sized.cpp:10", None, None) in host.constants
@@ -99,7 +114,7 @@ def test_the_knobs_are_the_constants_that_a_call_reads(host, call):
     ("changed", "effects"),
     [
         ({"KIB": 100}, {0: 400}),
-        ({"KIB": 100, "TILE": 5}, {0: 5}),
+        ({"KIB": 100, "TILE": 6}, {0: 6}),
         ({"ROWS": 2}, {1: 2}),
         ({"depth": 10}, {2: 20, 8: 10}),
         ({"LANES": 32}, {3: 32}),
@@ -119,6 +134,7 @@ def test_a_constant_changes_with_all_that_is_derived_from_it(host, call, changed
         ("RANK", "length of an array", None),
         ("HALF_RANK", "RANK is derived from it", None),
         ("MODE", "case label", None),
+        ("KEY_SHORT", "names a kernel", None),
         ("USES_TAIL", "preprocessor", None),
         ("WIDTH", "compiler needs it", None),
         ("INPUT_X", "index of an operand", None),
@@ -130,6 +146,16 @@ def test_a_constant_that_cannot_change_says_why(host, call, name, why, in_kernel
     assert [each.in_kernel for each in host.constants if each.name == name] == [in_kernel]
     with pytest.raises(ProblemError, match=rf"{name} \(op_.*\) is no knob: .*{why}"):
         host.tiling(call, Setting(constants={name: 3}))
+
+
+def test_a_threshold_of_the_key_and_a_variable_that_is_only_read_are_knobs(host, call):
+    baseline, changed = host.tilings(call, [Setting(), Setting(constants={"SHORT_ROW": 32, "cores@sized.cpp:41": 6})])
+    assert [(each.key, each.block_dim) for each in (baseline, changed)] == [(3, 8), (0, 12)]
+
+
+def test_a_value_that_a_static_assert_forbids_is_refused(host, call):
+    with pytest.raises(HostError, match="a static_assert fails: two halves"):
+        host.tiling(call, Setting(constants={"TILE": 5}))
 
 
 def test_bad_values_cost_only_their_own_calls(host, call):

@@ -2,6 +2,7 @@
 
 `constexpr int ROWS = 8;` becomes a function that asks the call's setting for its value, and each use of it a call.
 So one build serves every value, a constant that is derived from another follows it, and each read is seen.
+A variable that starts as a number and is never assigned again counts as a constant too.
 """
 
 import re
@@ -10,9 +11,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from ..space import CORES
 from .checkout import is_for_other_chips
 from .expressions import INTEGER_TYPE, evaluate, names_in
 from .folder import Folder
+from .knobs import UB_BYTES
 from .survey import HOST, only_infers
 from .text import closing, code_of, line_of
 from .values import Constant
@@ -23,7 +26,8 @@ _VARIABLE = re.compile(
 )
 _MACRO = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(?P<name>\w+)[ \t]+(?P<value>-?\w+|\([^\n\\]*\))[ \t]*$", re.MULTILINE)
 _STATEMENT_START = re.compile(r"^$|^\s*#|(?:[;{}]|(?<!:):|\]\])$")
-# Places where C++ needs a constant, or where another value would only name another operand.
+# Places where C++ needs a constant, or where another value would only name another operand. Of a match
+# with a group, only the group counts.
 _FIXED_PLACES = {
     "it is a case label": r"\bcase\b[^;]*?[^:]:(?!:)",
     "the preprocessor tests it": r"^[ \t]*#[ \t]*(?:if|elif)\b.*",
@@ -35,12 +39,14 @@ _FIXED_PLACES = {
     "it is part of a constant expression": (
         r"\b(?:static_assert|if\s+constexpr)\s*\([^;{]*|\benum\b[^;{]*\{[^}]*|\bconstexpr\b[^;(=]*=[^;]*"
     ),
-    "it names a kernel or a mode": r"\bSet(?:TilingKey|ScheduleMode)\s*\([^;]*",
+    "it names a kernel or a mode": r"\bSet(?:TilingKey|ScheduleMode)\s*\((?:[^;?]*\?)?([^;]*)",
     "it is the index of an operand or an attribute": (
         r"\b(?:Get(?:Optional|Required|Dynamic)?(?:Input|Output)(?:Shape|Desc|Tensor|DataType)|SetOutputDataType"
         r"|GetAttrPointer\s*<[^;(]*>|Get(?:List)?(?:Int|Float|Bool|Str))\s*\(\s*[\w:]+"
     ),
 }
+_ASSERTION = re.compile(r"\b(static_assert)\s*\(")
+_REQUIREMENT = "static const bool TILETUNE_UNIQUE(tiletune_holds_) = ::tiletune::Require"
 NEEDS_CONSTANT = "the compiler needs it to be a constant"
 
 
@@ -51,10 +57,11 @@ class _Definition:
     line: int
     start: int
     end: int
-    type: str  # empty for a macro
+    type: str  # empty for a macro or a variable, of which only the expression is rewritten
     expression: tuple[int, int]
     scope: str  # namespace, class or function
     reach: tuple[int, int]  # within its file
+    is_variable: bool = False
     value: int | None = None
     knob: str = ""
     uses: list[tuple[str, int]] = field(default_factory=list)  # each file, and the end of the name in it
@@ -94,7 +101,7 @@ class HostConstants:
 
     @property
     def values(self) -> dict[str, int]:
-        return {each.name: each.value for each in self._definitions if each.value is not None}
+        return {each.name: each.value for each in self._definitions if each.value is not None and not each.is_variable}
 
     def edits(self) -> dict[str, str]:
         """The new texts, in which every line stays where it was."""
@@ -104,6 +111,9 @@ class HostConstants:
                 changes[each.file] += self._rewritten(each)
                 for file, end in each.uses if each.type else ():
                     changes[file].append((end, end, "()"))
+                for file, end in each.uses:
+                    around = (word for word, stop in self._assertions.get(file, ()) if word[1] < end <= stop)
+                    changes[file] += [(*word, _REQUIREMENT) for word in around]
         texts = {}
         for file, changed in changes.items():
             text = self._folder.host.texts[file]
@@ -126,6 +136,17 @@ class HostConstants:
         for each in self._definitions:
             self._fix(each, reason)
 
+    @cached_property
+    def _assertions(self) -> dict[str, list[tuple[tuple[int, int], int]]]:
+        """Each `static_assert` that can be tested at run time instead: the place of that word, and where it ends."""
+
+        def of(code: str) -> Iterator[tuple[tuple[int, int], int]]:
+            for found in _ASSERTION.finditer(code):
+                if _scope(code, found.start())[0] != "class":
+                    yield found.span(1), closing(code, found.end() - 1)
+
+        return {file: list(of(self._code[file])) for file in self._own}
+
     def _rewritten(self, each: _Definition) -> list[tuple[int, int, str]]:
         """What takes the place of the text before the expression, and of that after it."""
         start, end = each.expression
@@ -147,7 +168,8 @@ class HostConstants:
             meanings[each.name].add(each.value if each.value is not None else id(each))
         for each in self._definitions:
             place = f"@{each.file.rpartition('/')[2]}:{each.line}"
-            each.knob = each.name if len(meanings[each.name]) == 1 else each.name + place
+            is_clear = len(meanings[each.name]) == 1 and each.name not in (CORES, UB_BYTES)
+            each.knob = each.name if is_clear else each.name + place
 
     def _find_uses(self) -> None:
         """A name means the innermost definition that reaches it."""
@@ -172,7 +194,8 @@ class HostConstants:
 
     def _fix_shared(self) -> None:
         kernel = self._folder.kernel.texts
-        theirs = {each.name: each for each in _definitions({name: code_of(text) for name, text in kernel.items()})}
+        defined = _definitions({name: code_of(text) for name, text in kernel.items()})
+        theirs = {each.name: each for each in defined if not each.is_variable}
         for each in self._definitions:
             if each.file in kernel or each.name in theirs:
                 there = each if each.file in kernel else theirs[each.name]
@@ -184,13 +207,13 @@ class HostConstants:
     def _fix_by_place(self) -> None:
         for file in self._own:
             code = self._code[file]
-            for each in self._definitions:  # these are what is rewritten, so they need no constants themselves
-                if each.file == file and each.type:
-                    code = code[: each.start] + ";" * (each.end - each.start) + code[each.end :]
+            rewritten = [(each.start, each.end) for each in self._definitions if each.file == file and each.type]
+            for start, end in [*rewritten, *(word for word, _ in self._assertions[file])]:  # these need no constants
+                code = code[:start] + ";" * (end - start) + code[end:]
             uses = [(end, each) for each in self._definitions for name, end in each.uses if name == file]
             for reason, pattern in _FIXED_PLACES.items() if uses else ():
                 for place in re.finditer(pattern, code, re.MULTILINE):
-                    for each in (each for end, each in uses if place.start() < end <= place.end()):
+                    for each in (each for end, each in uses if place.start(place.lastindex or 0) < end <= place.end()):
                         self._fix(each, reason)
 
     def _fix(self, definition: _Definition, reason: str) -> None:
@@ -220,7 +243,7 @@ def _definitions(codes: dict[str, str]) -> list[_Definition]:
     while ready := [each for each in waiting if _is_constant(each, codes[each.file], found)]:
         for each in ready:
             nearest = sorted(found, key=lambda other: (other.file == each.file, other.start < each.start))
-            values = {other.name: other.value for other in nearest if other.value is not None}
+            values = {other.name: other.value for other in nearest if other.value is not None and not other.is_variable}
             each.value = evaluate(codes[each.file][slice(*each.expression)], values)
         found += ready
         waiting = [each for each in waiting if each not in ready]
@@ -229,7 +252,8 @@ def _definitions(codes: dict[str, str]) -> list[_Definition]:
 
 def _is_constant(each: _Definition, code: str, found: list[_Definition]) -> bool:
     def reaches(other: _Definition) -> bool:
-        return other.scope != "function" or (other.file == each.file and other.reach[0] <= each.start < other.reach[1])
+        is_near = other.file == each.file and other.reach[0] <= each.start < other.reach[1]
+        return not other.is_variable and (other.scope != "function" or is_near)
 
     names = names_in(code[slice(*each.expression)])
     return names is not None and all(any(other.name == name and reaches(other) for other in found) for name in names)
@@ -242,11 +266,18 @@ def _candidates(file: str, code: str) -> Iterator[_Definition]:
         yield _Definition(found["name"], file, line, *found.span(), "", found.span("value"), "namespace", reach)
     for found in _VARIABLE.finditer(code):
         value = "value" if found["value"] else "braced"
-        is_constant = "const" in found["specifiers"] + (found["late"] or "") and names_in(found[value]) is not None
-        if is_constant and _STATEMENT_START.search(code[: found.start()].rstrip().rpartition("\n")[2]):
+        is_variable = "const" not in found["specifiers"] + (found["late"] or "")
+        is_number = evaluate(found[value], {}) if is_variable else names_in(found[value]) is not None
+        if is_number and _STATEMENT_START.search(code[: found.start()].rstrip().rpartition("\n")[2]):
             scope, reach = _scope(code, found.start())
-            line = line_of(code, found.start("name"))
-            yield _Definition(found["name"], file, line, *found.span(), found["type"], found.span(value), scope, reach)
+            if is_variable and (scope == "class" or not _is_only_read(found["name"], code[found.end() : reach[1]])):
+                continue
+            name, kind, line = found["name"], "" if is_variable else found["type"], line_of(code, found.start("name"))
+            yield _Definition(name, file, line, *found.span(), kind, found.span(value), scope, reach, is_variable)
+
+
+def _is_only_read(name: str, code: str) -> bool:
+    return not re.search(rf"\b{name}\s*(?:(?:[-+*/%&|^]|<<|>>)?=(?!=)|\+\+|--)|(?:\+\+|--|[(,]\s*&)\s*{name}\b", code)
 
 
 def _scope(code: str, at: int) -> tuple[str, tuple[int, int]]:

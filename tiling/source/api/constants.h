@@ -8,6 +8,9 @@ namespace tiletune {
 // Notes that the call read this constant, and gives the value that the call's setting has for it, if any.
 int64_t ReadConstant(int number, int64_t own, int64_t least, int64_t most);
 
+// Takes the place of a static_assert, so that values which it forbids are refused.
+bool Require(bool holds, const char* message = "");
+
 // A reference, because hosts pass constants to std::min and keep what it returns.
 template <int number, typename T>
 const T& Constant(T own) {

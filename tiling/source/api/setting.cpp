@@ -32,6 +32,13 @@ void ApplySetting(Reader setting) {
     }
 }
 
+bool Require(bool holds, const char* message) {
+    if (!holds) {
+        Stop(std::string("a static_assert fails") + (*message != 0 ? ": " : "") + message);
+    }
+    return holds;
+}
+
 int64_t ReadConstant(int number, int64_t own, int64_t least, int64_t most) {
     static std::set<int> read;
     const auto changed = ChangedConstants().find(number);
