@@ -305,6 +305,24 @@ def test_without_infer_shape_the_assumed_outputs_are_stated(tmp_path):
         host.tiling(call)
 
 
+def test_an_infer_shape_that_sets_nothing_is_not_taken_for_a_scalar(tmp_path):
+    definition = """static ge::graphStatus Shapes(gert::InferShapeContext* context) {
+            gert::Shape* y = context->GetOutputShape(0);
+            if (*context->GetAttrs()->GetBool(0)) { y->SetDimNum(0); }
+            return ge::GRAPH_SUCCESS; }
+        static ge::graphStatus Supports(const ge::Operator& node, ge::AscendString&) {
+            return node.GetInputDesc("x").GetShape().GetDimNum(); }
+        struct Probe : ops::OpDef { explicit Probe(const char* name) : OpDef(name) {
+            Input("x").DataType({ge::DT_FLOAT}); Output("y").DataType({ge::DT_FLOAT}); Attr("reduces").Bool();
+            SetInferShape(Shapes).AICore().SetCheckSupport(Supports); } };
+        OP_ADD(Probe);"""
+    host = host_of(tmp_path, {"probe/op_host/probe.cpp": definition, "probe/op_kernel/probe.cpp": KERNEL})
+    scalar, unset = (host.bind(B2, [[4, 8]], "float32", {"reduces": each}) for each in (True, False))
+    assert (scalar.outputs[0][0].shape, scalar.assumptions) == ((), ())
+    assert unset.outputs[0][0].shape == (4, 8)
+    assert "an InferShape that sets no shape, so it is assumed that y is [4, 8]" in unset.assumptions[0]
+
+
 def test_a_missing_header_is_named_beside_the_first_error(tmp_path):
     text = '#include "register/op_def_registry.h"\n#include "my_tilng.h"\nMyTiling tiling;\n'
     host = host_of(tmp_path, {"probe/op_host/probe.cpp": text, "probe/op_kernel/probe.cpp": KERNEL})

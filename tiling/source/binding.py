@@ -182,8 +182,8 @@ def _chosen(
 
 
 def _output_shapes(definition: Definition, call: Invocation, infer: Infer, assumptions: list[str]) -> list[list[Shape]]:
-    if definition.infers_shapes:
-        inferred = iter(infer("shapes", call))
+    if definition.infers_shapes and (answers := infer("shapes", call)):
+        inferred = iter(answers)
         shapes = [[tuple(next(inferred)) for _ in group] for group in call.outputs]
         for output, found in zip(definition.outputs, shapes):
             if any(size < 0 for shape in found for size in shape):
@@ -202,7 +202,8 @@ def _output_shapes(definition: Definition, call: Invocation, infer: Infer, assum
         shapes.append(lists[0] if lists else [_broadcast([given[0] for given in by_name.values() if given])])
         guessed.append(f"{output.name} is {list(shapes[-1][0])}")
     if guessed:
-        guess = f"{definition.type} has no InferShape, so it is assumed that {', '.join(guessed)}"
+        lack = "an InferShape that sets no shape" if definition.infers_shapes else "no InferShape"
+        guess = f"{definition.type} has {lack}, so it is assumed that {', '.join(guessed)}"
         assumptions.append(f"{guess}; the attribute output_shapes can correct that")
     return shapes
 

@@ -111,6 +111,8 @@ def read_definition(op_type: str, lines: Lines, family: str, kernel_files: Conta
     chips = tuple(chip for (chip,) in lines["chip"] if chip)
     chip = next((each for each in (family, "ascend910b", "ascend910_93") if each in chips), "")
     inputs, outputs = (_declared(lines[side], chip) for side in ("input", "output"))
+    if not inputs and not outputs:
+        raise ProblemError(f"the definition of {op_type} has no input and no output, so there is nothing to tile")
     ((has_tiling, infers_shapes, infers_dtypes, read),) = lines["functions"]
     inputs = [each._replace(values_are_read=each.values_are_read or read >> at & 1) for at, each in enumerate(inputs)]
     parameters = _parameters(op_type, [*inputs, *outputs])

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "graph_engine.h"
 #include "registry.h"
 
 #define TILETUNE_IGNORED(Class, Method) \
@@ -123,6 +124,7 @@ class OpAICoreDef {
 public:
     OpAICoreDef& SetTiling(tiletune::Functions::Tiling function);
     OpAICoreDef& AddConfig(const char* chip, const OpAICoreConfig& config = {});
+    optiling::OP_CHECK_FUNC GetCheckSupport() const { return nullptr; }
     TILETUNE_IGNORED(OpAICoreDef, SetCheckSupport)
     TILETUNE_IGNORED(OpAICoreDef, SetOpSelectFormat)
     TILETUNE_IGNORED(OpAICoreDef, SetOpSupportInfo)

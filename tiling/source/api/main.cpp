@@ -1,4 +1,5 @@
 // One call, in a process of its own: describe the operator, infer its outputs, or run its tiling function.
+#include <algorithm>
 #include <cstdio>
 #include <exception>
 #include <map>
@@ -84,10 +85,22 @@ void Describe(const ops::OpDef& definition, const Functions& functions) {
                       << (functions.infer_data_type != nullptr) << functions.inputs_read;
 }
 
+bool IsLeftAlone(const gert::Tensor& output) {
+    return output.GetOriginShape().IsScalar() && output.GetOriginShape().awaits_rank;
+}
+
+// The reply has no shapes if the function sets none.
 void InferShapes(const gert::ComputeNodeInfo& node, const Functions& functions) {
     gert::InferShapeContext context(&node);
+    std::vector<gert::Tensor>& outputs = node.outputs.tensors;
+    for (gert::Tensor& output : outputs) {
+        output.GetShape().MutableOriginShape().awaits_rank = true;
+    }
     Check(functions.infer_shape(&context));
-    for (const gert::Tensor& output : node.outputs.tensors) {
+    if (std::all_of(outputs.begin(), outputs.end(), IsLeftAlone)) {
+        return;
+    }
+    for (const gert::Tensor& output : outputs) {
         const gert::Shape& shape = output.GetOriginShape();
         const size_t rank = std::min(shape.GetDimNum(), gert::Shape::kMaxDimNum);
         Line("shape") << std::vector<int64_t>(&shape[0], &shape[0] + rank);

@@ -25,6 +25,11 @@ int64_t Shape::GetShapeSize() const {
     return elements;
 }
 
+void Shape::SetDimNum(size_t rank) {
+    rank_ = rank;
+    awaits_rank = false;
+}
+
 void Shape::SetDim(size_t axis, int64_t size) {
     if (axis < kMaxDimNum) {
         sizes_[axis] = size;

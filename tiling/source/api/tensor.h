@@ -20,14 +20,16 @@ struct Shape {
     bool operator!=(const Shape& other) const { return !(*this == other); }
     int64_t GetShapeSize() const;
     bool IsScalar() const { return rank_ == 0; }
-    void SetScalar() { rank_ = 0; }
+    void SetScalar() { SetDimNum(0); }
     size_t GetDimNum() const { return rank_; }
-    void SetDimNum(size_t rank) { rank_ = rank; }
+    void SetDimNum(size_t rank);
     int64_t GetDim(size_t axis) const { return axis < kMaxDimNum ? sizes_[axis] : kInvalidDimValue; }
     void SetDim(size_t axis, int64_t size);
     Shape& AppendDim(int64_t size);
     const int64_t& operator[](size_t axis) const { return sizes_[axis]; }
     int64_t& operator[](size_t axis) { return sizes_[axis]; }
+
+    bool awaits_rank = false;  // tells an output that inference left alone from one that it made a scalar
 
 private:
     size_t rank_ = 0;

@@ -16,6 +16,7 @@ constexpr graphStatus GRAPH_SUCCESS = 0;
 constexpr graphStatus GRAPH_FAILED = 0xFFFFFFFF;
 constexpr graphStatus GRAPH_PARAM_INVALID = 50331649;
 constexpr graphStatus GRAPH_PARAM_OUT_OF_RANGE = 50331644;
+constexpr graphStatus GRAPH_NULL_PTR = 50331538;
 constexpr Status SUCCESS = 0;
 constexpr Status FAILED = 0xFFFFFFFF;
 
@@ -94,8 +95,6 @@ public:
 private:
     std::vector<int64_t> dims_;
 };
-
-class Operator;  // of the graph engine, which never calls a host here
 }  // namespace ge
 
 // The same numbers for template keys, which kernels share.
