@@ -6,6 +6,7 @@ import numpy as np
 
 from ..kernels.lang.isa import SCALAR, Array, Instruction, record
 from ..kernels.lang.structure import Phase
+from ..kernels.sim import prices
 from ..kernels.sim.caches import Caches
 from ..kernels.sim.cube import l2
 from ..kernels.sim.mechanisms import Traffic, Usage, hbm_share, usage
@@ -75,16 +76,14 @@ def features(probe: Probe) -> list[Features]:
 
 
 def _busy_ns(probe: Probe, instruction: Instruction, used: Usage) -> Array:
-    timing, cycle_ns = probe.platform.timing, 1000 / probe.platform.mhz
-    busy = sum(timing[name] * cycle_ns * units for name, units in used.work.items())
-    if bool(used.read) != bool(used.written):
-        busy = np.maximum(busy, instruction.issues * (timing["issue_cycles"] * cycle_ns))
+    platform, one_way = probe.platform, bool(used.read) != bool(used.written)
+    cycles = sum(platform.timing[name] * units for name, units in used.work.items())
+    busy = prices.busy_ns(platform, cycles, instruction.issues if one_way else 0)
     if instruction.reuse and used.read:
-        missed = l2.missed(instruction.reuse, probe.platform, Caches.of(probe.case))
-        busy = busy + missed * used.read.payload * (timing["miss_kib"] * cycle_ns / 1024)
+        missed = l2.missed(instruction.reuse, platform, Caches.of(probe.case)) * used.read.payload
+        busy = busy + prices.miss_ns(platform, missed)
         # Contention spreads the HBM traffic over the whole run. Where misses come together, they wait longer.
-        hbm_gbps = probe.platform.hbm_gbps * timing["hbm_read_share"]
-        from_hbm = missed / instruction.reuse.sharers * used.read.payload * (probe.block_dim / hbm_gbps)
+        from_hbm = prices.hbm_ns(platform, False, missed / instruction.reuse.sharers * probe.block_dim, 0, 0, 0)
         busy = busy + np.maximum(0, from_hbm - np.maximum(busy, from_hbm * instruction.reuse.bunched_in))
     return np.asarray(busy)
 

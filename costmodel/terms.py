@@ -10,8 +10,9 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from ..kernels.lang.isa import Array
+from ..kernels.sim.prices import hbm_ns
 from ..tiling.platform import Platform
-from .features import Bytes, Features
+from .features import Features
 from .pace import Memory, pace
 
 Nanoseconds: TypeAlias = Any  # an array over the candidates
@@ -37,19 +38,14 @@ class _Phase:
 
     def __init__(self, read: Features, platform: Platform, fitted: Coefficients, touched: Array, first: bool) -> None:
         c, self.blocks = platform.timing, read.blocks
-        self.launch, self.dispatch, self.block_start = (
-            float(c[name] * first) for name in ("launch_ns", "dispatch_ns", "block_start_ns")
-        )
+        self.launch = read.caches.launch_ns(platform, read.blocks) * first
+        self.dispatch, self.block_start = (float(c[name] * first) for name in ("dispatch_ns", "block_start_ns"))
         self.fetch = read.caches.fetch_ns(platform, read.blocks) * first
         self.waves = -(-read.blocks // read.cores)
 
-        def hbm_ns(moved: Bytes, share: float) -> Nanoseconds:
-            gaps = moved.rows * c["hbm_row_gap_bytes"] + moved.transfers * c["hbm_transfer_gap_bytes"]
-            return (moved.payload + moved.misaligned * c["hbm_misaligned_extra"] + gaps) / (platform.hbm_gbps * share)
-
         memory = Memory(
-            hbm_read=hbm_ns(read.read, c["hbm_read_share"] / fitted.hbm_read) / self.waves,
-            hbm_write=hbm_ns(read.written, c["hbm_write_share"] / fitted.hbm_write) / self.waves,
+            hbm_read=hbm_ns(platform, False, *read.read[:-1]) * fitted.hbm_read / self.waves,
+            hbm_write=hbm_ns(platform, True, *read.written[:-1]) * fitted.hbm_write / self.waves,
             l2_read=read.read.lines * (fitted.l2 / c["l2_gbps"]) / self.waves,
             l2_write=read.written.lines * (fitted.l2 / c["l2_gbps"]) / self.waves,
             spilled=np.maximum(0.0, 1 - read.caches.clean_l2_bytes(platform) / np.maximum(touched, 1)),

@@ -10,7 +10,7 @@ from typing import Any
 from .chips import chip_names, find_platform
 from .errors import ProblemError
 from .operator import Form, Launch, Operator, Template, Tiling
-from .platform import Platform, code_constant
+from .platform import Platform
 from .problem import Context, Problem, whole
 from .registry import find_operator, is_folder
 from .space import Knobs, Layout
@@ -97,14 +97,12 @@ class Case:
     @property
     def calibration(self) -> str:
         """Identifies the timing constants that this problem's simulated times depend on."""
-        names = (template.code_name or self.operator.code_name(self.form) for template in self.operator.templates)
-        codes = [code_constant(self.problem.context, name) for name in names]
-        return self.platform.calibration_with((*self.operator.timing_groups, self.problem.context, *codes))
+        return self.platform.calibration_with((*self.operator.timing_groups, self.problem.context))
 
-    def code_name(self, key: int | None) -> str:
-        """Under which the timing constants hold the size of the code that the kernel of this key runs."""
-        own = next((each.code_name for each in self.operator.templates if key in each.keys), None)
-        return own or self.operator.code_name(self.form)
+    def queue_count(self, key: int | None) -> int:
+        """Of the kernel of this key. See `Operator.queue_count`."""
+        own = next((each.queue_count for each in self.operator.templates if key in each.keys), None)
+        return self.operator.queue_count(self.form) if own is None else own
 
     def launch(self, template: str, knobs: Knobs) -> Launch:
         """Derive every field. Numeric knobs may be arrays."""

@@ -123,7 +123,7 @@ class Template(Generic[F]):
     tile: Callable[[F, Platform, Knobs], Launch]
     layouts: Callable[[F, Platform], Iterable[Layout]]
     revision: int | str = 1  # raise it when the derivation, the space or the simulated kernel changes
-    code_name: str | None = None  # in place of the operator's, if devices show that this kernel has another size
+    queue_count: int | None = None  # in place of the operator's
     # Whether these knobs cover this problem. `layouts` offers no others, and a kernel cannot tell, since it sees only
     # its tiling data. This guards distilled rules, whose formulas may leave the layouts on shapes that nobody has run.
     suits: Callable[[F, Platform, Knobs], Ints] | None = None
@@ -232,9 +232,9 @@ class Operator(ABC, Generic[F]):
     def can_change_bits(self) -> bool:
         return type(self).bit_change is not Operator.bit_change
 
-    def code_name(self, form: F) -> str:
-        """The device code that runs this form. A platform may hold its size, as the constant `code_<name>`."""
-        return self.name
+    def queue_count(self, form: F) -> int:
+        """How many `TQue` the kernel's source sets up, counted up to three. The cost of fetching its code follows."""
+        return 3
 
     @cached_property
     def revision(self) -> str:

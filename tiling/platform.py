@@ -14,10 +14,6 @@ ARCHS = ("c220", "c310")
 BLOCK_BYTES = 32  # UB is addressed in blocks
 REGISTER_BYTES = 256
 IN_MODEL = "in model"  # a context, and the group of the constants that only it reads
-# The code that a launch fetches with a cold instruction cache, and with a warm one. A kernel may have constants of its
-# own, such as `cold_code_SwiGlu`.
-COLD_CODE, WARM_CODE = CODE = "cold_code", "warm_code"
-PER_CALL_SITE = "per_call_site"  # the code name of every recorded kernel, whose size is counted
 
 
 @dataclass(frozen=True)
@@ -29,6 +25,7 @@ class Constant:
     unknown: tuple[float, float] | None = None
     group: str | None = None  # None if every operator may use it
     varies: bool = False  # from call to call, so that no fit narrows `unknown`
+    if_used: bool = False  # only some kernels or contexts read it, though it is no work and has no group
 
 
 class Route(NamedTuple):
@@ -51,15 +48,6 @@ class Core(NamedTuple):
     latencies: Mapping[str, str] = {}  # by pipe: the constant, in cycles, that its results take to reach another
 
 
-def code_constant(context: str, code_name: str) -> str:
-    """The constant that holds how much of a kernel's code a launch fetches in this context."""
-    return f"{COLD_CODE if context == IN_MODEL else WARM_CODE}_{code_name}"
-
-
-def _for_any_kernel(name: str) -> str:
-    return COLD_CODE if name.startswith(COLD_CODE) else WARM_CODE
-
-
 @dataclass(frozen=True)
 class Architecture:
     ub_reserved_bytes: int
@@ -72,12 +60,9 @@ class Architecture:
     def ub_bytes(self) -> int:
         return self.memories["UB"]
 
-    def constant(self, name: str) -> Constant:
-        """The size of a kernel's code is a group of its own."""
-        return self.constants.get(name) or replace(self.constants[_for_any_kernel(name)], group=name)
-
-    def documented_timing(self) -> dict[str, float]:
-        return {name: float(constant.value) for name, constant in self.constants.items()}
+    def is_common(self, name: str) -> bool:
+        """Whether every kernel depends on this constant, in every context."""
+        return not (name in self.work or self.constants[name].group or self.constants[name].if_used)
 
 
 @cache
@@ -119,14 +104,9 @@ class Platform:
     def l2_bytes(self) -> float:
         return self.l2_mib * 2**20
 
-    def constant(self, name: str) -> float:
-        return self.timing[name if name in self.timing else _for_any_kernel(name)]
-
     def unknown(self, name: str) -> tuple[float, float] | None:
         """The ends at which gains are timed again, if the constant is poorly known."""
-        documented = architecture(self.arch).constant(name).unknown
-        if name.startswith(WARM_CODE) and name in self.timing and self.timing[name]:
-            return 0, self.timing[name]  # the warm measurements all use every core, so it may have another cause
+        documented = architecture(self.arch).constants[name].unknown
         return documented and self.ranges.get(name, documented)
 
     def geometry(self) -> dict[str, Any]:
@@ -159,7 +139,7 @@ class Platform:
         """Identifies all that a simulated time depends on, for an operator that uses these groups of constants."""
         if groups not in self._calibrations:
             arch = architecture(self.arch)
-            used = [name for name in self.timing if arch.constant(name).group in (None, *groups)]
+            used = [name for name in self.timing if arch.constants[name].group in (None, *groups)]
             values = {name: [self.timing[name], self.ranges.get(name)] for name in used}
             self._calibrations[groups] = digest([self.geometry(), values])
         return self._calibrations[groups]

@@ -10,7 +10,7 @@ from msgspec import Meta
 
 from .errors import InputError, ProblemError, raised_as
 from .files import file_cache, read_text, read_toml
-from .platform import ARCHS, CODE, Platform, architecture
+from .platform import ARCHS, Platform, architecture
 from .shipped_chips import c310_gbps, chip_names, is_shipped, shipped
 from .tables import convert
 
@@ -89,12 +89,15 @@ def from_table(values: Mapping[str, Any]) -> Platform:
     soc = next((chip.name for chip in known if chip.arch == table.arch), table.soc)
     if base is None or base.arch != table.arch:
         base = shipped(chip_names(table.arch)[0])
-    if strange := [
-        key for key in (*table.timing, *table.ranges) if key not in base.timing and not key.startswith(CODE)
-    ]:
+    # Older calibrations hold a size of code for each operator, which is now derived.
+    given, narrowed = (
+        {key: value for key, value in part.items() if not key.startswith(("cold_code", "warm_code"))}
+        for part in (table.timing, table.ranges)
+    )
+    if strange := [key for key in (*given, *narrowed) if key not in base.timing]:
         raise ProblemError(f"there is no constant {strange[0]!r} on {base.arch}; known: {', '.join(base.timing)}")
-    timing = {**base.timing, **{key: _constant(key, value) for key, value in table.timing.items()}}
-    ranges = {key: ends for key, ends in base.ranges.items() if timing[key] == base.timing[key]} | table.ranges
+    timing = {**base.timing, **{key: _constant(key, value) for key, value in given.items()}}
+    ranges = {key: ends for key, ends in base.ranges.items() if timing[key] == base.timing[key]} | narrowed
     ub_bytes = table.ub_bytes or architecture(table.arch).ub_bytes
     geometry = table.arch, table.vector_cores, table.mhz, ub_bytes, table.l2_mib, table.hbm_gbps
     unknown_hbm = base.hbm_unknown_gbps if table.hbm_gbps == base.hbm_gbps else ()

@@ -37,13 +37,22 @@ def chip_names(arch: str | None = None) -> list[str]:
     return [chip["name"] for chip in _table().values() if arch in (None, chip["arch"])]
 
 
+def documented_timing(arch: str, name: str) -> dict[str, float]:
+    """The constants before any fit."""
+    own = _table().get(_squeeze(name), {})
+    return {key: float(own.get(key, each.value)) for key, each in architecture(arch).constants.items()}
+
+
 @cache
 def shipped(spec: str) -> Platform:
     chip = _table().get(_squeeze(spec))
     if chip is None:
         raise ProblemError(f"unknown platform {spec!r}.{_hint(_squeeze(spec))} `tiletune platforms` lists the chips")
     arch = architecture(chip["arch"])
-    fitted = read_toml(DATA / "fitted" / f"{chip['arch']}.toml")
+    timing, ranges = documented_timing(chip["arch"], spec), dict[str, Any]()
+    for fitted in map(read_toml, sorted(DATA.glob(f"fitted/{chip['arch']}*.toml"))):  # one for each kind of core
+        timing |= fitted["timing"] | fitted["chips"].get(timed_relative(spec), {})
+        ranges |= fitted["ranges"]
     return Platform(
         name=chip["name"],
         arch=chip["arch"],
@@ -52,8 +61,8 @@ def shipped(spec: str) -> Platform:
         ub_bytes=arch.ub_bytes,
         l2_mib=chip["l2_mib"],
         hbm_gbps=chip.get("hbm_gbps") or c310_gbps(chip["ddr_rate"]),
-        timing=arch.documented_timing() | fitted["timing"] | fitted["chips"][timed_relative(spec)],
-        ranges={name: tuple(ends) for name, ends in fitted["ranges"].items()},
+        timing=timing,
+        ranges={name: tuple(ends) for name, ends in ranges.items()},
         hbm_unknown_gbps=tuple(chip.get("hbm_unknown_gbps", ())),
         soc=chip["name"],
     )

@@ -108,8 +108,10 @@ def _declared(table: dict[str, Any]) -> Operator[Any]:
 def _platform(table: dict[str, Any]) -> Platform:
     """With the table's constants alone: a file would take those that it lacks from a shipped chip."""
     platform = chips.from_table(table)
-    timing = architecture(platform.arch).documented_timing() | table.get("timing", {})
-    return replace(platform, timing=timing, ranges={k: tuple(ends) for k, ends in table.get("ranges", {}).items()})
+    timing = {name: float(each.value) for name, each in architecture(platform.arch).constants.items()}
+    timing |= {name: value for name, value in table.get("timing", {}).items() if name in timing}
+    ranges = {name: tuple(ends) for name, ends in table.get("ranges", {}).items() if name in timing}
+    return replace(platform, timing=timing, ranges=ranges)
 
 
 def _at_hand(find: Callable[[str], T], name: str, fits: Callable[[T], bool]) -> T | None:

@@ -6,7 +6,8 @@
 | in model | cold | dirty, and holding most of what the kernel touches if that fits |
 | back to back | warm | dirty, and holding all that the kernel touches if that fits |
 
-A warm instruction cache is still too small for some kernels, which fetch a part of their code at every launch.
+Fetching code costs time for each block, and more for a larger kernel. Device times follow a kernel's count of queues,
+and not its count of API calls. Even with a warm cache, a kernel with queues pays a part of that cost at every launch.
 """
 
 from typing import NamedTuple, Self
@@ -14,32 +15,40 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ...tiling.case import Case
-from ...tiling.platform import IN_MODEL, Platform, code_constant
+from ...tiling.platform import IN_MODEL, Platform
 from ...tiling.problem import Context
-from ...tiling.splits import Ints, minimum
+from ...tiling.splits import Ints, maximum, minimum
 
 _NOTHING_KEPT = 1.3  # times L2: a stream this long evicts its own start before it is read again
+_WITH_QUEUES = ("medium", "large")
+
+
+def code_size(queue_count: int) -> str:
+    """Of a kernel on vector cores, as the names of the timing constants have it."""
+    return "small" if queue_count == 0 else "medium" if queue_count < 3 else "large"
 
 
 class Caches(NamedTuple):
     context: Context
-    code_name: str  # under which the timing constants hold how much of the kernel's code is fetched
+    code: str  # a `code_size`, or "cube"
     touched_bytes: int
-    code_size: int = 1  # in the unit of those constants
 
     @classmethod
     def of(cls, case: Case, key: int | None = None) -> Self:
-        return cls(case.problem.context, case.code_name(key), case.form.moved_bytes)
+        code = "cube" if "cube" in case.operator.timing_groups else code_size(case.queue_count(key))
+        return cls(case.problem.context, code, case.form.moved_bytes)
 
     @property
-    def code(self) -> str:
-        return code_constant(self.context, self.code_name)
+    def fetched(self) -> str:
+        """The constant that holds how much code the launch fetches."""
+        return f"{self.code}_code_{'cold' if self.context == IN_MODEL else 'warm'}"
 
     @property
     def constants(self) -> set[str]:
-        """Those that this context reads."""
+        """Those that this kernel's launch reads in this context."""
         in_l2 = {"isolated": (), "back to back": ("l2_latency_ns",), IN_MODEL: ("l2_latency_ns", "l2_kept_share")}
-        return {self.code, "fetch_ns", "fetch_block_ns", *in_l2[self.context]}
+        set_up = ("set_up_cycles",) if self.code in _WITH_QUEUES else ()
+        return {self.fetched, "fetch_ns", "fetch_block_ns", *set_up, *in_l2[self.context]}
 
     def kept(self, platform: Platform) -> float:
         """The share of the kernel's tensors that lies in L2 already, so that HBM neither supplies nor takes it."""
@@ -56,8 +65,14 @@ class Caches(NamedTuple):
         kept, c = self.kept(platform), platform.timing
         return kept * c["l2_latency_ns"] + (1 - kept) * c["load_latency_ns"]
 
+    def launch_ns(self, platform: Platform, blocks: Ints) -> Ints:
+        """The fixed costs. A launch of very few blocks takes as long as one of `least_blocks`."""
+        c = platform.timing
+        set_up = c["set_up_cycles"] * 1000 / platform.mhz if self.code in _WITH_QUEUES else 0
+        return c["launch_ns"] + set_up + maximum(c["least_blocks"] - blocks, 0) * c["dispatch_ns"]
+
     def fetch_ns(self, platform: Platform, blocks: Ints) -> Ints:
         """All cores of the first wave fetch the kernel's code at once, and so hold each other up."""
         c = platform.timing
-        fetching = minimum(blocks, platform.vector_cores)
-        return platform.constant(self.code) * self.code_size * (c["fetch_ns"] + c["fetch_block_ns"] * fetching)
+        fetching = minimum(maximum(blocks, c["least_blocks"]), platform.vector_cores)
+        return c[self.fetched] * (c["fetch_ns"] + c["fetch_block_ns"] * fetching)

@@ -15,6 +15,7 @@ FAR_BYTES = 256  # the charge for a jump in NDDMA's source stops growing here
 CHARGED_STRIDE_BYTES = 4096  # and the vendor's charge for the stride between rows stops here
 WARP = 32
 SUB_BANKS, SUB_BANK_BYTES = 64, 8
+ROUTINES = ("sigmoid", "gelu", "mish", "floor", "cos", "power")  # of the library; each is many instructions
 
 
 class Traffic(NamedTuple):
@@ -82,7 +83,7 @@ def _one_way(storing: bool, work: Work, traffic: Traffic) -> Usage:
 
 def repeats(kind: str, count: Ints, calls: Ints = 1) -> Work:
     """The work of `count` vector repeats in all, issued as `calls` instructions."""
-    return {"vector_call": calls, kind: count}
+    return {"vector_call": calls, kind: count} | ({"routine_call": calls} if kind in ROUTINES else {})
 
 
 def _nddma(copy: Copy, size: int, issues: Ints) -> Usage:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from ...tiling.platform import CODE, Platform, architecture
+from ...tiling.platform import Platform, architecture
 
 LATENCY_ERROR = 0.3
 CONTENTION_EXPONENTS = (2, 4)
@@ -33,6 +33,7 @@ _COSTS = {
     "scalar_read": "scalar reads from UB",
     "scalar_math": "scalar roots and divisions",
     "queue_use": "queue operations",
+    "queue_call": "queue operations",
 }
 
 
@@ -46,22 +47,13 @@ class Variant(NamedTuple):
 
 def variants(platform: Platform, work: Collection[str]) -> list[Variant]:
     """Each changes one thing. `work` is what `Schedule.work_done` names for the kernels in question."""
-    fetched = [name for name in sorted(work) if name.startswith(CODE) and platform.constant(name)]
-    own_code = [
-        Variant(words, platform.with_timing({name: end}), work=name)
-        for name in fetched
-        for words, end in zip(_both_ends(name), platform.unknown(name) or ())
-        if end != platform.constant(name)
-    ]
-    own_code += _cold_starts(platform) if fetched else []
-    return [variant for variant in _every(platform) if variant.work is None or variant.work in work] + own_code
+    chips = [variant for variant in _every(platform) if variant.work is None or variant.work in work]
+    return chips + (_fetches(platform) if any(platform.timing[name] for name in work if "_code_" in name) else [])
 
 
 def _both_ends(constant: str) -> tuple[str, str]:
-    what = _COSTS.get(constant, f"{constant} instructions")
-    if constant.startswith(CODE):
-        kernel = constant.partition("_code_")[2].replace("_", " ")
-        what = f"{constant.partition('_')[0]} code fetches ({kernel or 'any kernel'})"
+    _, is_code, cache = constant.partition("_code_")
+    what = f"{cache} code fetches" if is_code else _COSTS.get(constant, f"{constant} instructions")
     return _ENDS.get(constant, (f"{what} at their fastest plausible speed", f"{what} at their slowest plausible speed"))
 
 
@@ -79,9 +71,9 @@ def _every(platform: Platform) -> list[Variant]:
                 platform.with_timing(latencies),
             )
         )
-    ranges = {name: platform.unknown(name) for name in arch.constants if not name.startswith(CODE)}
+    ranges = {name: platform.unknown(name) for name in arch.constants}
     for name, ends in {**ranges, "contention_exponent": CONTENTION_EXPONENTS}.items():
-        work = name if name in arch.work or arch.constants[name].group else None
+        work = None if arch.is_common(name) else name
         for words, end in zip(_both_ends(name), ends or ()):
             shift_us = (end - platform.timing[name]) / 1000 if name == "launch_ns" else None
             found.append(Variant(words, platform.with_timing({name: end}), False, work, shift_us))
@@ -92,7 +84,7 @@ def _every(platform: Platform) -> list[Variant]:
 
 
 @lru_cache(maxsize=16)
-def _cold_starts(platform: Platform) -> list[Variant]:
+def _fetches(platform: Platform) -> list[Variant]:
     """Most kernels were timed on few block counts, which a fixed cost and one for each block both fit.
 
     The two chips agree with the nominal one when every core is used.

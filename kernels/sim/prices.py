@@ -1,9 +1,10 @@
 """Turn what instructions ask of the hardware into nanoseconds, by a platform's timing constants.
 
-Programs of the kernel language and recorded kernels are both priced here.
+Programs of the kernel language, recorded kernels and the cost model's features are all priced here.
 """
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,25 @@ from .cube import l2
 from .mechanisms import Usage, hbm_share
 
 _READ, _WRITTEN = range(2)
-_PAYLOAD, _LINES, _ROWS, _MISALIGNED = range(4)
+_PAYLOAD, _LINES = range(2)  # the first two of the four counts of a `Traffic`
+
+
+def busy_ns(platform: Platform, work_cycles: Any, issues: Any) -> Any:
+    """For how long an instruction holds its pipe. `issues` counts the DMA instructions of a transfer."""
+    return np.maximum(work_cycles, issues * platform.timing["issue_cycles"]) * (1000 / platform.mhz)
+
+
+def miss_ns(platform: Platform, missed_bytes: Any) -> Any:
+    """What a cube core's load takes on top, for the bytes that L2 lacks."""
+    return missed_bytes * (platform.timing["miss_kib"] / 1024 * 1000 / platform.mhz)
+
+
+def hbm_ns(platform: Platform, writing: bool, payload: Any, rows: Any, misaligned: Any, transfers: Any) -> Any:
+    """For how long these occupy HBM. See `Traffic`."""
+    c = platform.timing
+    gaps = rows * c["hbm_row_gap_bytes"] + transfers * c["hbm_transfer_gap_bytes"]
+    gbps = platform.hbm_gbps * c["hbm_write_share" if writing else "hbm_read_share"]
+    return (payload + misaligned * c["hbm_misaligned_extra"] + gaps) / gbps
 
 
 class Demands:
@@ -64,25 +83,25 @@ class Demands:
         """The engine's price table."""
         c, (read, written) = platform.timing, self.traffic
         prices = np.empty((len(self.issues), 7))
-        cycles = np.maximum(self.work @ [c[name] for name in self.names], self.issues * c["issue_cycles"])
-        served = np.stack([self._hbm_share, np.ones(len(cycles))])  # by HBM, were L2 empty at the launch
+        busy = busy_ns(platform, self.work @ [c[name] for name in self.names], self.issues)
+        served = np.stack([self._hbm_share, np.ones(len(busy))])  # by HBM, were L2 empty at the launch
         from_hbm = served * (1 - caches.kept(platform))
         for rows, reuse in self.reuses:
             missed = l2.missed(reuse, platform, caches)
             served[:, rows] = from_hbm[:, rows] = missed / reuse.sharers
-            cycles[rows] += missed * read[_PAYLOAD, rows] * (c["miss_kib"] / 1024)
-        prices[:, engine.BUSY] = cycles * (1000 / platform.mhz)
+            busy[rows] += miss_ns(platform, missed * read[_PAYLOAD, rows])
+        prices[:, engine.BUSY] = busy
         moving = self.traffic[:, _PAYLOAD] > 0
         prices[:, engine.LATENCY] = (
             moving[_READ] * caches.load_latency_ns(platform) + moving[_WRITTEN] * c["store_latency_ns"]
         )
         for rows, name in self.latencies:
             prices[rows, engine.LATENCY] = c[name] * (1000 / platform.mhz)
-        bus = self.traffic[:, _PAYLOAD] + self.traffic[:, _ROWS] * c["hbm_row_gap_bytes"]
-        bus += self.traffic[:, _MISALIGNED] * c["hbm_misaligned_extra"] + moving * c["hbm_transfer_gap_bytes"]
-        bus *= from_hbm
-        prices[:, engine.HBM_READ] = bus[_READ] / (platform.hbm_gbps * c["hbm_read_share"])
-        prices[:, engine.HBM_WRITE] = bus[_WRITTEN] / (platform.hbm_gbps * c["hbm_write_share"])
+        for side, column in ((_READ, engine.HBM_READ), (_WRITTEN, engine.HBM_WRITE)):
+            payload, _, strided, misaligned = self.traffic[side]
+            prices[:, column] = from_hbm[side] * hbm_ns(
+                platform, side == _WRITTEN, payload, strided, misaligned, moving[side]
+            )
         prices[:, engine.L2] = (read[_LINES] + written[_LINES]) / c["l2_gbps"]
         prices[:, engine.NEW_READ_BYTES] = read[_PAYLOAD] * served[_READ]
         prices[:, engine.WRITE_BYTES] = written[_PAYLOAD] * served[_WRITTEN]

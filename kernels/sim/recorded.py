@@ -10,11 +10,11 @@ import numpy as np
 
 from ...tiling.case import Case
 from ...tiling.operator import Tensor
-from ...tiling.platform import PER_CALL_SITE, Core, architecture
+from ...tiling.platform import Core, architecture
 from ..jit import jit
 from ..lang.isa import SCALAR, STORE, Array, Fault
 from . import engine
-from .caches import Caches
+from .caches import Caches, code_size
 from .mechanisms import Usage, burst, repeats
 from .prices import Demands
 from .timing import PhaseSchedule, Schedule
@@ -50,7 +50,7 @@ class Recording(NamedTuple):
     instructions: Instructions
     phases: Sequence[Events]  # a barrier between all cores starts the next
     tensors: Sequence[Tensor]
-    call_sites: int  # the distinct places in the source that issued an instruction: the size of the code that ran
+    queue_count: int  # the most that a block set up
     overruns: bool = False
 
 
@@ -69,7 +69,7 @@ def schedule_recording(case: Case, recording: Recording) -> Schedule:
     ]
     if not phases:
         raise Fault("no core does any work: the output is never written")
-    caches = Caches(case.problem.context, PER_CALL_SITE, case.form.moved_bytes, recording.call_sites)
+    caches = Caches(case.problem.context, code_size(recording.queue_count), case.form.moved_bytes)
     return Schedule(phases, caches, recording.overruns)
 
 

@@ -93,7 +93,8 @@ class Schedule:
 
     def start_ns(self, platform: Platform) -> float:
         """What passes before the first block is handed out."""
-        return float(platform.timing["launch_ns"] + self.caches.fetch_ns(platform, self.phases[0].blocks))
+        blocks = self.phases[0].blocks
+        return float(self.caches.launch_ns(platform, blocks) + self.caches.fetch_ns(platform, blocks))
 
     def run(self, platform: Platform, dirty_l2: bool = False, record_starts: bool = False) -> Simulation:
         c, runs = platform.timing, list[PhaseRun]()

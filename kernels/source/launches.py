@@ -115,7 +115,7 @@ def _read(reply: bytes, program: Path, blocks: int, regions: Sequence[Region]) -
         ),
         is_complete=head["complete"],
         calls=head["calls"],
-        code_sites=head["sites"],
+        queue_count=head["queues"],
         scalar_reads=head["scalar_reads"],
         course=head["course"],
         blocks=blocks,

@@ -34,7 +34,7 @@ class Trace:
     reported: tuple[Finding, ...]  # by the runtime: once for each call stack, and with the suspects
     is_complete: bool = False  # False if an error ended the launch
     calls: int = 0
-    code_sites: int = 0  # the distinct call stacks, each of which the device's compiler inlines
+    queue_count: int = 0  # the most that a block set up
     scalar_reads: int = 0
     course: int = 0  # a hash of the instructions and the addresses in global memory, but not of the waits
     blocks: int = 0
@@ -54,7 +54,7 @@ class Trace:
     @cached_property
     def digest(self) -> bytes:
         """Launches with equal digests take the same simulated time."""
-        digest = hashlib.blake2b(f"{self.blocks} {self.code_sites} {len(self.instructions)}".encode(), digest_size=16)
+        digest = hashlib.blake2b(f"{self.blocks} {self.queue_count} {len(self.instructions)}".encode(), digest_size=16)
         digest.update(self.instructions)
         digest.update(self.steps)
         return digest.digest()
@@ -84,7 +84,7 @@ class Trace:
         )
         phases = np.split(steps, np.flatnonzero(np.diff(steps["phase"])) + 1)
         events = [Events(phase["block"], phase["instruction"], phase["awaits"]) for phase in phases]
-        return Recording(self.blocks, instructions, events, list(map(_tensor, self.regions)), self.code_sites)
+        return Recording(self.blocks, instructions, events, list(map(_tensor, self.regions)), self.queue_count)
 
 
 def _tensor(region: Region) -> Tensor:

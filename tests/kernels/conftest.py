@@ -21,8 +21,8 @@ class Sketched:
     deployment = type("Deployment", (Deployment,), {"most_blocks": 100})()
     templates = ()
 
-    def code_name(self, form):
-        return self.name
+    def queue_count(self, form):
+        return 2
 
     def call_fields(self, problem):
         return {}

@@ -35,7 +35,7 @@ def events(blocks):
 
 @pytest.fixture
 def both(sketch):
-    def schedules(blocks, phases=1, call_sites=0):
+    def schedules(blocks, phases=1, queue_count=2):
         def run(k, t):
             for _ in range(phases):
                 for step in k.loop(STEPS, k.cores(blocks) * STEPS):
@@ -47,7 +47,7 @@ def both(sketch):
 
         tensors = [("x", blocks * STEPS * ROWS * STRIDE, "uint8"), ("y", blocks * STEPS * 512, "uint8", "output")]
         case, tiling = sketch(run, tensors, blocks, CHIP)
-        recording = Recording(blocks, INSTRUCTIONS, [events(blocks)] * phases, case.form.tensors, call_sites)
+        recording = Recording(blocks, INSTRUCTIONS, [events(blocks)] * phases, case.form.tensors, queue_count)
         return schedule_program(unroll(case, tiling)), schedule_recording(case, recording), case, recording
 
     return schedules
@@ -64,9 +64,10 @@ def test_a_recording_runs_as_its_program_does(both, blocks, phases):
     assert {"exp", "ragged_row", "loop_step"} <= recorded.work_done()
 
 
-def test_more_code_takes_longer_to_fetch_in_a_model(both):
-    small, large = (both(8, call_sites=sites)[1].in_context("in model").run(CHIP).time_us for sites in (10, 60))
-    assert small < large
+@pytest.mark.parametrize("context", ["in model", "isolated"])
+def test_a_kernel_with_more_queues_starts_later(both, context):
+    none, two, three, six = (both(40, queue_count=n)[1].in_context(context).start_ns(CHIP) for n in (0, 2, 3, 6))
+    assert none < two < three == six
 
 
 def test_awaiting_a_later_instruction_is_an_error(both):

@@ -72,11 +72,16 @@ def test_writes_reach_hbm_only_once_l2_is_full(nanoseconds):
 
 @pytest.mark.parametrize(("blocks", "fetching"), [(1, 1), (4, 4), (8, 4)])
 def test_inside_a_model_the_first_wave_fetches_the_code(nanoseconds, blocks, fetching):
-    costs = {"blocks": blocks, "work": 10, "fetch_ns": 300, "fetch_block_ns": 80, "cold_code": 2}
+    costs = {"blocks": blocks, "work": 10, "fetch_ns": 300, "fetch_block_ns": 80, "medium_code_cold": 2}
     waves = -(-blocks // 4)
     assert nanoseconds(context="in model", **costs) == 2 * (300 + 80 * fetching) + 10 * waves
-    assert nanoseconds(context="in model", cold_code_Sketch=3, **costs) == 3 * (300 + 80 * fetching) + 10 * waves
     assert nanoseconds(context="back to back", **costs) == 10 * waves
+    assert nanoseconds(medium_code_warm=0.5, **costs) == 0.5 * (300 + 80 * fetching) + 10 * waves
+
+
+def test_fewer_than_the_least_blocks_launch_no_faster(nanoseconds):
+    costs = {"work": 10, "least_blocks": 3, "dispatch_ns": 40, "set_up_cycles": 500}
+    assert [nanoseconds(blocks=blocks, **costs) for blocks in (1, 3, 4)] == [630, 630, 670]
 
 
 def test_what_l2_kept_costs_no_hbm_time_until_it_outgrows_l2(nanoseconds):

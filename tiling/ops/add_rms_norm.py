@@ -27,7 +27,6 @@ from .norm import BY_ROW, GROUP_ROWS, MERGED, SPLIT
 
 ONE_ROW, MULTI_ROW = 3, 4  # modes
 ONE_ROW_BYTES = 195584  # the single buffer of mode 3
-_ONE_ROW_CODE = "AddRmsNorm_one_row"  # it has no queues and no loop, and so much less code than the other modes
 _DTYPE_KEYS = {"float16": 10, "float32": 20, "bfloat16": 30}
 _OUTPUT_KEYS = {"all": 0, "y_x": 100, "y": 1000}
 _OUTPUTS = {"all": ("y", "rstd", "x"), "y_x": ("y", "x"), "y": ("y",)}
@@ -136,7 +135,7 @@ def _templates(outputs: tuple[str, ...], multi_row_dtypes: tuple[str, ...]) -> t
             STRUCT,
             partial(_tile_rows, ONE_ROW),
             _one_row_layouts,
-            code_name=_ONE_ROW_CODE,
+            queue_count=0,
             suits=_one_row_suits,
         ),
         Template("multi_row", keys(MULTI_ROW, multi_row_dtypes), STRUCT, *multi_row),
@@ -225,9 +224,6 @@ class AddRmsNorm(norm.Norm[AddRmsNormForm]):
         given = sum(1 for shape in call.outputs if shape and 0 not in shape)
         outputs = next((name for name, kept in _OUTPUTS.items() if len(kept) == given), "all")
         return call if outputs == "all" else call._replace(attrs={"outputs": outputs} | call.attrs)
-
-    def code_name(self, form: AddRmsNormForm) -> str:
-        return AddRmsNorm.name  # also in place
 
     def unconfirmed(self, form: AddRmsNormForm, tiling: Tiling, rule: Tiling) -> Iterator[str]:
         yield from super().unconfirmed(form, tiling, rule)

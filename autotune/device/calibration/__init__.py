@@ -12,6 +12,7 @@ from ....costmodel.library import remember
 from ....tiling.chips import find_platform
 from ....tiling.errors import InputError
 from ....tiling.platform import Platform, architecture
+from ....tiling.shipped_chips import documented_timing
 from ....tiling.writing import claim, write_file
 from .agreement import Agreement, agreement, mean_error, roofline_us
 from .device_fit import LEAST_SHAPES, constants_of, fit_chips, held_out_us
@@ -103,14 +104,14 @@ def _refuse_unless_better(rows: list[Timing], times_us: dict[str, list[float]]) 
 
 
 def documented(chip: Platform) -> Platform:
-    return replace(chip, timing=architecture(chip.arch).documented_timing(), ranges={})
+    return replace(chip, timing=documented_timing(chip.arch, chip.name), ranges={})
 
 
 def _platform_file(chip: Platform, rows: list[Timing]) -> str:
     """It leaves out the groups of constants that no measurement depends on."""
     arch = architecture(chip.arch)
-    groups = {None, *(arch.constant(name).group for row in rows for name in constants_of(row))}
-    timing = {name: value for name, value in chip.timing.items() if arch.constant(name).group in groups}
+    groups = {None, *(arch.constants[name].group for row in rows for name in constants_of(row))}
+    timing = {name: value for name, value in chip.timing.items() if arch.constants[name].group in groups}
     ranges = {name: ends for name, ends in chip.ranges.items() if name in timing}
     table = chip.to_table() | {"timing": timing, "ranges": ranges}
     return f"{_OPENING}, from {len(rows)} times measured on {chip.arch} chips.\n" + tomli_w.dumps(table)

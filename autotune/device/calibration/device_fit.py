@@ -1,21 +1,21 @@
 """Fit the simulator's constants to measured times and pipe counters, within their documented ranges.
 
-The HBM rates belong to a chip, and the size of a kernel's code to that kernel. Every other constant belongs to the
-architecture. A constant is fitted only if measurements of three shapes or more depend on it.
+The HBM rates belong to a chip, and every other constant to the architecture. A constant is fitted only if the
+measurements of three shapes or more bear on it.
 """
 
+import math
 import random
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import least_squares
 
 from ....kernels.lang.isa import LOAD, STORE, Array
-from ....tiling.platform import CODE, COLD_CODE, IN_MODEL, Platform, architecture
+from ....tiling.platform import IN_MODEL, Platform, architecture
 from ....tiling.shipped_chips import timed_relative
 from .agreement import TIE
 from .counters import counters_us
@@ -30,10 +30,11 @@ _COUNTER_WEIGHTS = {"vector": 0.5, LOAD: 0.1, STORE: 0.1}  # a transfer's counte
 _COUNTER_FLOOR_US = 0.2  # shorter counters are mostly the cost of starting a pipe
 _PULL = 0.06  # the penalty, as a log error, for moving a constant across its whole range
 _ORDER_WEIGHT, _ORDER_MARGIN = 3.0, 0.005  # on tilings of one group that the device tells apart
+_GAIN_WEIGHT = 1.0  # on the ratios between them, which is what a speed-up is
 _STEP = 0.02  # of a log constant, for derivatives: wide enough to see past the simulator's small discontinuities
 _SIGMAS, _LEAST_SPREAD = 3, 0.2  # a narrowed range reaches this many standard errors each way, and at least this far
 _ON_A_BOUND = 0.01  # of a constant's range
-_NO_START = {"launch_ns": 0.0, "fetch_ns": 0.0, "fetch_block_ns": 0.0}  # these only shift a time, as code sizes do
+_NO_START = dict.fromkeys(("launch_ns", "set_up_cycles", "least_blocks", "fetch_ns", "fetch_block_ns"), 0.0)
 
 
 class _Unknown(NamedTuple):
@@ -46,48 +47,69 @@ def _has_own_cores(row: Timing) -> bool:
 
 
 def constants_of(row: Timing) -> list[str]:
-    """Those that a measurement may move. One on cube cores moves only its own, and the chip's HBM rates."""
+    """Those that a measurement may move. One on cube cores moves only the groups that its operator names."""
     arch, done, groups = architecture(row.case.platform.arch), row.sketch.work_done(), row.case.operator.timing_groups
-    depends = dict.fromkeys(name for name in done if name.startswith(COLD_CODE if _has_own_cores(row) else CODE))
-    for name, constant in arch.constants.items():
-        if name.startswith(CODE):
-            continue
-        only_if_used = name in arch.work or name == "l2_latency_ns" or constant.group not in (None, *groups)
-        may_move = constant.group in groups or name in PER_CHIP or not _has_own_cores(row)
-        if may_move and (name in done or not only_if_used):
-            depends[name] = None
-    return [name for name in depends if arch.constant(name).fit]
+    used = (
+        name for name, constant in arch.constants.items() if constant.fit and (name in done or arch.is_common(name))
+    )
+    return [name for name in used if arch.constants[name].group in groups or not _has_own_cores(row)]
 
 
-def _supported(rows: Sequence[Timing]) -> set[_Unknown]:
-    """The constants that enough shapes depend on."""
-    shapes = defaultdict(set)
-    for row in rows:
-        for name in constants_of(row):
-            shapes[_Unknown(name, timed_relative(row.case.platform.name) if name in PER_CHIP else None)].add(row.shape)
-    return {unknown for unknown, each in shapes.items() if len(each) >= LEAST_SHAPES}
+class _Runs:
+    """One measurement, simulated. A run is kept, and serves for all constants that only shift its start."""
+
+    def __init__(self, row: Timing, chip: Platform) -> None:
+        self.row, self.names, self._kept = row, constants_of(row), dict[tuple[float, ...], tuple[float, list[float]]]()
+        self._timed_by = [name for name in self.names if name not in _NO_START and "_code_" not in name]
+        self._thinning = row.simulated_us(chip) / row.sketch.run(row.clocked(chip)).time_us
+
+    def errors(self, chip: Platform) -> list[float]:
+        """The log error of its time, and then the weighted ones of its counters."""
+        row, key, chip = self.row, tuple(chip.timing[name] for name in self._timed_by), self.row.clocked(chip)
+        if key not in self._kept:
+            counted = bool(row.counters_us) and not _has_own_cores(row)
+            run = row.sketch.run(chip.with_timing(_NO_START), record_starts=counted)
+            errors = _counter_errors(counters_us(row.sketch, run), row.counters_us) if counted else []
+            self._kept[key] = run.time_us * self._thinning, errors
+        time_us, errors = self._kept[key]
+        return [math.log((time_us + row.sketch.start_ns(chip) / 1000) / row.measured_us), *errors]
+
+    def bears_on(self, name: str, chip: Platform) -> bool:
+        """Whether a device could tell the two ends of this constant's range apart."""
+        low, high = (
+            self.errors(chip.with_timing({name: end})) for end in architecture(chip.arch).constants[name].fit or ()
+        )
+        return bool(np.abs(np.subtract(low, high)).max() > _NOISE)
+
+
+def _supported(runs: Sequence[_Runs], chips: Mapping[str, Platform]) -> list[_Unknown]:
+    """The constants that enough shapes bear on."""
+    shapes = defaultdict[_Unknown, set[object]](set)
+    for each in runs:
+        chip = chips[each.row.case.platform.name]
+        for name in each.names:
+            found = shapes[_Unknown(name, timed_relative(chip.name) if name in PER_CHIP else None)]
+            if len(found) < LEAST_SHAPES and each.row.shape not in found and each.bears_on(name, chip):
+                found.add(each.row.shape)
+    return sorted((unknown for unknown, found in shapes.items() if len(found) == LEAST_SHAPES), key=repr)
 
 
 class Fit:
     """The constants of one architecture, fitted to its measurements. `chips` are where the fit starts, by name."""
 
-    def __init__(self, rows: Sequence[Timing], chips: Mapping[str, Platform], unknowns: Collection[_Unknown]) -> None:
-        self.rows, self.arch = rows, architecture(rows[0].case.platform.arch)
+    def __init__(self, runs: Sequence[_Runs], chips: Mapping[str, Platform], unknowns: Sequence[_Unknown]) -> None:
+        rows = [each.row for each in runs]
+        self._runs, self.unknowns, self.arch = runs, unknowns, architecture(rows[0].case.platform.arch)
         self.chips = {row.case.platform.name: chips[row.case.platform.name] for row in rows}
-        self._names = [constants_of(row) for row in rows]
-        self.unknowns = sorted(unknowns, key=repr)
-        self.low, self.high = np.log([self.arch.constant(name).fit or () for name, _ in self.unknowns]).T
+        self.low, self.high = np.log([self.arch.constants[name].fit or () for name, _ in unknowns]).T
         timed = {timed_relative(name): chip for name, chip in self.chips.items()}
-        starts = [timed[chip or next(iter(timed))].constant(name) for name, chip in self.unknowns]
+        starts = [timed[chip or next(iter(timed))].timing[name] for name, chip in unknowns]
         self.start = np.clip(np.log([start or 1 for start in starts]), self.low + 1e-6, self.high - 1e-6)
         self._measured = np.log([row.measured_us for row in rows])
         self._in_model = np.array([row.case.problem.context == IN_MODEL for row in rows])
-        first = [(row, self.chips[row.case.platform.name]) for row in rows]
-        self._thinning = [row.simulated_us(chip) / row.sketch.run(row.clocked(chip)).time_us for row, chip in first]
-        pairs = permutations(enumerate(rows), 2)
-        ordered = [(i, j) for (i, a), (j, b) in pairs if a.group == b.group and a.measured_us * TIE < b.measured_us]
-        self._faster, self._slower = np.array(ordered, np.int64).reshape(-1, 2).T
-        self._runs: dict[tuple[float, ...], tuple[float, list[float]]] = {}
+        self._group = np.unique([row.group for row in rows], return_inverse=True)[1]
+        is_faster = (self._group[:, None] == self._group) & (self._measured[:, None] + np.log(TIE) < self._measured)
+        self._faster, self._slower = np.nonzero(is_faster)
         self._solution = least_squares(
             self._residuals,
             self.start,
@@ -123,7 +145,7 @@ class Fit:
         variance = max(_NOISE**2, 2 * self._solution.cost / max(1, len(slopes) - count))
         errors = np.sqrt(variance * np.diag(np.linalg.inv(slopes.T @ slopes + 1e-9 * np.eye(count))))
         for (name, _), value, error in zip(self.unknowns, np.exp(self._solution.x), errors):
-            constant = self.arch.constant(name)
+            constant = self.arch.constants[name]
             reach = max(_SIGMAS * error, _LEAST_SPREAD) * value  # times are linear in a constant, not in its log
             if constant.unknown and not constant.varies:
                 least, most = np.clip([value - reach, value + reach], *constant.unknown)
@@ -135,27 +157,16 @@ class Fit:
         owners = None, timed_relative(chip.name)
         return chip.with_timing({name: _rounded(value) for (name, owner), value in values if owner in owners})
 
-    def _simulate(self, number: int, chip: Platform) -> tuple[float, list[float]]:
-        """A measurement's time and the errors of its counters. It is cached by the constants that it needs."""
-        row, names = self.rows[number], self._names[number]
-        key = number, *(chip.timing[name] for name in names if name not in _NO_START and not name.startswith(CODE))
-        if key not in self._runs:
-            run = row.sketch.run(row.clocked(chip).with_timing(_NO_START), record_starts=bool(row.counters_us))
-            counted = row.counters_us and not _has_own_cores(row)
-            errors = _counter_errors(counters_us(row.sketch, run), row.counters_us) if counted else []
-            self._runs[key] = run.time_us * self._thinning[number], errors
-        time_us, errors = self._runs[key]
-        return time_us + row.sketch.start_ns(chip) / 1000, errors
-
     def _residuals(self, logs: Array) -> Array:
         chips = {name: self._with(chip, logs) for name, chip in self.chips.items()}
-        simulated = [self._simulate(number, chips[row.case.platform.name]) for number, row in enumerate(self.rows)]
-        times, counters = np.log([time for time, _ in simulated]), [each for _, errors in simulated for each in errors]
-        errors = times - self._measured
-        errors = np.where(self._in_model, _IN_MODEL_WEIGHT * _capped(errors), errors)
+        found = [each.errors(chips[each.row.case.platform.name]) for each in self._runs]
+        errors, counters = np.array([each[0] for each in found]), [error for each in found for error in each[1:]]
+        times, sizes = errors + self._measured, np.bincount(self._group)
+        within_groups = (errors - (np.bincount(self._group, errors) / sizes)[self._group])[sizes[self._group] > 1]
         disorder = np.maximum(0, times[self._faster] - times[self._slower] + _ORDER_MARGIN)
         drift = (logs - self.start) / (self.high - self.low)
-        return np.concatenate([errors, counters, _ORDER_WEIGHT * disorder, _PULL * drift])
+        errors = np.where(self._in_model, _IN_MODEL_WEIGHT * _capped(errors), errors)
+        return np.concatenate([errors, counters, _GAIN_WEIGHT * within_groups, _ORDER_WEIGHT * disorder, _PULL * drift])
 
     def _jacobian(self, logs: Array) -> Array:
         here = self._residuals(logs)
@@ -183,14 +194,13 @@ def _rounded(value: float) -> float:
 def fit_chips(rows: Sequence[Timing], chips: Sequence[Platform]) -> tuple[dict[str, Platform], list[str]]:
     """The chips by name, and the constants that ended on a bound. Vector kernels come first; others build on them."""
     fitted, on_a_bound = {chip.name: chip for chip in chips}, list[str]()
-    for arch in sorted({row.case.platform.arch for row in rows}):
-        settled = set[_Unknown]()
-        for own_cores in (False, True):
-            its_rows = [row for row in rows if row.case.platform.arch == arch and _has_own_cores(row) == own_cores]
-            if unknowns := _supported(its_rows) - settled:
-                fit, settled = Fit(its_rows, fitted, unknowns), unknowns
-                fitted |= {name: fit.platform(chip) for name, chip in fitted.items() if chip.arch == arch}
-                on_a_bound += [f"{arch}: {line}" for line in fit.on_a_bound()]
+    for arch, own_cores in sorted({(row.case.platform.arch, _has_own_cores(row)) for row in rows}):
+        its_rows = (row for row in rows if row.case.platform.arch == arch and _has_own_cores(row) == own_cores)
+        runs = [_Runs(row, fitted[row.case.platform.name]) for row in its_rows]
+        if unknowns := _supported(runs, fitted):
+            fit = Fit(runs, fitted, unknowns)
+            fitted |= {name: fit.platform(chip) for name, chip in fitted.items() if chip.arch == arch}
+            on_a_bound += [f"{arch}: {line}" for line in fit.on_a_bound()]
     return fitted, on_a_bound
 
 

@@ -13,7 +13,8 @@ from ....tiling.splits import Ints, cdiv, minimum, row_major
 from ...lang.device import TilingData
 from ...lang.isa import Array, Fault, Work
 from ...lang.kernel import Kernel
-from .flow import DeclaredKernel, add_work, emit, stretch_work, stretches
+from ..work import repeats, total
+from .flow import AFTER_LOADS, DeclaredKernel, emit, stretch_work, stretches
 
 
 class Elementwise(DeclaredKernel[host.ElementwiseForm]):
@@ -39,10 +40,11 @@ class Elementwise(DeclaredKernel[host.ElementwiseForm]):
                 ).at()
             for tensor in k.inputs:
                 strides = getattr(t, f"input{tensor.number}Strides")[: t.rank]
+                after = AFTER_LOADS if tensor is k.inputs[0] else ()
                 if strides == row_major(dims) or dims == [1]:
-                    k.copy(held[tensor.name], tensor.at(start), [count])
+                    k.copy(held[tensor.name], tensor.at(start), [count], after=after)
                 else:
-                    k.copy(held[tensor.name], tensor.at(0, strides), dims, "expand", span=(start, count))
+                    k.copy(held[tensor.name], tensor.at(0, strides), dims, "expand", span=(start, count), after=after)
             effects = partial(flow.effects, view=held.__getitem__, shape=[count])
             emit(k, plan, plan.operations, partial(self._work, count), effects)
             for tensor in k.outputs:
@@ -50,10 +52,7 @@ class Elementwise(DeclaredKernel[host.ElementwiseForm]):
 
     def _work(self, count: Ints, operation: Operation) -> Work:
         one_value = self.flow.plan.extents[operation.result] == "scalar"
-        return {
-            "vector_call": 1,
-            operation.work: 1 if one_value else cdiv(count * operation.lane_bytes, REGISTER_BYTES),
-        }
+        return repeats(operation.work, 1 if one_value else cdiv(count * operation.lane_bytes, REGISTER_BYTES))
 
     def reference(self, inputs: list[Array]) -> list[Array]:
         shaped = [bits.reshape(shape or (1,)) for bits, shape in zip(inputs, self.problem.shapes)]
@@ -61,4 +60,4 @@ class Elementwise(DeclaredKernel[host.ElementwiseForm]):
 
     def least_work(self) -> Work:
         plan, arch, work = self.flow.plan, self.platform.arch, partial(self._work, self.form.output_elements)
-        return add_work(stretch_work(plan, stretch, arch, work) for stretch in stretches(plan, plan.operations, arch))
+        return total(*(stretch_work(plan, each, arch, work) for each in stretches(plan, plan.operations, arch)))

@@ -20,6 +20,11 @@ from ...lang.device import Device
 from ...lang.isa import Apply, Array, Copy, Effect, View, Work
 from ...lang.kernel import Kernel
 from ...lang.values import random_bits
+from ..work import total
+
+# A step's loads start only when those of the step before have landed. On devices a second buffer hides the computing
+# and the store, but small tiles take as long with it as without.
+AFTER_LOADS = ("load",)
 
 
 class Move(NamedTuple):
@@ -62,13 +67,13 @@ class Flow:
             return [Copy(view(target), view(sources[0]), shape)]
         return [Apply(partial(mix, self.dtype(target)), view(target), [*map(view, sources)], shape)] if sources else []
 
-    def reference(self, inputs: Iterable[Array], total: Callable[[Array], Array] = np.asarray) -> list[Array]:
-        """`inputs` broadcast against each other, and `total` reduces."""
+    def reference(self, inputs: Iterable[Array], reduce_rows: Callable[[Array], Array] = np.asarray) -> list[Array]:
+        """`inputs` broadcast against each other, and `reduce_rows` stands for every reduction."""
         held = dict(zip(self.plan.inputs, inputs))
         for operation in self.plan.operations:
             target, sources = self.moves[operation.result]
             if operation.reduces:
-                held[target] = total(held[sources[0]]).astype(self.dtype(target))
+                held[target] = reduce_rows(held[sources[0]]).astype(self.dtype(target))
             elif sources:
                 held[target] = mix(self.dtype(target), *(held[name] for name in sources))
         return [held[name] for name in self.plan.outputs]
@@ -99,14 +104,6 @@ def mix(dtype: str, *operands: Array) -> Array:
     return reduce(lambda mixed, more: mixed * 3 + more, (each.astype(dtype, copy=False) for each in operands))
 
 
-def add_work(parts: Iterable[Work]) -> dict[str, Ints]:
-    total: dict[str, Ints] = {}
-    for part in parts:
-        for name, units in part.items():
-            total[name] = total[name] + units if name in total else units
-    return total
-
-
 def stretches(plan: Plan, operations: Sequence[Operation], arch: str) -> list[list[Operation]]:
     """Consecutive operations on the same buffers. The 950 fuses all into one function, which holds every buffer."""
     operands = {*plan.inputs, *plan.outputs}
@@ -119,12 +116,12 @@ def stretches(plan: Plan, operations: Sequence[Operation], arch: str) -> list[li
 
 def stretch_work(plan: Plan, stretch: Sequence[Operation], arch: str, work: Callable[[Operation], Work]) -> Work:
     """A fused function starts once, and pays instead for moving each operand into or out of registers."""
-    total = add_work(map(work, stretch))
+    summed = total(*map(work, stretch))
     if arch != "c310":
-        return total
+        return summed
     used = {name for each in stretch for name in (each.result, *each.operands)} & {*plan.inputs, *plan.outputs}
     moves = [Operation(name, "register_move", plan.compute_bytes, ()) for name in sorted(used)]
-    return add_work([total, *map(work, moves)]) | {"vector_call": 1}
+    return {**total(summed, *map(work, moves)), "vector_call": 1}
 
 
 def emit(

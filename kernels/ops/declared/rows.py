@@ -18,6 +18,7 @@ from ....tiling.splits import Ints, cdiv, minimum, up, where
 from ...lang.device import TilingData
 from ...lang.isa import Accumulate, Apply, Array, Effect, Fault, Operand, View, Work
 from ...lang.kernel import Kernel
+from ..work import repeats
 from .flow import DeclaredKernel, Flow, emit
 
 _EXACT = 2**24  # float32 holds every whole number up to this
@@ -46,6 +47,7 @@ class RowReduction(DeclaredKernel[DeclaredForm]):
                 tile.transfer(k.inputs, "tile")
                 tile.compute(plan.operations)
                 tile.transfer(k.outputs, "tile")
+                tile.free_buffers(k.tensors)
             tile.transfer(k.outputs, "row")
 
     def _cut_rows(self, k: Kernel, t: TilingData, tile: "_Tile") -> None:
@@ -66,6 +68,7 @@ class RowReduction(DeclaredKernel[DeclaredForm]):
                 tile.transfer([each for each in k.inputs if each.name in used], "tile", "column")
                 tile.compute(operations)
                 tile.transfer(outputs, "tile")
+                tile.free_buffers([each for each in k.tensors if each.name in used])
 
     def reference(self, inputs: list[Array]) -> list[Array]:
         columns = self.problem.shapes[0][-1]
@@ -121,7 +124,15 @@ class _Tile:
             self.k.copy(*((near, far) if tensor.role == "input" else (far, near)), shape)
 
     def compute(self, operations: Sequence[Operation]) -> None:
-        emit(self.k, self.plan, operations, self._work, self._effects)
+        """The library's reductions make the scalar unit wait for the vector pipe, so it cannot run ahead of them."""
+        last = max((place + 1 for place, each in enumerate(operations) if each.reduces), default=0)
+        emit(self.k, self.plan, operations[:last], self._work, self._effects)
+        if last:
+            self.k.scalar({}, after=("vector",))
+        emit(self.k, self.plan, operations[last:], self._work, self._effects)
+
+    def free_buffers(self, tensors: Sequence[Operand]) -> None:
+        self.k.scalar({"queue_use": sum(self.plan.extents[each.name] == "tile" for each in tensors)})
 
     def _view(self, holder: str) -> View:
         strides = {"tile": [self.pitch, 1], "column": [0, 1], "row": [1, 0], "scalar": [0, 0]}
@@ -156,4 +167,4 @@ class _Tile:
             spread = {"brcb": cdiv(rows * host.ROW_VALUE_BYTES, BLOCK_BYTES)} if "row" in extents else {}
             return {"vector_call": minimum(rows, along) + bool(spread), operation.work: rows * along, **spread}
         elements = (rows - 1) * self.pitch + columns if is_wide(self.plan.extents[operation.result]) else rows
-        return {"vector_call": 1, operation.work: cdiv(elements * operation.lane_bytes, REGISTER_BYTES)}
+        return repeats(operation.work, cdiv(elements * operation.lane_bytes, REGISTER_BYTES))

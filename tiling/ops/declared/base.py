@@ -47,6 +47,9 @@ class Declared(Operator[F]):
         self.declaration, self.author = declaration, author
         self.name, self.dtypes, self.input_count = declaration.name, declaration.dtypes, len(declaration.input_dtypes)
 
+    def queue_count(self, form: F) -> int:
+        return 2  # it stands for a short kernel, whatever its operands
+
     def plan(self, form: F, arch: str) -> Plan:
         return self._plan(form.dtype, tuple(tensor.dtype for tensor in form.tensors), form.extents, arch)
 

@@ -16,7 +16,7 @@ from ...operator import Launch, Template
 from ...platform import BLOCK_BYTES, REGISTER_BYTES, Platform
 from ...problem import Problem
 from ...space import Knob, Knobs, Layout
-from ...splits import cdiv, cut, down, minimum, up
+from ...splits import cdiv, cut, down, minimum, up, where
 from ...struct import Struct
 from .base import Declared, DeclaredForm
 from .declaration import MAX_BUFFERS, MAX_OPERANDS
@@ -63,10 +63,11 @@ class Elementwise(Declared[ElementwiseForm]):
         extents = tuple(_extent(pattern, axes.pattern()) for pattern in axes.pattern().split(","))
         return ElementwiseForm.of(kind, axes.output, tensors, problem.dtype, extents, axes)
 
-    def code_name(self, form: ElementwiseForm) -> str:
+    def queue_count(self, form: ElementwiseForm) -> int:
+        """The vendor's generated kernels have no queues, but those that broadcast start as slowly as one with three."""
         if self.author == "user":
-            return self.name
-        return "broadcast" if "spread" in form.extents else "elementwise"
+            return super().queue_count(form)
+        return 3 if "spread" in form.extents else 0
 
     def _largest_tile_bytes(self, form: ElementwiseForm, platform: Platform, buffers: int) -> int:
         plan, operand_bytes = self.plan(form, platform.arch), sum(ELEMENT_BYTES[each.dtype] for each in form.tensors)
@@ -91,11 +92,13 @@ class Elementwise(Declared[ElementwiseForm]):
 
     def _tile(self, form: ElementwiseForm, platform: Platform, knobs: Knobs) -> Launch:
         even, size = cdiv(form.output_elements, knobs["cores"]), ELEMENT_BYTES[form.dtype]
-        split = cut(form.output_elements, up(even, SHARE_ALIGN_BYTES // size))
+        aligned, tile = up(even, SHARE_ALIGN_BYTES // size), knobs["tile_bytes"] // size
+        # A share that fits one tile is not rounded up into a second.
+        split = cut(form.output_elements, where(even <= tile, minimum(aligned, tile), aligned))
         fields = {
             "totalElements": form.output_elements,
             "blockElements": split.size,
-            "tileElements": knobs["tile_bytes"] // size,
+            "tileElements": tile,
             "buffers": knobs["buffers"],
             "rank": len(form.sizes),
             "dims": form.sizes,

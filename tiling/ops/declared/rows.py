@@ -43,7 +43,7 @@ def scratch_bytes(plan: Plan, rows: Ints, pitch: Ints) -> Ints:
 class RowReduction(Declared[DeclaredForm]):
     kernel = "tiletune.kernels.ops.declared.rows:RowReduction"
     host_function = HostFunction(Path(__file__).with_suffix(".h"))
-    timing_groups = ("reductions",)
+    timing_groups = ("reductions", "queues")
 
     @cached_property
     def templates(self) -> tuple[Template[DeclaredForm], ...]:  # type: ignore[override]

@@ -57,6 +57,7 @@ int32_t NewQueue(Route route, uint32_t depth, uint32_t address, uint32_t count, 
     }
     core->queues.push_back({route, depth, static_cast<int32_t>(core->buffers.size()) + 1, count});
     const auto number = static_cast<int32_t>(core->queues.size());
+    queueCount = std::max(queueCount, number);
     for (uint32_t index = 0; index < count; ++index) {
         const auto handle = static_cast<int32_t>(core->buffers.size()) + 1;
         core->buffers.push_back({.buffer = {address + index * bytes, bytes, handle}, .queue = number});

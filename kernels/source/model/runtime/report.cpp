@@ -1,7 +1,7 @@
 // Call sites, findings, and the reply that carries them.
 //
 // A site is a whole call stack. Kernels are compiled without optimisation and with frame pointers, so that it can be
-// walked, and so that a launch has as many sites as the device's compiler makes inlined copies.
+// walked.
 #include <link.h>
 #include <unistd.h>
 
@@ -152,7 +152,7 @@ void Finish(bool complete) {
 #define TILETUNE_NAME(name) ",\"" #name "\""
     const char* workNames = TILETUNE_WORK(TILETUNE_NAME);
     const std::string head = std::string(R"({"complete":)") + (complete ? "true" : "false") + R"(,"calls":)" +
-                             std::to_string(callCount) + R"(,"sites":)" + std::to_string(stacks.size() - 1) +
+                             std::to_string(callCount) + R"(,"queues":)" + std::to_string(queueCount) +
                              R"(,"scalar_reads":)" + std::to_string(scalarReadCount) + R"(,"course":)" +
                              std::to_string(courseHash) + R"(,"work":[)" + (workNames + 1) + R"(],"findings":[)" +
                              findingsText + "]}";
