@@ -7,7 +7,7 @@ from tiletune.autotune.options import Search
 from tiletune.tiling.problem import CONTEXTS
 
 B2 = {"dtype": "bfloat16", "platform": "Ascend910B2"}
-ROPE = B2 | {"op": "InterleaveRope", "shapes": [[1, 16, 4, 64], [1, 1, 4, 64], [1, 1, 4, 64]]}
+ROPE = B2 | {"op": "InterleaveRope", "shapes": [[1, 128, 2, 64], [1, 1, 2, 64], [1, 1, 2, 64]]}
 WIDE = B2 | {"op": "RmsNorm", "shapes": [[96, 5120], [5120]]}
 HEADS = B2 | {"op": "RmsNorm", "shapes": [[24, 4, 128], [128]]}
 POW = {"op": "Pow", "shapes": [[300000], []], "dtype": "float32", "platform": "Ascend950PR_9599"}

@@ -1,6 +1,9 @@
 import json
 import tomllib
+from collections import defaultdict
+from itertools import permutations
 
+import numpy as np
 import pytest
 
 import tiletune
@@ -73,12 +76,12 @@ def test_a_profile_gives_its_chips_cold_start_and_its_counters_the_vector_cost(c
 def test_a_constant_that_the_rows_push_past_its_range_is_reported(cli, jsonl, tmp_path):
     rows = [{"op": "Abs", "shapes": [[2**n]], "dtype": "float16", "time_us": 0.5} for n in range(6, 11)]
     done = cli("calibrate", "--timings", jsonl(*rows), "--platform", CHIP, "--out", tmp_path / "mine.toml", "--json")
-    assert "c310: launch_ns = 600, the least" in done.lines[0]["on_a_bound"]
+    assert "c310: launch_ns = 300, the least" in done.lines[0]["on_a_bound"]
 
 
 def test_no_published_time_beats_the_bound(root):
     rows, skipped = read_timings(root / "benchmarks/timings/vendor_kernels.jsonl", None)
-    assert (len(rows), skipped) == (163, {})
+    assert (len(rows), skipped) == (187, {})
     assert [row.case.problem for row in rows if row.measured_us < evaluator(row.case).bound_us()] == []
 
 
@@ -109,6 +112,26 @@ def test_a_constant_that_fewer_than_three_shapes_depend_on_stays(cli, timings, j
     rows += [{"op": "Mish", "shapes": [[2**n]], "dtype": "float16", "time_us": 2.0 ** (n - 14)} for n in (19, 20)]
     cli("calibrate", "--timings", jsonl(*rows), "--platform", CHIP, "--out", out := tmp_path / "mine.toml", "--fresh")
     assert tomllib.loads(out.read_text())["timing"]["mish"] == architecture("c310").constants["mish"].value
+
+
+def test_a_constant_stays_if_the_shapes_use_it_but_cannot_show_it(cli, jsonl, tmp_path):
+    """These take all their time to launch."""
+    rows = [{"op": "Mish", "shapes": [[n]], "dtype": "float32", "time_us": 2.2} for n in range(8, 64, 8)]
+    cli("calibrate", "--timings", jsonl(*rows), "--platform", CHIP, "--out", out := tmp_path / "mine.toml")
+    fitted, shipped = tomllib.loads(out.read_text())["timing"], find_platform(CHIP).timing
+    assert fitted["launch_ns"] > shipped["launch_ns"] and fitted["mish"] == shipped["mish"]
+
+
+def test_sweeps_that_were_left_out_of_the_fit_are_ranked_as_on_devices(cli, root):
+    folder = root / "benchmarks/declared"
+    kernels = [word for file in folder.glob("*.toml") for word in ("--kernel", file)]
+    rows, groups = map(json.loads, (folder / "sweeps.jsonl").read_text().splitlines()), defaultdict(list)
+    for row, run in zip(rows, cli("simulate", folder / "sweeps.jsonl", "--json", *kernels).lines, strict=True):
+        groups[row["group"]].append((row["time_us"], run["time_us"]))
+    ordered = [a[1] < b[1] for group in groups.values() for a, b in permutations(group, 2) if a[0] * 1.05 < b[0]]
+    gains = [np.divide(max(group), min(group)) for group in groups.values()]
+    assert np.mean(ordered) >= 0.95
+    assert np.median([abs(ours / measured - 1) for measured, ours in gains]) <= 0.12
 
 
 def test_a_fit_that_cannot_help_says_so_and_writes_nothing(cli, tmp_path):

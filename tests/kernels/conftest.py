@@ -16,7 +16,7 @@ class Sketched:
     """An operator that is nothing but a kernel."""
 
     kernel: str
-    name = "Sketch"
+    name, author = "Sketch", "user"
     timing_groups = ("reductions",)
     deployment = type("Deployment", (Deployment,), {"most_blocks": 100})()
     templates = ()

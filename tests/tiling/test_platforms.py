@@ -69,7 +69,7 @@ def test_a_bad_file_is_named_with_its_fault(tmp_path, name, text, words):
 def test_shipped_constants_keep_to_their_documented_ranges():
     for chip in map(find_platform, chip_names()):
         for name in chip.timing:
-            constant = architecture(chip.arch).constant(name)
+            constant = architecture(chip.arch).constants[name]
             low, high = constant.fit or (constant.value, constant.value)
             assert low <= chip.timing[name] <= high or chip.timing[name] == constant.value, (chip.name, name)
 
@@ -84,7 +84,8 @@ def test_a_constant_stales_only_the_problems_that_use_it(tmp_path):
         ]
 
     usual = calibrations("")
-    for timing, moved in {"reduce = 6.5": [0], "cold_code_SwiGlu = 5.25": [2], "launch_ns = 1234.5": [0, 1, 2]}.items():
+    changes = {"reduce = 6.5": [0], "large_code_cold = 5.25": [2], "launch_ns = 1234.5": [0, 1, 2]}
+    for timing, moved in (changes | {"cold_code_SwiGlu = 5.25": []}).items():  # older files hold the last
         assert [place for place, pair in enumerate(zip(usual, calibrations(timing))) if len(set(pair)) > 1] == moved
 
 
