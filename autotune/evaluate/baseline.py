@@ -118,10 +118,10 @@ class Baseline:
 
     @cached_property
     def assumption(self) -> str | None:
-        """Which inputs were made up, if their values steer the kernel, or if they are integers and it failed."""
+        """Which inputs were made up, if their values steer the kernel, or if it failed on integers or scalars."""
         steered, failed = self.steering.steered, bool(self.sample.checked.errors)
         pairs = [(each, domain) for each, domain in zip(self.inputs, self.sample.domains) if domain]
-        suspects = [pair for pair in pairs if steered or (failed and "int" in pair[0].dtype)]
+        suspects = [pair for pair in pairs if steered or (failed and ("int" in pair[0].dtype or pair[0].elements == 1))]
         assumed = ", ".join(f"{each.name} = {domain}" for each, domain in suspects)
         opening = "data steers this kernel; it" if steered else "it"
         return f"{opening} was run on {assumed}, which [inputs] in {FILE} sets" if suspects else None

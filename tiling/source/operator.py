@@ -118,6 +118,7 @@ class SourceOperator(Operator[SourceForm]):
         tensors = [Tensor(each.name, each.elements, each.dtype) for each in inputs]
         results = outputs or inputs[:1]  # an optimizer's step declares none, and changes its inputs
         tensors += [Tensor(each.name, each.elements, each.dtype, "output") for each in results]
+        tensors += [] if outputs else [Tensor("no output", 0, inputs[0].dtype, "output")]  # it works in place
         layout = [[[each.dtype, len(each.shape)] for each in group] for group in (*call.inputs, *call.outputs)]
         kind = KIND + digest([layout, json.dumps(call.attrs), [each.values for each in inputs]])
         sizes = tuple(size for each in (*inputs, *outputs) for size in each.shape)

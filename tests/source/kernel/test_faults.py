@@ -41,6 +41,18 @@ FAULTS = {
         LOAD + "DataCopy(Global<float>(GetUserWorkspace(workspace)), x, 8); // !",
     ),
     "outside UB": ("outside UB", 1, True, "Duplicate(x[49100], 0.0f, 256); // !"),
+    "too much is reserved and used": (
+        "outside UB",
+        1,
+        True,
+        "TBuf<> large;\npipe.InitBuffer(large, 1 << 18); // !\nDuplicate(large.Get<float>(), 0.0f, 1 << 16); // !",
+    ),
+    "a buffer is too small": (
+        "overrun",
+        1,
+        False,
+        LOAD + "Abs(y, x, 256);\nDuplicate(x, 0.0f, 264); // !\nAbs(z, y, 256); // !" + STORE,
+    ),
     "a negative count": ("outside UB", 1, True, LOAD + "Abs(z, x, n - 1); // !"),
     "no buffer": ("outside UB", 1, True, "TBuf<> none;\nDuplicate(none.Get<float>(), 0.0f, 8); // !"),
     "a wild gather": (
@@ -139,6 +151,15 @@ FAULTS = {
     "a core leaves early": ("deadlock", 3, True, "if (me == 1) return;\nSyncAll(); // !"),
     "more blocks than cores": ("deadlock", 49, True, "SyncAll(); // !"),
     "an empty queue": ("queue", 1, True, QUEUE + "queue.DeQue<float>(); // !"),
+    "a shallow queue": (
+        "queue",
+        1,
+        True,
+        """TQue<TPosition::VECIN, 1> queue; pipe.InitBuffer(queue, 2, 32);
+        for (int i = 0; i < 2; ++i) queue.EnQue(queue.AllocTensor<float>()); // !
+        for (int i = 0; i < 2; ++i) queue.DeQue<float>(); // !""",
+    ),
+    "an assertion": ("crash", 1, True, 'assert(n > 0, "n is %d", n); // !'),
     "a step of zero": ("endless loop", 1, True, "for (int i = 0; i < 8; i += n)\nDuplicate(z, 0.0f, 8); // !"),
     "a narrow counter": ("endless loop", 1, True, "for (uint8_t i = 0; i < 300 + n; ++i)\nDuplicate(z, 0.0f, 8); // !"),
     "a null pointer": ("crash", 1, True, "z.SetValue(0, *reinterpret_cast<float*>(b)); // !"),
@@ -162,6 +183,16 @@ RIGHT = {
         1,
         PADDED + "ReduceMax(y, x, y, 8); ReduceMax(z, x, z, 5); float none = y.GetValue(0) - z.GetValue(0); "
         "PipeBarrier<PIPE_ALL>();" + LOAD + "Abs(z, x, 256); Adds(z, z, none, 256);" + STORE,
+    ),
+    "an overrun of what is dead, or is written again": (
+        1,
+        LOAD
+        + "Abs(y, x, 256); Adds<float, float>(x, x, 0, 264); Exp(z, y, 8); Abs(y, x, 256); Abs(z, y, 256);"
+        + STORE,
+    ),
+    "two buffers are used as one": (
+        1,
+        LOAD + "for (int i = 0; i < 2; ++i) { Abs(y[256], x, 256); Abs(x, z, 256); } Abs(y[256], x, 256);" + STORE,
     ),
     "a load runs over the end": (1, "DataCopy(x, in, 264); Fence<HardEvent::MTE2_V>(); Abs(z, x, 256);" + STORE),
     "the scalar unit needs no flag": (

@@ -197,6 +197,7 @@ void Gather(const Operand& target, const Ub& source, const Ub& offsets, uint32_t
 void GatherBlocks(const Operand& target, const Ub& source, const Ub& offsets, uint32_t repeats);
 uint64_t GatherByMask(const Ub& target, const Operand& source, const Operand* bits, uint32_t pattern, uint32_t count,
                       uint32_t repeats);
+uint64_t GatheredCount();  // what that last returned
 void TransposeBlocks(const Ub* targets, const Ub* sources, uint32_t repeats, uint32_t targetStride,
                      uint32_t sourceStride, bool targetHigh, bool sourceHigh);
 void SortRuns(const Ub& target, const Ub& scores, const Ub& indices, uint32_t runs, uint32_t length);

@@ -49,15 +49,31 @@
                           tiletune::Mask(mask).Over(repeats, IS_SET_MASK));                                    \
     }
 
-#define TILETUNE_WITH_SCALAR(Name, OP, Source, ...)                                                            \
-    TILETUNE_MASKED_WITH_SCALAR(uint64_t, Name, OP, Source, __VA_ARGS__)                                       \
-    TILETUNE_MASKED_WITH_SCALAR(uint64_t*, Name, OP, Source, __VA_ARGS__)                                      \
-    template <__VA_ARGS__, bool IS_SET_MASK = true>                                                            \
-    void Name(const LocalTensor<T>& dst, const LocalTensor<Source>& src, const tiletune::Same<Source>& scalar, \
-              const int32_t& count) {                                                                          \
-        const tiletune::Operand second = tiletune::Scalar(scalar);                                             \
-        tiletune::Compute(tiletune::Op::OP, {dst.place.at}, {src.place.at}, &second,                           \
-                          tiletune::Counted(count, IS_SET_MASK));                                              \
+#define TILETUNE_WITH_SCALAR(Name, OP, Source, ...)                                                                 \
+    TILETUNE_MASKED_WITH_SCALAR(uint64_t, Name, OP, Source, __VA_ARGS__)                                            \
+    TILETUNE_MASKED_WITH_SCALAR(uint64_t*, Name, OP, Source, __VA_ARGS__)                                           \
+    template <__VA_ARGS__, bool IS_SET_MASK = true>                                                                 \
+    void Name(const LocalTensor<T>& dst, const LocalTensor<Source>& src, const tiletune::Same<Source>& scalar,      \
+              const int32_t& count) {                                                                               \
+        const tiletune::Operand second = tiletune::Scalar(scalar);                                                  \
+        tiletune::Compute(tiletune::Op::OP, {dst.place.at}, {src.place.at}, &second,                                \
+                          tiletune::Counted(count, IS_SET_MASK));                                                   \
+    }                                                                                                               \
+    /* These two are called with the scalar's type named. */                                                        \
+    template <__VA_ARGS__, class S, bool IS_SET_MASK = true>                                                        \
+    void Name(const LocalTensor<T>& dst, const LocalTensor<Source>& src, tiletune::Same<S> scalar, int32_t count) { \
+        const Source value = scalar;                                                                                \
+        const tiletune::Operand second = tiletune::Scalar(value);                                                   \
+        tiletune::Compute(tiletune::Op::OP, {dst.place.at}, {src.place.at}, &second,                                \
+                          tiletune::Counted(count, IS_SET_MASK));                                                   \
+    }                                                                                                               \
+    template <__VA_ARGS__, class S, bool IS_SET_MASK = true>                                                        \
+    void Name(const LocalTensor<T>& dst, const LocalTensor<Source>& src, tiletune::Same<S> scalar,                  \
+              tiletune::Mask mask, uint8_t repeats, const UnaryRepeatParams& params) {                              \
+        const Source value = scalar;                                                                                \
+        const tiletune::Operand second = tiletune::Scalar(value);                                                   \
+        tiletune::Compute(tiletune::Op::OP, params.Dst(dst.place.at), params.Src(src.place.at), &second,            \
+                          mask.Over(repeats, IS_SET_MASK));                                                         \
     }
 
 namespace AscendC {

@@ -36,6 +36,7 @@ struct AscendCUtils {
     }
 
     static void ResetMask() { AscendC::ResetMask(); }
+    static int64_t GetRsvdCnt() { return static_cast<int64_t>(tiletune::GatheredCount()); }
     static constexpr int32_t GetBitSize(int32_t bytes) { return bytes * ONE_BYTE_BIT_SIZE; }
     static constexpr int32_t GetC0Size() { return ONE_BLK_SIZE; }
     static constexpr int32_t GetC0Count(int32_t elementBytes) { return ONE_BLK_SIZE / elementBytes; }

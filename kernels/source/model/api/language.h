@@ -1,6 +1,8 @@
 // What the device's compiler provides: qualifiers, the chip's macros, and a few built-in names.
 #pragma once
 
+#include <cfloat>
+#include <climits>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -54,6 +56,8 @@
 #define TRACE_STOP(...)
 
 #define ascendc_assert(condition, ...) ((condition) ? void() : tiletune::Abort("an assertion fails: " #condition))
+#undef assert
+#define assert(...) ascendc_assert(__VA_ARGS__)
 
 // The vendor's numbers for dtypes and formats, which ORIG_DTYPE_X and FORMAT_X expand to.
 #define DT_FLOAT 0

@@ -45,7 +45,7 @@ public:
         if (index >= GetSize()) {
             tiletune::Abort("asks a tensor list for more tensors than it has");
         }
-        return reinterpret_cast<T**>(table_ + table_[0] / sizeof(uint64_t))[index];
+        return reinterpret_cast<T**>(reinterpret_cast<uint8_t*>(table_) + table_[0])[index];
     }
 
     template <class T>

@@ -14,9 +14,10 @@ void LayerNorm(const LocalTensor<T>& dst, const LocalTensor<T>& means, const Loc
     const uint32_t stride = tiling.hLength;
     const uint32_t length = tiling.originalHLength;
     const auto column = tiletune::Private<float>(2);
+    const auto columnCount = static_cast<int32_t>(rows * ONE_BLK_FLOAT_NUM);
     const auto rowMeans = [&](const LocalTensor<T>& result, const LocalTensor<float>& values) {
         tiletune::ReduceRows(Op::ADD, column.place.at, ONE_BLK_FLOAT_NUM, values.place.at, rows, length, stride);
-        Muls(column, column, 1.0F / static_cast<float>(length), rows * ONE_BLK_FLOAT_NUM);
+        Muls(column, column, 1.0F / static_cast<float>(length), columnCount);
         tiletune::ReduceRows(Op::ADD, result.place.at, 1, column.place.at, rows, 1, ONE_BLK_FLOAT_NUM);
     };
     tiletune::UseScratch(scratch);
@@ -26,8 +27,8 @@ void LayerNorm(const LocalTensor<T>& dst, const LocalTensor<T>& means, const Loc
     tiletune::ApplyToRows(Op::SUB, centred, values, column, rows, stride, stride);
     Mul(tiletune::Private<float>(1), centred, centred, rows * stride);
     rowMeans(variances, tiletune::Private<float>(1));
-    Adds(column, column, epsilon, rows * ONE_BLK_FLOAT_NUM);
-    Sqrt(column, column, rows * ONE_BLK_FLOAT_NUM);
+    Adds(column, column, epsilon, columnCount);
+    Sqrt(column, column, columnCount);
     tiletune::ApplyToRows(Op::DIV, centred, centred, column, rows, stride, stride);
     const auto scale = tiletune::Widened(gamma, length, 1);
     const auto shift = tiletune::Widened(beta, length, 3);

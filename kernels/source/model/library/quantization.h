@@ -6,7 +6,7 @@
 namespace AscendC {
 
 template <class T, bool IS_REUSE_SOURCE = false>
-void AscendQuant(const LocalTensor<int8_t>& dst, const LocalTensor<T>& src, float scale, float offset, uint32_t count) {
+void AscendQuant(const LocalTensor<int8_t>& dst, const LocalTensor<T>& src, float scale, float offset, int32_t count) {
     const auto scaled = tiletune::Private<half>(0);
     if constexpr (std::is_same_v<T, half>) {
         Muls(scaled, src, scale, count);
@@ -20,8 +20,19 @@ void AscendQuant(const LocalTensor<int8_t>& dst, const LocalTensor<T>& src, floa
 
 template <class T, bool IS_REUSE_SOURCE = false>
 void AscendQuant(const LocalTensor<int8_t>& dst, const LocalTensor<T>& src, const tiletune::Bytes& /*scratch*/,
-                 float scale, float offset, uint32_t count) {
+                 float scale, float offset, int32_t count) {
     AscendQuant(dst, src, scale, offset, count);
+}
+
+template <class T, bool IS_REUSE_SOURCE = false>
+void AscendQuant(const LocalTensor<int8_t>& dst, const LocalTensor<T>& src, float scale, float offset) {
+    AscendQuant(dst, src, scale, offset, src.GetSize());
+}
+
+template <class T, bool IS_REUSE_SOURCE = false>
+void AscendQuant(const LocalTensor<int8_t>& dst, const LocalTensor<T>& src, const tiletune::Bytes& /*scratch*/,
+                 float scale, float offset) {
+    AscendQuant(dst, src, scale, offset);
 }
 
 }  // namespace AscendC

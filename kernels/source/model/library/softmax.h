@@ -60,7 +60,7 @@ public:
 
     void ExpOfExcess(const Floats& dst, const Floats& src) const {
         Apply(Op::SUB, dst, src, Maxima());
-        AscendC::Exp(dst, dst, Count());
+        AscendC::Exp(dst, dst, static_cast<int32_t>(Count()));
     }
 
     template <class T>
@@ -159,7 +159,7 @@ void SoftmaxFlashV2(const LocalTensor<T>& dst, const LocalTensor<S>& sums, const
     const auto values = tiletune::Widened(src, rows.Count(), 0);
     const auto result = tiletune::WideFor(dst, 0);
     const auto scale = tiletune::Private<float>(1);
-    const int32_t count = rows.ColumnCount();
+    const auto count = static_cast<int32_t>(rows.ColumnCount());
     rows.Reduce(tiletune::Op::MAX, rows.Maxima(), values);
     if (IS_UPDATE) {
         rows.Take(scale, oldMaxima);

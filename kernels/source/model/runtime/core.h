@@ -30,6 +30,7 @@ struct Queue {
     uint32_t count;
     uint32_t cursor = 0;
     std::vector<int32_t> waiting{};
+    Site overflowAt = 0;
 };
 
 // What a block starts afresh.
@@ -43,11 +44,13 @@ struct Registers {
     std::vector<QueueBuffer> buffers;
     void* pipe = nullptr;
     uint32_t ubInUse = 0;
+    Site overbookedAt = 0;  // the first InitBuffer that went past the end of UB
     bool counting = false;
     uint64_t mask[2] = {~0ULL, ~0ULL};
     uint8_t compared[16] = {};
     uint8_t reduced[2][8] = {};  // a value and its index
     uint16_t merged[4] = {};
+    uint64_t gathered = 0;
     float dequantScale = 1;
     Op atomic = Op::COPY;
     Type atomicType = Type::F32;
@@ -65,6 +68,12 @@ struct Touches {
     int32_t ofPage[UB_BLOCKS / BLOCKS_IN_PAGE];  // no less than that of any of its blocks
 };
 
+// A write that ran past the end of its buffer, into a block of another.
+struct Spill {
+    uint32_t bufferEnd;  // 0 for none
+    Site site;           // 0 if the block held nothing of its own
+};
+
 // All zeros is a valid state, so only the pages that a kernel uses are ever touched.
 struct Memory {
     uint8_t bytes[UB_BLOCKS * BLOCK_BYTES + REPEAT_BYTES];
@@ -72,6 +81,8 @@ struct Memory {
     uint32_t unwritten[UB_BLOCKS];   // a bit for each byte
     bool isFiller[UB_BLOCKS];        // its unwritten bytes are what a load repeated to fill the block
     uint64_t fillers[UB_BLOCKS][2];  // the true one, and the one for runs with garbage
+    Spill spills[PRIVATE_START / BLOCK_BYTES];
+    bool hasSpills;
 };
 
 struct Core : Registers {

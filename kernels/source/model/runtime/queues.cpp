@@ -36,6 +36,7 @@ void DrainQueues() {
 void ResetPipe() {
     DrainQueues();
     core->ubInUse = 0;
+    core->overbookedAt = 0;
     core->counting = false;
     core->mask[0] = core->mask[1] = ~0ULL;
     core->atomic = Op::COPY;
@@ -46,6 +47,7 @@ void NoteReserved(uint64_t end) {
     BeginCall();
     core->ubInUse = std::max<uint64_t>(core->ubInUse, end);
     if (end > request.ubBytes) {
+        core->overbookedAt = core->overbookedAt != 0 ? core->overbookedAt : currentSite;
         Report(Severity::WARNING, "UB reserved", currentSite, 0, "reserves UB up to %lu B, and there are %lu", end,
                request.ubBytes);
     }
@@ -100,6 +102,7 @@ void Enqueue(int32_t number, int32_t handle, const Route* route) {
         Report(Severity::WARNING, "queue", currentSite, 0,
                "EnQue on a full queue of depth %u, which loses the oldest tensor", queue.depth);
         queue.waiting.erase(queue.waiting.begin());
+        queue.overflowAt = currentSite;
     }
     queue.waiting.push_back(handle);
 }
@@ -109,7 +112,8 @@ Buffer Dequeue(int32_t number, int32_t handle) {
     Queue& queue = QueueOf(number);
     if (!IsBuffer(handle)) {
         if (queue.waiting.empty()) {
-            Fail("queue", currentSite, 0, "DeQue on an empty queue");
+            Fail("queue", currentSite, queue.overflowAt, "DeQue on an empty queue%s",
+                 queue.overflowAt == 0 ? "" : ": it was too shallow for the EnQue at @");
         }
         handle = queue.waiting.front();
         queue.waiting.erase(queue.waiting.begin());

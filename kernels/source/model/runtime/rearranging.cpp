@@ -128,8 +128,10 @@ uint64_t GatherByMask(const Ub& target, const Operand& source, const Operand* bi
     if (bits != nullptr) {
         Drain(VECTOR);  // for the count
     }
-    return keptCount;
+    return core->gathered = keptCount;
 }
+
+uint64_t GatheredCount() { return core->gathered; }
 
 // Sixteen blocks are the rows of a matrix, whose columns are written one after another. Of 8-bit elements, only one
 // half of each block is read, and one half written.

@@ -19,6 +19,7 @@ namespace {
 
 constexpr size_t MOST_FRAMES = 48;
 constexpr size_t MOST_FINDINGS = 400;
+constexpr uintptr_t ADDRESS_BITS = (1ULL << 48) - 1;  // above them, aarch64 may sign a return address
 
 struct CallStack {
     uint64_t hash;
@@ -98,7 +99,7 @@ Site SiteOfStack(uintptr_t pc, uintptr_t frame) {
         if (record[0] <= frame || record[0] >= currentStack.high) {
             break;
         }
-        addresses[count++] = record[1] - 1 - LOAD_BIAS;
+        addresses[count++] = (record[1] & ADDRESS_BITS) - 1 - LOAD_BIAS;
         frame = record[0];
     }
     uint64_t hash = 1;

@@ -1,7 +1,9 @@
-// Every access to UB: its bounds, and whether it reads bytes that were never written.
+// Every access to UB: its bounds, and whether it reads bytes that were never written, or were overrun.
 //
-// UB is flat, as on the device. Working kernels run past a buffer, so only the end of UB itself is an error.
+// UB is flat, as on the device. Working kernels run past a buffer, so that is an error only at the end of UB itself,
+// or if it destroys what a result depends on.
 #include <algorithm>
+#include <utility>
 
 #include "runtime/core.h"
 
@@ -22,8 +24,10 @@ void CheckBounds(const Ub& at, const Span& span, bool writes) {
     }
     const uint64_t end = EndOf(span);
     if (end > (at.isPrivate ? at.end : request.ubBytes)) {
-        Fail("outside UB", currentSite, 0, "block %u %s UB from %lu to %lu B, and UB ends at %lu", currentBlock, verb,
-             span.address, end, request.ubBytes);
+        const Site overbooked = at.end > request.ubBytes ? core->overbookedAt : 0;
+        Fail("outside UB", currentSite, overbooked, "block %u %s UB from %lu to %lu B, and UB ends at %lu%s",
+             currentBlock, verb, span.address, end, request.ubBytes,
+             overbooked == 0 ? "" : ": the buffers stop fitting at @");
     }
     if (end > at.end && writes) {
         Report(Severity::WARNING, "past a buffer", currentSite, 0, "writes %lu B past the end of its buffer in UB",
@@ -46,6 +50,42 @@ void MarkWritten(uint64_t start, uint64_t end) {
     if (last > first) {
         unwritten[last] &= ~BytesWithin(last, start, end);
         std::fill(unwritten + first + 1, unwritten + last, 0);
+    }
+}
+
+// Notes which blocks of other buffers a write destroys, and forgets the spills in those that it writes rightly.
+void NoteSpills(const Ub& at, uint64_t start, uint64_t end) {
+    Memory& memory = *core->memory;
+    if (at.isPrivate || (end <= at.end && !memory.hasSpills)) {
+        return;
+    }
+    for (uint64_t block = start / BLOCK_BYTES; block * BLOCK_BYTES < end; ++block) {
+        Spill& spill = memory.spills[block];
+        const bool isSpill = block * BLOCK_BYTES >= at.end && block * BLOCK_BYTES < core->ubInUse;
+        const bool heldData = spill.bufferEnd == 0 ? memory.unwritten[block] != ~0U : spill.site != 0;
+        spill = isSpill ? Spill{at.end, heldData ? currentSite : 0} : Spill{};
+        memory.hasSpills |= isSpill;
+    }
+}
+
+// A raw address belongs to no buffer, so whatever it finds may be meant.
+void CheckSpills(const Ub& at, uint64_t start, uint64_t end) {
+    if (!core->memory->hasSpills || at.isPrivate || at.end == request.ubBytes) {
+        return;
+    }
+    Site reported = 0;
+    for (end = std::min<uint64_t>(end, at.end); start < end; start = RoundUp(start + 1, BLOCK_BYTES)) {
+        const Spill& spill = core->memory->spills[start / BLOCK_BYTES];
+        if (spill.site == 0 || spill.bufferEnd == at.end) {
+            continue;
+        }
+        if (std::exchange(reported, spill.site) != spill.site) {
+            Report(Severity::SUSPECT, "overrun", currentSite, spill.site,
+                   "reads UB that the write at @ has overwritten, past the end of its own buffer");
+        }
+        if (GarbageHere() != 0) {
+            memset(UbPointer(start), GarbageHere(), std::min(end, RoundUp(start + 1, BLOCK_BYTES)) - start);
+        }
     }
 }
 
@@ -82,6 +122,9 @@ void ClearUb() {
         memset(core->memory->unwritten, 0xFF, PRIVATE_START / BLOCK_BYTES * sizeof(uint32_t));
         memset(core->memory->isFiller, 0, PRIVATE_START / BLOCK_BYTES);
     }
+    if (std::exchange(core->memory->hasSpills, false)) {
+        std::ranges::fill(core->memory->spills, Spill{});
+    }
 }
 
 void RequireAligned(const Ub& at, uint32_t alignment) {
@@ -100,7 +143,9 @@ void Read(Pipe pipe, const Ub& at, Span span) {
     CheckOrder(pipe, at, span, false);
     Touch(pipe, span, false);
     for (uint64_t row = 0; HasData() && row < span.count; ++row) {
-        SupplyGarbage(span.address + row * span.stride, span.address + row * span.stride + span.bytes);
+        const uint64_t start = span.address + row * span.stride;
+        SupplyGarbage(start, start + span.bytes);
+        CheckSpills(at, start, start + span.bytes);
     }
 }
 
@@ -113,7 +158,9 @@ void Write(Pipe pipe, const Ub& at, Span span) {
     CheckOrder(pipe, at, span, true);
     Touch(pipe, span, true);
     for (uint64_t row = 0; HasData() && row < span.count; ++row) {
-        MarkWritten(span.address + row * span.stride, span.address + row * span.stride + span.bytes);
+        const uint64_t start = span.address + row * span.stride;
+        NoteSpills(at, start, start + span.bytes);
+        MarkWritten(start, start + span.bytes);
     }
 }
 
@@ -176,6 +223,7 @@ void* ExposeScalar(const Ub& at, uint32_t bytes) {
     BeginCall();
     CheckBounds(at, {at.address, bytes}, false);
     CheckOrder(SCALAR, at, {at.address, bytes}, true);
+    NoteSpills(at, at.address, at.address + bytes);
     MarkWritten(at.address, at.address + bytes);
     Issue(SCALAR, Work::scalar_read, 1);
     ++scalarReadCount;
@@ -186,6 +234,7 @@ void* ExposeScalar(const Ub& at, uint32_t bytes) {
 uint8_t* ExposeUb(const Ub& at) {
     const uint64_t end = std::min<uint64_t>(at.end, request.ubBytes);
     if (HasData() && at.exists && at.address < end) {
+        NoteSpills(at, at.address, end);
         MarkWritten(at.address, end);
     }
     return UbPointer(at.address);
