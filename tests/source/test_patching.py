@@ -404,19 +404,34 @@ def test_a_ports_tilings_are_run_on_the_checkouts_kernel_and_its_host_launches_t
     assert cli("rule", *flags, "--patched", "--kernel", glu).lines[0]["bytes"] == tuned.data.hex()
 
 
-@pytest.mark.parametrize(
-    ("shape", "knobs", "complaint"),
-    [
-        ([4, 2048], {"tile_columns": 1000, "cores": 4}, "is unsafe"),  # this kernel drops a row's tail
-        ([96, 2048], {"tile_columns": 1024, "cores": 1}, "longer than the baseline"),
-    ],
-)
-def test_a_port_is_left_alone_where_the_checkouts_kernel_does_worse(glu, db, shape, knobs, complaint, monkeypatch):
-    monkeypatch.setattr("tiletune.autotune.deploy.header.table.objection", lambda *_: None)  # let the port believe it
-    put(db, GLU | {"shapes": [shape]}, tile_rows=1, buffers=1, **knobs)
+@pytest.fixture
+def credulous(monkeypatch):
+    """The port's own simulation objects to no made-up record."""
+    monkeypatch.setattr("tiletune.autotune.deploy.header.table.objection", lambda *_: None)
+
+
+def test_a_port_is_left_alone_if_the_checkouts_kernel_goes_wrong(glu, db, credulous):
+    put(db, GLU, tile_columns=1000, tile_rows=1, cores=4, buffers=1)  # this kernel drops a row's tail
     before = contents(glu)
     (alone,) = tiletune.patch(glu, db, write=True)
-    assert "on this checkout's kernel" in alone.error and complaint in alone.error and contents(glu) == before
+    assert "on this checkout's kernel" in alone.error and "never written" in alone.error and contents(glu) == before
+
+
+def test_an_entry_that_loses_to_the_checkouts_own_baseline_stays_out(glu, db, credulous, tmp_path):
+    tall, said = GLU | {"shapes": [[96, 2048]]}, []
+    put(db, tall, tile_columns=1024, tile_rows=1, cores=1, buffers=1)
+    tuned = put(db, GLU, tile_columns=1024, tile_rows=1, cores=4, buffers=1)
+    (patched,) = tiletune.patch(glu, db, write=True, warn=said.append)
+    assert len(patched.installs) == 1 and "[96,2048] float32 takes" in said[0] and "longer than" in said[0]
+    tiletune.declare(glu)
+    assert (tiletune.rule(GLU, patched=True), tiletune.rule(tall, patched=True).block_dim) == (tuned, 48)
+    tiletune.export(db=db, format="cpp", out=(header := tmp_path / "tilings.h"))
+    assert "longer than" in tiletune.patch(glu, db, header=header)[0].error
+
+
+def test_where_the_baseline_is_wrong_the_ports_reference_judges(glu, db, credulous):
+    put(db, GLU | {"shapes": [[4, 192]]}, tile_columns=96, tile_rows=1, cores=4, buffers=1)  # 64 leaves a tail
+    assert "against the port's reference" in tiletune.patch(glu, db)[0].error  # a product is no SwiGlu
 
 
 def test_a_rule_is_sampled_even_from_an_exported_header(glu, db, tmp_path):

@@ -34,20 +34,21 @@ def write(
     variants: Mapping[str, str],
 ) -> list[Outcome]:
     claim(out, OPENING.rstrip())
-    text, found = make(list(picks), reader, items, wanted, variants)
+    text, found = make(list(picks), chosen_rules(reader, items, wanted), reader, items, wanted, variants)
     write_file(out, text)
     return [each if isinstance(each, Failure) or not each.included else replace(each, path=out) for each in found]
 
 
 def make(
     picks: Sequence[Pick | Failure],
+    rules: Iterable[Ruled],
     reader: Reader,
     items: Sequence[Case | Failure] | None,
     wanted: Options,
     variants: Mapping[str, str],
 ) -> tuple[str, list[Outcome]]:
     """An item without a record of its own gets the outcome of its rule. A whole store's rules come last."""
-    families = Families(chosen_rules(reader, items, wanted), variants, Arrays())
+    families = Families(rules, variants, Arrays())
     ops = {pick.case.operator.name for pick in picks if isinstance(pick, Pick)} | families.ops
     verdicts = device_verdicts(reader, ops, slot_of)
     table, outcomes = arrange(picks, verdicts, wanted, variants)

@@ -13,7 +13,6 @@ from ...options import Options
 from ...records import stored_problem
 from ...records.gate import record_bit_change
 from ...records.origin import files_of
-from ..outcome import ExportedRule
 from ..selection import Pick
 from .ruled import Ruled
 
@@ -39,6 +38,12 @@ class Item(NamedTuple):
         changes_bits = bool(record_bit_change(case, record, outcome.tiling))
         return cls(*_names(case), round(outcome.speedup, 3), outcome.label, changes_bits, record.tiling, _origin(case))
 
+    @classmethod
+    def of_rule(cls, rule: Rule) -> "Item":
+        case, speedup = rule.family.case, round(float(rule.evidence["speedup"]), 3)
+        changes_bits = bool(rule.evidence.get("bit_change"))
+        return cls(*_names(case, rule.family.describe()), speedup, "simulated", changes_bits, None, _origin(case, rule))
+
     def to_json(self) -> dict[str, Any]:
         return {name: value for name, value in self._asdict().items() if name != "origin"}
 
@@ -51,7 +56,9 @@ def _origin(case: Case, rule: Rule | None = None) -> dict[str, Any] | None:
     host = case.operator.host_function
     if not (host and host.source) or host.source.kernels:
         return None
-    return {"problem": stored_problem(case), **files_of(case), **({"rule": rule.to_json()} if rule else {})}
+    origin = {"problem": stored_problem(case), **files_of(case), **({"rule": rule.to_json()} if rule else {})}
+    as_read: dict[str, Any] = json.loads(json.dumps(origin))
+    return as_read
 
 
 class Contents(NamedTuple):
@@ -60,12 +67,7 @@ class Contents(NamedTuple):
 
     @classmethod
     def of(cls, picks: Iterable[Pick], rules: Iterable[Ruled], wanted: Options, withdrawn: Iterable[str]) -> "Contents":
-        items = list(map(Item.of, picks))
-        for _, ruled, rule in rules:
-            if rule and isinstance(ruled, ExportedRule):
-                case, changes_bits = rule.family.case, bool(rule.evidence.get("bit_change"))
-                names, speedup = _names(case, rule.family.describe()), round(ruled.speedup, 3)
-                items.append(Item(*names, speedup, "simulated", changes_bits, None, _origin(case, rule)))
+        items = [*map(Item.of, picks), *(Item.of_rule(each.rule) for each in rules if each.rule)]
         limits = {"same_key": wanted.same_key, "same_bits": wanted.same_bits, "max_cores": wanted.max_cores}
         return cls(limits | {"withdrawn": sorted(withdrawn)}, items)
 

@@ -12,6 +12,7 @@ from ....tiling.host import HostSource
 from ....tiling.operator import Operator
 from ....tiling.registry import operators
 from ....tiling.source.patch_marks import HEADER, without_lookup
+from ..header.contents import Item
 from ..header.operators import patch_lines
 from . import structs
 from .edit import patched, require_unpatched
@@ -53,13 +54,20 @@ class PortSite(Site):
             require_known_kernel(operator, self.where, self.folder)
         edit = partial(patched, function=self.where.function, operators=names, lines=patch_lines(operator))
         text, (header, contents) = edit(source), self.tables.of_ports
-        installs = contents.of_operators(names)
-        if not installs or self.where.kernels:
-            return Made(text, header, installs)
-        from ..source.ports import prove  # loads the simulator
+        left_out: list[Item] = []
+        while (installs := contents.of_operators(names)) and not self.where.kernels:
+            from ..source.ports import prove  # loads the simulator
 
-        proof = prove(self.folder, self.drafts(source, edit, header), installs, self.tables.wanted)
-        return Made(text, header, installs, proof)
+            proof = prove(self.folder, self.drafts(source, edit, header), installs, self.tables.wanted)
+            if not proof.unfit:
+                return Made(text, header, installs, proof.statement)
+            for item, why in proof.unfit:
+                if self.tables.file or item in left_out:  # a user's header is taken whole
+                    raise ProblemError(why)
+                self.tables.warn(f"left out: {item.op} {item.problem}: {why}")
+                left_out.append(item)
+            header, contents = self.tables.without(left_out)
+        return Made(text, header, installs)
 
     def _compare_structs(self) -> None:
         """Another chip's header may define a struct of the same name, so the search starts beside the host function."""

@@ -1,6 +1,6 @@
 """Where a patch takes its tilings from: the store, or a header that the user exported."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +11,9 @@ from ....tiling.errors import InputError, StoreError, raised_as
 from ...options import Options
 from ...results import Failure
 from .. import header, selection
-from ..header.contents import Contents, is_header
+from ..header.contents import Contents, Item, is_header
+from ..header.ruled import Ruled, chosen_rules
+from ..selection import Pick
 from .source import read_text
 
 
@@ -42,12 +44,34 @@ class Tables:
                 raise InputError(f"{self.file} {objection}")
         return text, contents
 
-    def _exported(self, reader: Reader) -> str:
-        stored = selection.whole_store(reader, for_host=True, ports_only=True)
+    def without(self, items: Sequence[Item]) -> tuple[str, Contents]:
+        """The store's header, less some rules and entries. No rule takes the place of such an entry."""
+        picks = [
+            each._replace(improves=False) if isinstance(each, Pick) and Item.of(each) in items else each
+            for each in self._picks
+        ]
+        rules = [each for each in self._rules if not (each.rule and Item.of_rule(each.rule) in items)]
+        with self.open() as reader:
+            text, _ = header.make(picks, rules, reader, None, self.wanted, {})
+        contents = Contents.read(text)
+        assert contents
+        return text, contents
+
+    @cached_property
+    def _picks(self) -> list[Pick | Failure]:
+        with self.open() as reader:
+            stored = selection.whole_store(reader, for_host=True, ports_only=True)
         stored = [each for each in stored if isinstance(each.item, Failure) or not each.item.operator.deployment.bank]
-        picks = list(selection.picks(stored, self.wanted))
-        text, outcomes = header.make(picks, reader, None, self.wanted, {})
-        held_back = sum(isinstance(pick, selection.Pick) and pick.held_back for pick in picks)
+        return list(selection.picks(stored, self.wanted))
+
+    @cached_property
+    def _rules(self) -> list[Ruled]:
+        with self.open() as reader:
+            return chosen_rules(reader, None, self.wanted)
+
+    def _exported(self, reader: Reader) -> str:
+        text, outcomes = header.make(self._picks, self._rules, reader, None, self.wanted, {})
+        held_back = sum(isinstance(pick, Pick) and pick.held_back for pick in self._picks)
         for outcome in outcomes:
             if isinstance(outcome, Failure):
                 self.warn(f"left out of the header: {outcome.error}")

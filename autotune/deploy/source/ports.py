@@ -10,12 +10,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from ....tiling.case import Case, resolve_on
-from ....tiling.errors import ProblemError
+from ....tiling.errors import ProblemError, raised_as
 from ....tiling.operator import Tiling
 from ....tiling.registry import copies_of
 from ....tiling.source.case import SourceCase
+from ....tiling.source.diagnostics import CompileError
 from ....tiling.source.host import Host
 from ....tiling.source.operator import HOST, SourceOperator, load_source
 from ....tiling.source.survey import snake_case
@@ -36,50 +38,56 @@ _SMALL_BYTES = 16 * 2**20  # a leaf's larger shapes are run only if it has no ot
 _LARGE_BYTES = 256 * 2**20
 
 
-def prove(folder: Path, drafts: Mapping[Path, str], installs: Sequence[Item], wanted: Options) -> str:
-    """Says what was run, or raises `ProblemError`. The tilings are taken from the patched host itself."""
+class Proof(NamedTuple):
+    statement: str
+    unfit: list[tuple[Item, str]]  # entries and rules that must stay out, although the kernel takes our tilings
+
+
+class _Unsafe(ProblemError):
+    """The kernel does not take our tilings."""
+
+
+def prove(folder: Path, drafts: Mapping[Path, str], installs: Sequence[Item], wanted: Options) -> Proof:
+    """Raises `ProblemError` if the operator must be left alone. The tilings are taken from the patched host itself."""
     hosts: dict[str, tuple[SourceOperator, Host]] = {}
-    run = unused = 0
+    run, unused, unfit = 0, 0, []
     for item in installs:
-        try:
-            if item.op not in hosts:  # an in-place variant has a folder of its own, beside the one with the host
+        with raised_as(ProblemError, "its tilings cannot be tried on this checkout's kernel"):
+            cases = list(_cases(item))
+            if cases and item.op not in hosts:  # an in-place variant has a folder beside the one with the host
                 operator = load_source(folder.with_name(snake_case(item.op)), item.op)
+                operator.input_names(cases[0].platform)  # this compiles its host
                 hosts[item.op] = operator, drafted_host(operator.folder, drafts)
-            used = [_run(port, *hosts[item.op], wanted) for port in _cases(item)]
-        except _Refuted:
+        try:
+            used = [_run(port, *hosts[item.op], wanted) for port in cases]
+        except (_Unsafe, CompileError):
             raise
         except ProblemError as error:
-            raise ProblemError(f"its tilings cannot be tried on this checkout's kernel: {error}") from None
-        run, unused = run + sum(used), unused + (not any(used))
+            unfit.append((item, str(error)))
+        else:
+            run, unused = run + sum(used), unused + (not any(used))
     never = f"; this host takes nothing from {unused:,} of the entries and rules" if unused else ""
-    return f"{run:,} tuned tiling(s) ran right on this checkout's own kernel{never}"
-
-
-class _Refuted(ProblemError):
-    pass
+    return Proof(f"{run:,} tuned tiling(s) ran right on this checkout's own kernel{never}", unfit)
 
 
 def _run(port: Case, operator: SourceOperator, patched: Host, wanted: Options) -> bool:
-    """False if the patched host keeps its own tiling."""
+    """False if the patched host keeps its own tiling.
+
+    The port's times hold where its baseline is the checkout's. Against another, the tiling is simulated again.
+    """
     case = as_source(port, operator)
     launch = patched.tiling(case.form.invocation)
-    tiling = case.restore(HOST, launch.key, launch.block_dim, launch.data, {})
+    tiling, own = case.restore(HOST, launch.key, launch.block_dim, launch.data, {}), evaluator(case)
     if tiling == case.rule:
         return False
-    if objection := _objection(port, case, tiling, wanted):
-        raise _Refuted(f"on this checkout's kernel, the tuned tiling of {port.problem.describe()} {objection}")
+    mends = own.violation(case.rule)
+    about = f"on this checkout's kernel, the tuned tiling of {port.problem.describe()}"
+    if violation := against_port(port, case, tiling) if mends else own.violation(tiling, "data"):
+        raise _Unsafe(f"{about} is unsafe: {violation}")
+    as_tuned = mends or case.rule == port.rule
+    if objection := wanted.objection(case, tiling) if as_tuned else gate.objection(case, tiling, wanted):
+        raise ProblemError(f"{about} {objection}")
     return True
-
-
-def _objection(port: Case, case: SourceCase, tiling: Tiling, wanted: Options) -> str | None:
-    """The port's times hold where its baseline is the checkout's. Against another, the tiling is simulated again."""
-    own = evaluator(case)
-    if own.violation(case.rule):  # the tuned tiling is there to mend that
-        violation = against_port(port, case, tiling)
-        return violation and f"is unsafe: {violation}"
-    if violation := own.violation(tiling, "data"):
-        return f"is unsafe: {violation}"
-    return wanted.objection(case, tiling) if case.rule == port.rule else gate.objection(case, tiling, wanted)
 
 
 def as_source(port: Case, operator: SourceOperator) -> SourceCase:
