@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...kernels.lang.isa import Array
+from ...kernels.source.findings import new_hazards
 from ...kernels.source.program import Kernel
 from ...kernels.source.runner import Checked, Runner
 from ...tiling.errors import ProblemError
@@ -137,7 +138,8 @@ class Baseline:
             samples = (Sample(self, domains, seed=0) for domains in guesses)
             sample = next(samples)
             while sample.checked.errors and (other := next(samples, None)):
-                sample = min(other, sample, key=harm)
+                is_same_fault = not new_hazards(sample.checked.errors, other.checked.errors)
+                sample = min(sample, other, key=harm) if is_same_fault else min(other, sample, key=harm)
             pairs = zip(sample.checked.outputs, self.outputs)
             if sample.checked.errors or all(is_mostly_finite(got, each.dtype) for got, each in pairs):
                 break

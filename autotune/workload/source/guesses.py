@@ -31,7 +31,7 @@ def attribute_values(attribute: Attribute, row: Row, folder: Folder) -> list[Any
         dtypes = [DTYPE_NUMBERS[each.dtype] for each in row.outputs if each]
         values = dtypes if _DTYPE.search(name) else _axes(row) if _AXIS.search(name) else _counts(row)
     elif attribute.type == "list of int":
-        values = _lists(row)
+        values = [[0, count] for count in _counts(row) if count > 1] if "range" in name else _lists(row)
     elif attribute.type == "float" and attribute.default is None:
         values = [1e-5 if "eps" in name else 1.0]
     return [each for each in _distinct(values) if each != attribute.default][:_MOST_VALUES]

@@ -1,5 +1,6 @@
 """Turn the rows of one source operator into problems, or say why they cannot be tuned and what to supply."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -19,6 +20,7 @@ from .readings import Outcome, Outputs, Readings
 from .row import Row
 
 _MOST_RUNS = 6  # of the kernel, to choose among the readings that the host takes
+_MOST_FAILURES = 5  # searches for one signature, after which its rows get no guesses; the chip may be the wrong one
 _STATED = ("input_dtypes", "output_dtypes", "output_shapes")
 
 
@@ -30,6 +32,7 @@ class OperatorRows:
         self._platform, self.has_assumed = find_platform(blank.platform), False
         self.guessed: dict[str, list[Any]] = {}  # each attribute that some row needed, with its values
         self._usual: dict[object, Outcome] = {}
+        self._failures = Counter[object]()
 
     def read(self, rows: Sequence[Row]) -> dict[Row, Problem | Skip]:
         """The smallest row of each signature is searched, and its reading is the first that the others try."""
@@ -46,8 +49,10 @@ class OperatorRows:
         usual = self._usual.get(row.signature)
         chosen = readings.outcome(usual.reading) if usual and usual.reading.filled in readings.placements else None
         if not (usual and chosen and chosen.fits and chosen.outputs <= usual.outputs):
-            outcomes = readings.search()
+            is_hopeless = self._failures[row.signature] >= _MOST_FAILURES
+            outcomes = readings.search(most_guesses=0) if is_hopeless else readings.search()
             if not outcomes or not outcomes[0].fits:
+                self._failures[row.signature] += 1
                 return _unread(readings, outcomes)
             chosen = self._usual[row.signature] = self._likeliest([each for each in outcomes if each.fits], row)
         assert chosen.form and chosen.launch

@@ -7,7 +7,7 @@ it, infers the row's output shapes and launches the row's number of blocks.
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from enum import IntEnum
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from ....tiling.errors import ProblemError
@@ -20,7 +20,8 @@ from ....tiling.source.values import HostTiling
 from .guesses import attribute_values, input_values
 from .row import Placement, Row, dtypes_of, placements, shapes_of, takes_dtypes
 
-_MOST_PLACEMENTS, _MOST_GUESSES = 64, 3
+_MOST_PLACEMENTS, _MOST_GUESSES = 64, 6
+_MOST_TRIED = 300  # readings for each further guess; each takes the host a few milliseconds
 _MOST_EXTENDED = 8  # readings to which each further guess is added
 
 
@@ -84,19 +85,19 @@ class Readings:
         typed = [each for each in possible if takes_dtypes(self.inputs, each)] or possible[:1]  # for the host's words
         self.placements = {tuple(map(bool, each)): each for each in typed[:_MOST_PLACEMENTS]}
 
-    def search(self) -> list[Outcome]:
+    def search(self, most_guesses: int = _MOST_GUESSES) -> list[Outcome]:
         """The likeliest first. Guesses are added until some readings fit, and then one more for the kernel to judge."""
         found = [self.outcome(Reading(filled, self._required(filled))) for filled in self.placements]
         latest, seen = list(found), {each.effect for each in found}
-        for _ in range(_MOST_GUESSES):
+        for _ in range(most_guesses):
             fitting = list(filter(self._is_enough, latest))
             parents, latest = sorted(fitting or latest, key=lambda each: each.rank)[:_MOST_EXTENDED], []
-            for name, reading in (pair for parent in parents for pair in self._extended(parent.reading)):
+            for name, reading in islice(chain.from_iterable(map(self._extended, parents)), _MOST_TRIED):
                 outcome = self.outcome(reading)
                 if outcome.effect not in seen:
                     seen.add(outcome.effect)
                     found.append(outcome)
-                    latest += [] if _mentions(outcome.refusal, name) else [outcome]
+                    latest += [] if _mentions(outcome.refusal, name) else [outcome]  # else it refused this guess
             if fitting:
                 break
         return sorted(found, key=lambda each: each.rank)
@@ -153,9 +154,11 @@ class Readings:
         needed = [each.name for each in self.attrs if each.required and each.default is None]
         return {name: values[0] for name, values in self._values(filled).items() if name in needed and values}
 
-    def _extended(self, reading: Reading) -> Iterator[tuple[str, Reading]]:
-        for name, values in self._values(reading.filled).items():
-            for value in values:
+    def _extended(self, parent: Outcome) -> Iterator[tuple[str, Reading]]:
+        """What the host's refusal names comes first."""
+        reading, values = parent.reading, self._values(parent.reading.filled)
+        for name in sorted(values, key=lambda name: not _mentions(parent.refusal, name)):
+            for value in values[name]:
                 if reading.guessed.get(name) != value:
                     yield name, reading._replace(guessed={**reading.guessed, name: value})
 
@@ -172,5 +175,4 @@ def _squeezed(shape: Shape) -> Shape:
 
 
 def _mentions(refusal: str, name: str) -> bool:
-    """Then the host has refused that very guess, and others need not be added to it."""
     return bool(re.search(rf"\b{'[_ ]?'.join(map(re.escape, name.split('_')))}\b", refusal, re.IGNORECASE))
