@@ -203,6 +203,7 @@ def test_a_project_may_hold_several_operators(tmp_path):
     for name, file in (("AddCustom", "add_custom.cpp"), ("SubCustom", "sub_custom.cpp")):
         write(tmp_path, {f"op_host/{file}": definition(name) + "SetTiling", f"op_kernel/{file}": KERNEL})
     assert [each.type for each in index(tmp_path)] == ["AddCustom", "SubCustom"]
+    write(tmp_path, {"op_host/add_custom_split.cpp": "#error of no concern to SubCustom"})
     folder = read_folder(tmp_path, "sub_custom")
     assert (folder.host_units, folder.kernel_entry) == (("op_host/sub_custom.cpp",), "op_kernel/sub_custom.cpp")
     with pytest.raises(ProblemError, match="several operators: AddCustom, SubCustom"):

@@ -108,12 +108,18 @@ def _host_files(survey: Survey, op_type: str, tiling_file: Path | None) -> list[
     places = [survey.registered(what) for what in ("definition", "tiling", "shapes")]
     own = {each[op_type] for each in places if op_type in each}
     others = {each[name] for each in places for name in survey.types if name in each} - own
+    others |= {file for file in survey.host_sources if _namesake(file, survey.types) not in (op_type, None)} - own
     files = [file for file in survey.host_sources if file not in others]
     if not files:
         return []
     infers_shapes = "SetInferShape" in survey.definition_text(op_type)
     shapes_file = None if infers_shapes else survey.registering("shapes", op_type)
     return list(dict.fromkeys(filter(None, [*files, tiling_file, shapes_file, *survey.graph_inference(op_type)])))
+
+
+def _namesake(file: Path, types: tuple[str, ...]) -> str | None:
+    """The operator with whose name that of the file begins."""
+    return max((name for name in types if squeezed(file.stem).startswith(squeezed(name))), key=len, default=None)
 
 
 def _add_helpers(host: Tree, checkout: Checkout, tiling_file: Path | None) -> tuple[str, ...]:

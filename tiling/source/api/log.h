@@ -49,6 +49,10 @@ inline int32_t AlogCheckDebugLevel(int32_t module, int32_t level) { return Check
 #define OpLogErrSub(module, level, who, ...) TILETUNE_LOG(__VA_ARGS__)
 #define AlogRecord(module, kind, level, ...) ::tiletune::LogError(nullptr, 0, __VA_ARGS__)
 #define DlogRecord(module, level, ...) ::tiletune::LogError(nullptr, 0, __VA_ARGS__)
+#define dlog_error(module, ...) ::tiletune::LogError(nullptr, 0, __VA_ARGS__)
+#define dlog_warn(...) TILETUNE_NO_LOG
+#define dlog_info(...) TILETUNE_NO_LOG
+#define dlog_debug(...) TILETUNE_NO_LOG
 #define OpLogSub(...) TILETUNE_NO_LOG
 #define OP_LOGD(...) TILETUNE_NO_LOG
 #define OP_LOGI(...) TILETUNE_NO_LOG

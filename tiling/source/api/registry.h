@@ -72,6 +72,8 @@ using OpImplRegister = OpImplRegisterV2;
     static ::gert::OpImplRegisterV2 TILETUNE_UNIQUE(tiletune_functions_) = ::gert::OpImplRegisterV2(#type)
 #define IMPL_OP_OPTILING(type) IMPL_OP(type)
 #define IMPL_OP_INFERSHAPE(type) IMPL_OP(type)
+// For the chip's own CPU. The host has a registration of its own.
+#define DEVICE_IMPL_OP_OPTILING(type) IMPL_OP(OnDevice##type)
 
 // A prototype for the graph engine repeats the definition. Its chain of calls is swallowed unread.
 namespace tiletune {
