@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -80,6 +81,9 @@ class PortEvaluator(Evaluator):
         if work := {name for _, each in program.instructions() if each.pipe == "vector" for name in each.work}:
             time_us = schedule.run(chip.with_timing({name: chip.timing[name] / 2 for name in work})).time_us
             yield KernelChange("half the vector work", time_us, now_us / time_us, dict(winner.knobs))
+        for change, fields in device_for(case).host_changes(winner.fields).items():
+            if (time_us := self.time_us(replace(winner, data=winner.struct.pack(fields)))) < now_us:
+                yield KernelChange(change, time_us, now_us / time_us, dict(winner.knobs), "a change to the host")
 
 
 def _doubled(usual: Program, changed: Program) -> list[str]:
