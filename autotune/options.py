@@ -139,9 +139,10 @@ class Options:
         trials = int(self.trials or Search.usual(name).trials)
         return Search(f"{name} with callbacks" if self.callbacks else name, trials)  # they can stop it at any trial
 
-    def judges_each_tiling(self, case: Case) -> bool:
+    def judges_each_tiling(self, case: Case, keeps_bits: bool = False) -> bool:
         """Whether `admits` can refuse a tiling for more than its key, its knobs and its block dim."""
-        return (self.same_bits and case.operator.can_change_bits) or bool(self.withdrawn or case.left_alone)
+        for_bits = self.same_bits and case.operator.can_change_bits and not keeps_bits
+        return for_bits or bool(self.withdrawn or case.left_alone)
 
     def offered(self, case: Case) -> list[Tiling]:
         """The offers that are meant for this problem: those that name it, and those that name none."""

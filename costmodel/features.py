@@ -43,10 +43,18 @@ class Loops(NamedTuple):
     latencies: Array  # by pipe: nanoseconds until another can use its results
 
 
+class Predicted(NamedTuple):
+    """Nanoseconds on the slowest core, from a kernel that has a model of its own."""
+
+    set_up: float
+    working: Array
+    waiting: Array
+
+
 class Features(NamedTuple):
     """Of one phase."""
 
-    loops: Loops
+    loops: Loops | Predicted
     core: Array  # the number of each probe core
     cores: int  # on the chip
     blocks: Array
@@ -61,15 +69,15 @@ def features(probe: Probe) -> list[Features]:
             {id(each): usage(each) for scope in phase.scopes for _, each in scope.instructions()}
             for phase in probe.phases
         ]
-        moved = _moved(probe, usages)
+        moved, caches = _moved(probe, usages), Caches.of(probe.case, probe.key)
         return [
             Features(
-                _loops(probe, phase, used),
+                Predicted(*phase.predict(caches, probe.legal())) if phase.predict else _loops(probe, phase, used),
                 phase.root.core,
                 probe.platform.core_count(phase.core),
                 np.full(probe.candidates, phase.blocks, np.int64),
                 *traffic,
-                Caches.of(probe.case, probe.key),
+                caches,
             )
             for phase, used, traffic in zip(probe.phases, usages, moved)
         ]
@@ -82,9 +90,6 @@ def _busy_ns(probe: Probe, instruction: Instruction, used: Usage) -> Array:
     if instruction.reuse and used.read:
         missed = l2.missed(instruction.reuse, platform, Caches.of(probe.case)) * used.read.payload
         busy = busy + prices.miss_ns(platform, missed)
-        # Contention spreads the HBM traffic over the whole run. Where misses come together, they wait longer.
-        from_hbm = prices.hbm_ns(platform, False, missed / instruction.reuse.sharers * probe.block_dim, 0, 0, 0)
-        busy = busy + np.maximum(0, from_hbm - np.maximum(busy, from_hbm * instruction.reuse.bunched_in))
     return np.asarray(busy)
 
 

@@ -10,7 +10,7 @@ from ..tiling.case import Case
 from ..tiling.operator import Tiling
 from ..tiling.space import Knobs
 from ..tiling.splits import is_column
-from .features import features
+from .features import Loops, features
 from .probe import Probe, probe
 from .terms import TERMS, Coefficients, terms_us
 
@@ -45,7 +45,8 @@ class CostModel:
         probed = probe_knobs(case, template, knobs)
         read, legal = features(probed), probed.legal()
         for phase in read:
-            phase.loops.steps[..., ~legal] = 0  # which spares timing them
+            if isinstance(phase.loops, Loops):
+                phase.loops.steps[..., ~legal] = 0  # which spares timing them
         terms = terms_us(read, case.platform, self.coefficients)
         return Scores(terms, legal, np.full(probed.candidates, probed.block_dim), probed.total_steps)
 

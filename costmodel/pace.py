@@ -11,7 +11,7 @@ import numpy as np
 from ..kernels.jit import helper, int64, jit
 from ..kernels.lang.isa import Array, record
 from ..kernels.lang.structure import CLOSE, ITEM, OPEN, TURN
-from .features import Loops
+from .features import Loops, Predicted
 
 _NONE = 1e-9  # fewer steps than this are a rounding error
 _CONTENTION_ROUNDS = 4  # at most
@@ -78,8 +78,11 @@ class _Scratch(NamedTuple):
     buffers: Array  # by queue; the buffer in use is always the first
 
 
-def pace(loops: Loops, core: Array, cores: int, memory: Memory) -> Pace:
+def pace(loops: Loops | Predicted, core: Array, cores: int, memory: Memory) -> Pace:
     """`core` has the number of each probe core, and `cores` is how many the chip has."""
+    if isinstance(loops, Predicted):
+        (set_up, working, waiting), zero = loops, np.zeros(core.shape[1])
+        return Pace(zero, set_up + working, set_up + zero, zero, working, working, zero + 1, waiting)
     levels, kinds, room = len(loops.scopes) + 1, loops.scopes["kinds"].max(), _USUAL_SKETCH
     paces = np.zeros(core.shape[1], _PACE)
     while room:

@@ -41,6 +41,7 @@ class Layout:
     fixed: dict[str, int] = field(default_factory=dict)
     variant_of: "Layout | None" = None  # a layout with the same knobs; screened only if that one does well
     for_measuring: bool = False  # the simulator cannot be trusted to rank these, so only a device can make one win
+    keeps_bits: bool = False  # none of its tilings can change the baseline's output, which spares asking of each
 
     def __bool__(self) -> bool:
         return all(len(knob.values) for knob in self.knobs)

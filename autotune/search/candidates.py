@@ -54,7 +54,9 @@ class Candidates:
         self.blocks: Array = np.zeros(0)
         self.steps: Array = np.zeros(0)  # of all blocks
         self.other_bits_us = np.inf  # the best prediction among those left out for changing the output's bits
-        self._judges_each = space.options.judges_each_tiling(space.case)
+        self._judges_each = [
+            space.options.judges_each_tiling(space.case, each.layout.keeps_bits) for each in space.lattices
+        ]
         self._entries: dict[Point, int] = {}
         self._tilings: dict[int, Tiling] = {}
         self._scored: dict[int, set[int]] = {}  # by layout, the hashes of its points
@@ -163,7 +165,7 @@ class Candidates:
         ranking, chosen = np.unique(_ranking_us(times, scores.steps), return_index=True)
         known = np.sort(np.append(_ranking_us(self.predicted_us, self.steps)[self.layout == layout], np.inf))
         chosen = chosen[(ranking < below_us) & (known[known.searchsorted(ranking)] != ranking)]
-        if self._judges_each:
+        if self._judges_each[layout]:
             admitted = (at for at in chosen if self._admitted(layout, points[:, at], times[at]))
             chosen = np.fromiter(islice(admitted, keep), np.int64)
         if len(chosen) > keep:  # the best, and a thinning sample of the rest, in case the model is wrong about them
@@ -181,7 +183,7 @@ class Candidates:
 
     def _admitted(self, layout: int, values: Points, predicted_us: float) -> bool:
         space = self.space
-        if not self._judges_each:
+        if not self._judges_each[layout]:
             return True
         objection = space.options.objection(space.case, space.tiling(Point(layout, tuple(values.tolist()))))
         if objection == OTHER_BITS:

@@ -146,7 +146,6 @@ class Reuse(NamedTuple):
     sharers: Any  # the cores that read them at once
     shares: Sequence[Any]
     distances_bytes: Sequence[Any]
-    bunched_in: Any = 1.0  # for the cost model: the share of the rounds that the long distances fall in
 
     def map(self, change: Callable[[Ints], Ints]) -> "Reuse":
         return Reuse(change(self.sharers), [*map(change, self.shares)], [*map(change, self.distances_bytes)])

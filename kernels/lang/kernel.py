@@ -5,7 +5,7 @@ one step of each kind for a whole batch of tilings, and `limits` only collects w
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Any
 
@@ -114,6 +114,10 @@ class Kernel(ABC):
         self._scope, numbers = self._start_cores(minimum(count, blocks), drops if main is None else (main, *drops))
         self.phases.append(Phase(kinds[kind], blocks, self._scope, self._queues, self._used_bytes))
         return numbers
+
+    def predict_by(self, predict: Callable[..., Any]) -> None:
+        """Have the cost model time this phase by a function of its own, as `ops.matmul.predict` is."""
+        self._phase.predict = predict
 
     def balanced(self, used: Ints, main: Ints, main_share: Ints, other_share: Ints, *drops: Ints) -> tuple[Ints, Ints]:
         """Each core's first unit and count of units, when the first `main` cores take `main_share`.

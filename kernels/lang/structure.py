@@ -1,8 +1,8 @@
 """The shape of a described kernel: phases that hold trees of scopes, and the tables that compiled code walks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
@@ -51,6 +51,7 @@ class Phase(Generic[S]):
     root: S
     queues: list[Queue] = field(default_factory=list)
     used_bytes: dict[str, Ints] = field(default_factory=dict)  # by memory
+    predict: Callable[..., Any] | None = None  # see `Kernel.predict_by`
 
     @property
     def scopes(self) -> list[S]:

@@ -43,6 +43,8 @@ def usage(instruction: Instruction) -> Usage:
     if instruction.engine == "nddma":
         return _nddma(copy, size, instruction.issues)
     used = {"burst": _burst, "expand": _expand, "simt": _simt}[instruction.engine](copy, size)
+    if used.read and "short_load" in instruction.work:  # rows that are whole 512 B lines stream as one long row does
+        used = used._replace(read=used.read._replace(rows=minimum(used.read.rows, instruction.work["short_load"])))
     return used._replace(work=instruction.work) if instruction.work else used
 
 

@@ -17,7 +17,8 @@ from tiletune.autotune.evaluate import evaluator
 from tiletune.kernels.lang import sequence
 from tiletune.kernels.ops import matmul
 from tiletune.kernels.ops.matmul.order import BlockOrder
-from tiletune.kernels.sim.cube.l2 import UNTOUCHED, Stripes, follow_visits
+from tiletune.kernels.ops.matmul.rounds import Stripes, follow_visits
+from tiletune.kernels.sim.cube.l2 import UNTOUCHED
 from tiletune.kernels.sim.cube.rows import Rows
 from tiletune.tiling.case import resolve
 from tiletune.tiling.ops.matmul.launch import STRUCT, record_of
@@ -62,7 +63,7 @@ def walked(grid, tile, tiles, cores, order):
 
 
 @given(st.data(), st.tuples(*[st.integers(1, 14)] * 2), st.integers(1, 24), st.integers(0, 2))
-def test_the_closed_form_of_the_order_equals_a_walk_over_the_tiles(data, grid, cores, within):
+def test_the_order_equals_a_plain_walk_over_the_tiles(data, grid, cores, within):
     tile = [data.draw(st.integers(1, blocks)) for blocks in grid]
     tiles = [data.draw(st.integers(1, -(-blocks // size))) for blocks, size in zip(grid, tile)]
     fields = dict(zip(("M", "N", "mTileBlock", "nTileBlock", "mTileCntL2", "nTileCntL2"), (*grid, *tile, *tiles)))
@@ -155,6 +156,25 @@ def test_an_order_that_outgrows_l2_is_slower_and_a_warm_l2_is_faster():
     assert evaluator(case).time_us(untiled) > 1.03 * evaluator(case).time_us(case.rule)
     cold, warm = (product(2048, 32, 8192, context=context) for context in ("isolated", "back to back"))
     assert evaluator(cold).time_us(cold.rule) > 1.1 * evaluator(warm).time_us(warm.rule)
+
+
+@pytest.mark.parametrize("context", ["isolated", "back to back"])
+def test_the_cost_model_tells_l2_tiles_and_orders_apart_as_the_simulator_does(context):
+    case = product(1100, 4096, 11008, "NT", platform="Ascend910B4", context=context)
+    tiles = [(3, 8, 0), (6, 8, 0), (6, 8, 1), (6, 8, 2), (6, 32, 0), (2, 32, 1), (1, 1, 0)]
+    knobs = [dict(zip(("l2MTileBlock", "l2NTileBlock", "l2IterateOrder"), each)) for each in tiles]
+    own, tilings = evaluator(case), [case.parse_knobs({"baseM": 208, "baseN": 128} | each) for each in knobs]
+    simulated = [own.time_us(each) for each in tilings]
+    assert max(simulated) > 1.2 * min(simulated)
+    for tiling, time_us in zip(tilings, simulated):
+        slack = 0.02 if time_us < 1.1 * min(simulated) else 0.08
+        assert sum(own.model.explain(case, tiling).values()) == pytest.approx(time_us, rel=slack)
+
+
+def test_a_thin_block_is_bound_by_its_steps_as_on_a_910b3():
+    """There the vendor's two rounds took 94 to 103 us for any N up to 56, and 24 blocks as long as 32."""
+    cases = [product(m, n, 16384, context="back to back") for m, n in ((3072, 17), (4096, 24), (4096, 56))]
+    assert [evaluator(case).time_us(case.rule) for case in cases] == pytest.approx([99.86, 101.1, 102.7], rel=0.08)
 
 
 def test_conversion_tiles_that_split_l2_lines_cost_what_a_profile_shows_and_only_a_host_can_mend_them():

@@ -3,18 +3,17 @@
 from functools import partial
 
 from ....tiling.ops.matmul.launch import SHIFT
-from ....tiling.splits import Ints, cdiv, maximum, minimum, where
+from ....tiling.splits import Ints, cdiv, maximum, minimum
 from ...lang.device import TilingData
 from ...lang.isa import Reuse
 from ...lang.kernel import Kernel
 from ...lang.step import Step
-from ...sim.cube.l2 import UNTOUCHED, Stripes, bunched, follow_visits
-from ...sim.cube.rows import Rows
+from ...sim.cube.l2 import UNTOUCHED
 from .core import CubeCore, Place, Span
 from .limits import require_filled_tiles
-from .order import Axis, BlockOrder
-
-_DRAIN_DEPTH = 128  # reading a block out of L0C takes as long as multiplying it over this much of K
+from .order import BlockOrder
+from .predict import predict
+from .rounds import follow_visits
 
 
 def multiply_blocks(k: Kernel, t: TilingData, weight_nz: bool) -> None:
@@ -22,6 +21,7 @@ def multiply_blocks(k: Kernel, t: TilingData, weight_nz: bool) -> None:
     for axis in (order.m, order.n):
         require_filled_tiles(k, axis.tiles, axis.tile, axis.blocks)
     core = CubeCore(k, t, weight_nz, l0c_buffers=1)  # whatever dbL0C says
+    k.predict_by(partial(predict, core, order))
     for step in k.loop(order.rounds(core.number), work={"cube_block": 1}):
         _Block(core, order, step).run()
 
@@ -30,24 +30,15 @@ class _Block:
     def __init__(self, core: CubeCore, order: BlockOrder, step: Step) -> None:
         self.core, self.k, self.t = core, core.k, core.t
         row, column = step.exact(lambda index: order.locate(core.number, index), lambda: (0, 0))
-
-        def cut(axis: Axis, number: Ints) -> tuple[Span, Place]:
-            short = step.sometimes(number == axis.blocks - 1, order.short_share(axis, core.number))
-            span = Span(number * axis.size, where(short, axis.last_size, minimum(axis.size, axis.length)))
-            return span, step.exact(lambda _: Place(span.start), lambda: Place(0, (axis.blocks > 1) * axis.size))
-
-        (self.rows, self.row_place), (self.columns, self.column_place) = cut(order.m, row), cut(order.n, column)
-
-        def visits(height: Ints, width: Ints) -> tuple[tuple[Stripes, Stripes], Ints]:
-            return (core.x1.stripes(row, height), core.x2.stripes(column, width)), height * width * core.k.element_bytes
-
-        def estimate() -> list[Reuse]:
-            stripes, written = visits(*(axis.length / axis.blocks for axis in (order.m, order.n)))
-            return bunched(order.estimate_reuse(*stripes, written), partial(step.sometimes, True))
-
-        self.x1_reuse, self.x2_reuse = step.exact(
-            lambda _: follow_visits(step.count, *visits(self.rows.length, self.columns.length)), estimate
+        self.rows, self.columns = (
+            Span(number * axis.size, axis.extent(number == axis.blocks - 1))
+            for axis, number in ((order.m, row), (order.n, column))
         )
+        self.row_place, self.column_place = Place(self.rows.start), Place(self.columns.start)
+        stripes = core.x1.stripes(row, self.rows.length), core.x2.stripes(column, self.columns.length)
+        written = self.rows.length * self.columns.length * core.k.element_bytes
+        unused = [Reuse(1, [], [])] * 2  # `predict` follows the visits itself
+        self.x1_reuse, self.x2_reuse = step.exact(lambda _: follow_visits(step.count, stripes, written), lambda: unused)
 
     def run(self) -> None:
         """The operand with the longer slabs is loaded in the outer loop, and the other in the inner."""
@@ -81,11 +72,6 @@ class _Block:
         self.core.x2.load(self.columns, depth, self.column_place, self.x2_reuse, x2_when)
 
     def _write_out(self) -> None:
-        """Writing a block out overlaps the multiplies before and after it, so only the remainder is charged."""
-        k, t, size = self.k, self.t, self.k.element_bytes
-        (top, m), (left, n), place = self.rows, self.columns, self.column_place
-        exposed = maximum(0.0, 1 - minimum(2 * t.baseK, t.singleCoreK) / _DRAIN_DEPTH)
-        rows = Rows(m, n * size, place.offset * size, (t.N * size, place.apart * size))
-        work = {"l0c_kib": m * n * (exposed * 4 / 1024), "short_store": rows.short_stores()}
-        target = k.output.at(top * t.N + left, [t.N, 1])
+        k, t, (top, m), (left, n) = self.k, self.t, self.rows, self.columns
+        target, work = k.output.at(top * t.N + left, [t.N, 1]), self.core.writing(m, n, self.column_place)
         k.copy(target, self.core.sums, [m, n], work=work, reuse=Reuse(1, [1], [UNTOUCHED]))

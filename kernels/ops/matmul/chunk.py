@@ -9,8 +9,9 @@ from ...lang.device import TilingData
 from ...lang.isa import Reuse
 from ...lang.kernel import Kernel
 from ...lang.step import Step
-from ...sim.cube.l2 import UNTOUCHED, follow_visits
+from ...sim.cube.l2 import UNTOUCHED
 from .core import CubeCore, Place, Span
+from .rounds import follow_visits
 
 
 class _Cells:

@@ -5,14 +5,16 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from ....tiling.ops.matmul.form import FRACTAL
-from ....tiling.splits import Ints, cdiv, up, where
+from ....tiling.splits import Ints, cdiv, maximum, minimum, up, where
 from ...lang.device import TilingData
-from ...lang.isa import Accumulate, Copy, Count, Operand, Reuse, View
+from ...lang.isa import Accumulate, Copy, Count, Operand, Reuse, View, Work
 from ...lang.kernel import Kernel
-from ...sim.cube.l2 import UNTOUCHED, Stripes
+from ...sim.cube.l2 import UNTOUCHED
 from ...sim.cube.rows import Rows
+from .rounds import Stripes
 
 T = TypeVar("T")
+_DRAIN_DEPTH = 128  # reading a block out of L0C takes as long as multiplying it over this much of K
 
 
 class Span(NamedTuple):
@@ -60,22 +62,28 @@ class Factor:
     def stripes(self, number: Ints, side: Ints) -> Stripes:
         return Stripes(number, side * self.sum_bytes, self.first_distance_bytes)
 
+    def loading(self, side: Ints, depth: Ints, place: Place) -> Work:
+        """Of a slab."""
+        (outer, inner), size = self._orient(side, depth), self.k.element_bytes
+        if self.blocked:
+            return {"l1_load_kib": up(inner, FRACTAL) * outer * (size / 1024)}
+        if self.k_inner:
+            place = Place(0, where(self.slab_depth < self.stored[1], self.slab_depth, 0))
+        return Rows(outer, inner * size, place.offset * size, (self.stored[1] * size, place.apart * size)).loading()
+
     def load(self, side: Span, depth: Span, place: Place, reuse: Reuse, when: Ints = True) -> None:
         if when is False:
             return
-        k, (outer, inner), size = self.k, self._orient(side, depth), self.k.element_bytes
+        k, (outer, inner) = self.k, self._orient(side, depth)
         if self.blocked:
             height, shape = up(self.stored[0], FRACTAL), [cdiv(inner.length, FRACTAL), outer.length * FRACTAL]
             source = self.tensor.at(inner.start * height + outer.start * FRACTAL, [height * FRACTAL, 1])
-            pitch, work = self.slab_shape[0] * FRACTAL, {"l1_load_kib": shape[0] * shape[1] * (size / 1024)}
+            pitch = self.slab_shape[0] * FRACTAL
         else:
             width, shape = self.stored[1], [outer.length, inner.length]
             source, pitch = self.tensor.at(outer.start * width + inner.start, [width, 1]), self.slab_shape[1]
-            if self.k_inner:
-                place = Place(0, where(self.slab_depth < width, self.slab_depth, 0))
-            rows = Rows(outer.length, inner.length * size, place.offset * size, (width * size, place.apart * size))
-            work = dict(rows.loading())
         k.turn(self.l1, when=when)
+        work = self.loading(side.length, depth.length, place)
         k.copy(self.l1.at(0, [pitch, 1]), source, shape, work=work, reuse=reuse, when=when)
 
     def feed(self, side: Span, depth: Span) -> Copy:
@@ -122,15 +130,27 @@ class CubeCore:
         k.copy(self.table.at(), self.l1_bias.at(), shape[1:], when=when)
         k.compute("cube", {}, Accumulate(self.sums, [self.table.at(0, [0, 1])], shape, clear=True), when=when)
 
+    def step_work(self, m: Ints, n: Ints, depth: Ints) -> tuple[Work, Work]:
+        """Of feeding L0A and L0B, and of the multiply."""
+        high, wide, deep = (cdiv(length, FRACTAL) for length in (m, n, depth))
+        kib = deep * (FRACTAL**2 * self.k.element_bytes / 1024)
+        return {"l0a_kib": high * kib, "l0b_kib": wide * kib}, {"cube_fractal": high * wide * deep, "cube_call": 1}
+
+    def writing(self, m: Ints, n: Ints, place: Place) -> Work:
+        """A block of y. That overlaps the multiplies before and after it, so only the remainder is charged."""
+        t, size = self.t, self.k.element_bytes
+        exposed = maximum(0.0, 1 - minimum(2 * t.baseK, t.singleCoreK) / _DRAIN_DEPTH)
+        rows = Rows(m, n * size, place.offset * size, (t.N * size, place.apart * size))
+        return {"l0c_kib": m * n * (exposed * 4 / 1024), "short_store": rows.short_stores()}
+
     def multiply(self, box: tuple[Span, Span, Span], in_x1: tuple[Ints, Ints], in_x2: Ints, clear: Ints) -> None:
         """One base block. `in_x1` is its place in the slab of x1 along M and K, and `in_x2` in that of x2 along K."""
         k, t, (m, n, depth) = self.k, self.t, (span.length for span in box)
-        high, wide, deep = (cdiv(length, FRACTAL) for length in (m, n, depth))
-        fractal_kib = FRACTAL**2 * k.element_bytes / 1024
+        feeding, multiplying = self.step_work(m, n, depth)
         k.turn(self.x1.l0, self.x2.l0)
         k.compute(
             "feed",
-            {"l0a_kib": high * fractal_kib * deep, "l0b_kib": wide * fractal_kib * deep},
+            feeding,
             self.x1.feed(Span(in_x1[0], m), Span(in_x1[1], depth)),
             self.x2.feed(Span(0, n), Span(in_x2, depth)),
         )
@@ -139,7 +159,7 @@ class CubeCore:
         first_term = (box[0].start * t.N + box[1].start) * t.Ka + box[2].start
         k.compute(
             "cube",
-            {"cube_fractal": high * wide * deep, "cube_call": 1},
+            multiplying,
             Accumulate(self.l0c.at(0, [t.baseN, 1, 0]), factors, [m, n, depth], clear),
             Count(self.terms.at(first_term, [t.N * t.Ka, t.Ka, 1]), [m, n, depth]),
         )

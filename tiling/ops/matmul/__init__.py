@@ -21,7 +21,7 @@ from .bank import OPERATOR, ProductBank
 from .calls import read_product
 from .form import FRACTAL, Product, cube_cores, product_of
 from .launch import BANK_CONVERTERS, PLAIN, SHIFT, SPLIT_WEIGHT, STRUCT, launch, split_of
-from .record import CHUNK, SCHEDULED_CHUNK, SIMULATED, BankRecord, parse_record
+from .record import BLOCK, CHUNK, SCHEDULED_CHUNK, SIMULATED, BankRecord, parse_record
 from .releases import other_baseline
 from .rule import vendor_record
 
@@ -70,8 +70,10 @@ def _layouts(split: int, form: Product, platform: Platform) -> Iterator[Layout]:
 
     The hand-scheduled chunk kernel counts as a third. No record can ask for it, and the simulator runs it as its twin.
     """
-    other_kernel = _baseline(form, platform)[0].split != split
-    return (space.chunk_layouts if split else space.block_layouts)(form, platform, other_kernel)
+    baseline = _baseline(form, platform)[0]
+    if split:
+        return space.chunk_layouts(form, platform, baseline.split != split)
+    return space.block_layouts(form, platform, baseline.split != split, baseline.tilingEnable in (BLOCK, 1))
 
 
 def _work_of(form: Product, tiling: Tiling) -> str:

@@ -6,11 +6,13 @@ every block size first, and then the other knobs around the best blocks. A knob 
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
 
 from ...errors import ProblemError
 from ...platform import Platform
 from ...space import Knob, Knobs, Layout, cores
-from ...splits import Ints, cdiv, down, maximum, minimum, up, where
+from ...splits import Ints, cdiv, maximum, minimum, up, where
 from .form import ALIGNED, FRACTAL, Product, cube_cores
 from .record import CHUNK, CHUNK_BLOCK, RECIPES, BankRecord, block_record
 from .rule import BIAS_COLUMNS, HALF_L0_ELEMENTS, HALF_L1_ELEMENTS, L0C_ELEMENTS, L2_SHARE
@@ -19,15 +21,15 @@ DERIVED = 0
 BLOCK_KNOBS = "baseM", "baseN", "baseK", "stepKa", "stepKb", "l2MTileBlock", "l2NTileBlock", "l2IterateOrder"
 CHUNK_KNOBS = "singleCoreM", "singleCoreN", "stepM"
 _LONGEST_SIDE = HALF_L0_ELEMENTS // FRACTAL
-_SQUARE_SIDE = down(math.isqrt(L0C_ELEMENTS), FRACTAL)
+_BANDS = 0, 128, 176, 240, _LONGEST_SIDE  # of baseM
 _DEPTHS = (16, 32, 48, 64, 80, 96, 128, 192, 256)  # of one multiply
 _STEPS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 _TILE_SIDES = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 32, 48, 64)
 _SHORTEST_CHUNKED_SUM = 4096  # no device has been timed on much less, and the chunk kernel pays only on long sums
 
 
-def block_layouts(form: Product, platform: Platform, for_measuring: bool) -> Iterator[Layout]:
-    """Two boxes hold every block that fits L0C: those up to square, and the taller ones."""
+def block_layouts(form: Product, platform: Platform, for_measuring: bool, keeps_bits: bool) -> Iterator[Layout]:
+    """A box for each band of heights holds every block that fits L0C. The search refines the best of each box."""
     (m, n, k), chip = form.sizes, cube_cores(platform)
     rows = _sides(m, n, chip, _LONGEST_SIDE)
     columns = _sides(n, m, chip, BIAS_COLUMNS if form.bias else _LONGEST_SIDE)
@@ -39,14 +41,16 @@ def block_layouts(form: Product, platform: Platform, for_measuring: bool) -> Ite
         "l2NTileBlock": [side for side in _TILE_SIDES if side <= cdiv(n, columns[0])],
         "l2IterateOrder": (1, 2),
     }
-    for heights in ([side for side in rows if side <= _SQUARE_SIDE], [side for side in rows if side > _SQUARE_SIDE]):
-        if heights:
+    for low, high in pairwise(_BANDS):
+        if heights := [side for side in rows if low < side <= high]:
             widths = [side for side in columns if side * heights[0] <= L0C_ELEMENTS]
             block = Knob("baseM", heights, m, FRACTAL), Knob("baseN", widths, n, FRACTAL)
             derived = (Knob(name, [DERIVED]) for name in later)
-            yield (first := Layout("block", (*block, *derived, Knob("cores", [chip])), for_measuring=for_measuring))
+            yield (
+                first := Layout("block", (*block, *derived, Knob("cores", [chip])), {}, None, for_measuring, keeps_bits)
+            )
             others = (Knob(name, [DERIVED, *values]) for name, values in later.items())
-            yield Layout("block", (*block, *others, cores(chip)), variant_of=first, for_measuring=for_measuring)
+            yield replace(first, knobs=(*block, *others, cores(chip)), variant_of=first)
 
 
 def _sides(length: int, other: int, chip: int, most: int) -> Sequence[int]:
