@@ -1,7 +1,8 @@
-"""What tuning MatMulV3 costs beside NumPy's own product, and how close a search comes to the best of many seeds."""
+"""What tuning MatMulV3 costs beside NumPy's own product, and how close a search comes to the best that is known."""
 
 import argparse
 import statistics
+import time
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +10,16 @@ import numpy as np
 from speed import case_of, seconds, tune_seconds
 
 import tiletune
-from tiletune.autotune.options import DEFAULT_MIN_GAIN, Options
+from tiletune.autotune.evaluate import evaluator
+from tiletune.autotune.options import Options
+from tiletune.autotune.search.candidates import Candidates, Effort
+from tiletune.autotune.search.space import Space
 from tiletune.autotune.search.tune import tune_case
 from tiletune.tiling.case import Case, resolve
 
 SIDE = 4096
 NEAR = 0.01
+LONG, LONG_SIMULATIONS = Effort(drawn=3600, varied=3000, rounds=12, patience=4), 24
 WORKLOAD = Path(__file__).with_name("matmul_workload.jsonl")
 
 
@@ -33,33 +38,39 @@ def print_cost() -> None:
         print(f"  {chip}: {plain:.2f} of that as NN, {linear:.2f} as NT")
 
 
-def speedup(case: Case, seed: int, min_gain: float) -> float:
-    return tune_case(case, Options(seed=seed, min_gain=min_gain)).speedup
+def long_search_us(case: Case) -> float:
+    """Ten times the usual candidates. The simulations thin out down their ranking, in case the cost model is wrong."""
+    candidates = Candidates(Space(case, Options()), evaluator(case).model)
+    candidates.explore(LONG, np.random.default_rng(2**16))
+    ranked = candidates.ranked()[:500]
+    places = np.unique(np.geomspace(1, len(ranked), LONG_SIMULATIONS).astype(int)) - 1 if ranked else []
+    return min(map(evaluator(case).time_us, {case.rule, *(candidates.tiling(ranked[place]) for place in places)}))
 
 
-def print_spread(seeds: int, min_gain: float) -> None:
-    cases = [resolve(problem) for problem in tiletune.problems(WORKLOAD)]
-    found = np.array([[speedup(case, seed, min_gain) for seed in range(seeds)] for case in cases])
-    behind, default = found.max(axis=1, keepdims=True) / found - 1, found[:, 0]
-    print(
-        f"The default seed is within {NEAR:.0%} of the best of {seeds} on {(behind[:, 0] <= NEAR).sum()} of "
-        f"{len(cases)} problems, and at worst {behind[:, 0].max():.1%} behind. "
-        f"Of all runs, {(behind <= NEAR).mean():.1%} are within {NEAR:.0%}.\n"
-        f"It gains on {(default > 1).sum()} problems: at most {default.max():.2f}x, and "
-        f"{statistics.geometric_mean(default):.3f}x at the geometric mean of all, simulated."
-    )
+def print_spread(workload: Path, seeds: int) -> None:
+    """With no margin, so that near ties count too."""
+    cases, start = [resolve(problem) for problem in tiletune.problems(workload)], time.process_time()
+    found = np.array([[tune_case(case, Options(seed=n, min_gain=0)).time_us for n in range(seeds)] for case in cases])
+    print(f"A run takes {(time.process_time() - start) / found.size:.2f} s of CPU time.")
+    behind = found / np.minimum(found.min(axis=1), [*map(long_search_us, cases)])[:, None] - 1
+    print(f"{(behind <= NEAR).sum()} of {behind.size} runs are within {NEAR:.0%} of the best of all and a long search.")
     for case, own in zip(cases, behind):
         if own.max() > NEAR:
             print(f"  {(own > NEAR).sum()} of the seeds miss, by up to {own.max():.1%}: {case.problem.name}")
+    gains = [tune_case(case, Options()).speedup for case in cases]
+    print(
+        f"By default {sum(gain > 1 for gain in gains)} of {len(cases)} problems gain: at most {max(gains):.2f}x, and "
+        f"{statistics.geometric_mean(gains):.3f}x at the geometric mean of all, simulated."
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=20)
-    parser.add_argument("--min-gain", type=float, default=DEFAULT_MIN_GAIN, help="with 0, near ties count too")
+    parser.add_argument("workload", nargs="?", type=Path, default=WORKLOAD)
+    parser.add_argument("--seeds", type=int, default=5)
     arguments = parser.parse_args()
     print_cost()
-    print_spread(arguments.seeds, arguments.min_gain)
+    print_spread(arguments.workload, arguments.seeds)
 
 
 if __name__ == "__main__":

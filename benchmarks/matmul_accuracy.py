@@ -1,6 +1,13 @@
-"""MatMulV3's simulated times against a 910B3's: with the shipped constants, cross-validated, and before any fit."""
+"""MatMulV3's simulated times against a 910B3's, on shapes left out of the fit, and beside Huawei's TileSim.
 
+TileSim pins old versions of NumPy and SciPy. To keep it in an environment of its own, pass the Python of that one.
+"""
+
+import json
 import statistics
+import subprocess
+import sys
+import time
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,6 +15,8 @@ from pathlib import Path
 from tiletune.autotune.device.calibration.agreement import TIE, agreement, loss_of_pick
 from tiletune.autotune.device.calibration.device_fit import held_out_us
 from tiletune.autotune.device.calibration.timings import Timing, read_timings
+from tiletune.autotune.evaluate import evaluator
+from tiletune.tiling.ops.matmul.launch import PLAIN
 from tiletune.tiling.platform import Platform, architecture
 
 TIMINGS = Path(__file__).parent / "timings/matmul.jsonl"
@@ -20,7 +29,7 @@ def unfitted(chip: Platform) -> Platform:
     return chip.with_timing({name: each.value for name, each in constants.items() if each.group == "cube"})
 
 
-def figures(rows: Sequence[Timing], times_us: Sequence[float]) -> list[str]:
+def report(title: str, rows: Sequence[Timing], times_us: Sequence[float]) -> None:
     found, groups = agreement(rows, times_us), defaultdict(list)
     for row, time_us in zip(rows, times_us):
         groups[row.group].append((time_us, row.measured_us, row.tiling == row.case.rule))
@@ -30,35 +39,34 @@ def figures(rows: Sequence[Timing], times_us: Sequence[float]) -> list[str]:
     for group in sweeps:
         if rule := next((each for each in group if each[2]), None):
             claims += [rule[1] / real_us for our_us, real_us, _ in group if our_us * TIE < rule[0]]
-    swept, in_model = found.errors["MatMulV3, back to back"], found.errors["MatMulV3, in model"]
-    return [
-        f"{swept.median:.1%} / {swept.p90:.1%} of {swept.rows}",
-        f"{found.pairs_ordered} of {found.pairs}",
-        f"{statistics.mean(losses):.1%} / {max(losses):.1%} of {len(losses)}",
-        f"{sum(gain < LOSS for gain in claims)} of {len(claims)}",
-        f"{in_model.median:.1%} / {in_model.p90:.1%} of {in_model.rows}",
-    ]
+    print(title)
+    for name, errors in found.errors.items():
+        print(f"  {name}: error {errors.median:.1%} / {errors.p90:.1%} (median / 90th percentile) of {errors.rows}")
+    print(
+        f"  {found.pairs_ordered} of {found.pairs} pairs in order; the pick loses {statistics.mean(losses):.1%} on "
+        f"average and {max(losses):.1%} at worst; {sum(gain < LOSS for gain in claims)} of {len(claims)} claimed gains "
+        "are losses"
+    )
 
 
-def main() -> None:
+def main(tilesim_python: str = sys.executable) -> None:
     rows, _ = read_timings(TIMINGS, None)
-    starts = {row.case.platform.name: unfitted(row.case.platform) for row in rows}
-    columns = {
-        "Shipped": [row.simulated_us(row.case.platform) for row in rows],
-        "Cross-validated": held_out_us(rows, list(starts.values())),
-        "Before the fit": [row.simulated_us(starts[row.case.platform.name]) for row in rows],
-    }
-    titles = [
-        "Error on the sweeps: median / 90th percentile",
-        "Pairs of tilings in the device's order",
-        "Loss of our pick: mean / worst",
-        "Claimed gains that are losses",
-        "Error inside a model: median / 90th percentile",
-    ]
-    print(f"| | {' | '.join(columns)} |\n|" + "---|" * (len(columns) + 1))
-    for cells in zip(titles, *(figures(rows, times_us) for times_us in columns.values())):
-        print(f"| {' | '.join(cells)} |")
+    ours_us = held_out_us(rows, list({row.case.platform.name: unfitted(row.case.platform) for row in rows}.values()))
+    report("tiletune, all rows", rows, ours_us)
+
+    # TileSim has only the block kernel, and does not convert operands.
+    shared = {n: row for n, row in enumerate(rows) if row.tiling.key in (0, PLAIN) and not row.mhz}
+    script, tilings = Path(__file__).with_name("tilesim_times.py"), [row.tiling.fields for row in shared.values()]
+    peer = json.loads(subprocess.check_output([tilesim_python, script], input=json.dumps(tilings), text=True))
+    theirs_us, start = dict(zip(shared, peer["times_us"])), time.process_time()
+    for row in shared.values():
+        evaluator(row.case).time_us(row.tiling)
+    print(f"CPU for a tiling: {(time.process_time() - start) / len(shared):.3f} s, and TileSim {peer['cpu_s']:.3f} s")
+    for key, kind in ((PLAIN, "block kernel"), (0, "block kernel after a conversion")):
+        numbers = [n for n, row in shared.items() if row.tiling.key == key]
+        for name, times_us in (("tiletune", ours_us), ("TileSim", theirs_us)):
+            report(f"{name}, {kind}", [rows[n] for n in numbers], [times_us[n] for n in numbers])
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])
