@@ -138,7 +138,9 @@ def test_without_a_compiler_one_line_says_what_to_install(monkeypatch, tmp_path)
     monkeypatch.delenv("CXX", raising=False)
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setattr(compilers.importlib.util, "find_spec", lambda _: None)
-    with pytest.raises(NoCompiler, match=r"^[^\n]*install g\+\+ or clang\+\+[^\n]*pip install ziglang[^\n]*$"):
+    with pytest.raises(
+        NoCompiler, match=r"^[^\n]*install g\+\+ \(11 or later\) or clang\+\+[^\n]*pip install ziglang[^\n]*$"
+    ):
         compiler()
 
 
@@ -150,6 +152,20 @@ def test_cxx_may_have_arguments_and_a_wrong_one_is_not_passed_over(monkeypatch):
         monkeypatch.setenv("CXX", wrong)
         with pytest.raises(NoCompiler, match="CXX is"):
             compiler()
+
+
+def test_a_gcc_that_is_too_old_is_not_used(monkeypatch, tmp_path):
+    def release(major):
+        (script := tmp_path / f"g++-{major}").write_text(
+            f"#!/bin/sh\necho '#define __cpp_concepts 201907L'\necho '#define __GNUC__ {major}'\n"
+        )
+        script.chmod(0o755)
+        monkeypatch.setenv("CXX", str(script))
+        return compiler()
+
+    assert not release(11).is_clang
+    with pytest.raises(NoCompiler, match="CXX is"):
+        release(10)
 
 
 def test_parallel_jobs_make_an_entry_once():

@@ -17,6 +17,7 @@ from .cache import content_key
 
 STANDARD = "-std=c++20"
 _SECONDS = 900
+_OLDEST_GCC = 11  # g++ 10 takes the flag, but lacks the bit_cast of C++20
 _C_DRIVER = re.compile(r"(?:.*[-/])?(?:gcc|cc|clang)(?:-[\d.]+)?")  # it compiles C++, but links no C++ library
 
 
@@ -71,7 +72,10 @@ def _find(chosen: str, _path: str) -> Compiler:
         commands.append((sys.executable, "-m", "ziglang", "c++"))
     if found := next(filter(None, map(_probe, commands)), None):
         return found
-    raise NoCompiler("an operator from source needs a C++20 compiler: install g++ or clang++, or `pip install ziglang`")
+    raise NoCompiler(
+        f"an operator from source needs a C++20 compiler: install g++ ({_OLDEST_GCC} or later) or clang++, "
+        "or `pip install ziglang`"
+    )
 
 
 def _words(command: str) -> tuple[str, ...]:
@@ -94,6 +98,8 @@ def _probe(command: tuple[str, ...]) -> Compiler | None:
     if done.returncode or "__cpp_concepts" not in macros:
         return None
     majors = {name: int(major) for name, major in re.findall(r"__(GNUC|clang_major)__ (\d+)", macros)}
+    if "clang_major" not in majors and majors.get("GNUC", 0) < _OLDEST_GCC:
+        return None
     can_zero_locals = majors.get("clang_major", 0) >= 16 or majors.get("GNUC", 0) >= 12
     version = content_key(sorted(macros.splitlines()), command[1:])
     return Compiler(command, version, "clang_major" in majors, can_zero_locals)
