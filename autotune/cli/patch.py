@@ -36,10 +36,10 @@ def patch(
 
     limits: dict[str, Any] = {"same_key": same_key, "same_bits": same_bits, "max_cores": max_cores}
     outcomes = plan(checkout, db, header=header, ops=op or (), write=write, undo=undo, warn=say, **limits)
-    emit(outcomes, json, _show, show_empty=not outcomes)
+    emit(outcomes, json, lambda done: _show(done, undo), show_empty=not outcomes)
 
 
-def _show(outcomes: "list[Patched]") -> None:
+def _show(outcomes: "list[Patched]", undo: bool) -> None:
     """Standard output has the diff alone."""
     from ..deploy.patch.source import as_bytes
 
@@ -61,6 +61,8 @@ def _show(outcomes: "list[Patched]") -> None:
             say(f"  {outcome.proof}")
         if not (outcome.installs or outcome.restores):
             say("  no tiling: it keeps its own, and can log its shapes")
+        elif outcome.restores and not undo:
+            say("  the store has no gain to install")
     if not outcomes:
         say("no operator is patched")
     elif due:

@@ -16,7 +16,12 @@ def best_core_limit(finalists: Finalists, options: Options, winner: Choice) -> C
     """What `--cores-only` would choose. None if there is no gain to keep, or no host that a limit could steer."""
     case, options = finalists.case, replace(options, cores_only=True)
     is_real_gain = case.operator.author in ("vendor", "source") and finalists.speedup(winner.tiling) > 1
-    if not is_real_gain or winner.rule_violation or len(case.core_limits) == 1 or not options.admits(case, case.rule):
+    if (
+        not is_real_gain
+        or winner.rule_violation
+        or case.operator.deployment.bank
+        or not options.admits(case, case.rule)
+    ):
         return None
     for tiling in case.core_limits:
         if finalists.budget.out_of_time():
