@@ -99,21 +99,21 @@ def running() -> None:
     print(f"  peak memory {peak:.0f} MiB, for tensors of {tensors:.0f} MiB")
 
 
-def agreement(source: Path, workloads: list[Path]) -> None:
-    name = read_folder(source).type
+def agreement(folders: list[Path], workloads: list[Path]) -> None:
+    sources = {read_folder(folder).type: str(folder) for folder in folders}
     rows = [json.loads(line) for file in workloads for line in file.read_text().splitlines()]
-    rows = [row for row in rows if row["op"] == name and "Ascend910" in row["platform"]]
+    rows = [row for row in rows if row["op"] in sources and "Ascend910" in row["platform"]]
     same, errors = 0, []
     for row in rows:
         attrs = dict(row.get("attrs", {}))
         dtypes = {key.removesuffix("_dtype"): attrs.pop(key) for key in list(attrs) if key.endswith("_dtype")}
         port = tiletune.simulate(row)
-        ours = tiletune.simulate(row | {"op": str(source), "attrs": attrs | {"input_dtypes": dtypes}})
+        ours = tiletune.simulate(row | {"op": sources[row["op"]], "attrs": attrs | {"input_dtypes": dtypes}})
         same += len({(each.tiling.key, each.tiling.block_dim, each.tiling.data) for each in (port, ours)}) == 1
         errors.append(100 * abs(ours.time_us / port.time_us - 1))
     median, high, most = np.percentile(errors, [50, 90, 100])
-    print(f"{name}: the same tiling on {same} of {len(rows)} rows")
-    print(f"  simulated times differ by {median:.1f}% at the median, {high:.1f}% at the 90th, {most:.1f}% at most")
+    print(f"{', '.join(sources)}: the same tiling on {same} of {len(rows)} rows")
+    print(f"  simulated times differ by {median:.1f}% at the median, {high:.2f}% at the 90th, {most:.1f}% at most")
 
 
 if __name__ == "__main__":
@@ -124,8 +124,8 @@ if __name__ == "__main__":
     if not options.folders:
         running()
         tuning(NORM, DECLARED_NORM)
-    for folder in options.folders:
-        if options.workload:
-            agreement(folder, options.workload)
-        else:
+    elif options.workload:
+        agreement(options.folders, options.workload)
+    else:
+        for folder in options.folders:
             tuning(folder, read_folder(folder).type)

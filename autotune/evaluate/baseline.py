@@ -84,7 +84,7 @@ class Baseline:
         self.inputs, self.outputs = present(form.invocation.inputs), present(form.invocation.outputs)
         self.launch: HostTiling = operator.derive(form, *operator.rule(form, form.invocation.platform))
         self.sample = self._usable_sample()
-        self.steering = self.sample.runner.steering(self.launch)
+        self.steering = self.sample.runner.steering(self.launch, self.sample.checked.trace)
 
     @cached_property
     def reference(self) -> Callable[..., Any] | None:

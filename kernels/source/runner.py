@@ -64,9 +64,12 @@ class Runner:
         confirmed = self._confirmed(tiling, trace, suspects) if suspects and not trace.errors else []
         return Checked(distinct([*trace.findings, *confirmed]), outputs, trace)
 
-    def steering(self, tiling: HostTiling) -> Steering:
-        real, quick = self.trace(tiling, with_data=True), self.trace(tiling)
-        needs_data = not _alike(real, quick)
+    def steering(self, tiling: HostTiling, real: Trace | None = None) -> Steering:
+        """`real` is the tiling's trace with data, if that is at hand."""
+        real = real or self.trace(tiling, with_data=True)
+        if any(each.kind == "endless loop" for each in real.reported):  # each further run would be as long
+            return Steering(real.scalar_reads > 0, needs_data=False)
+        needs_data = not _alike(real, self.trace(tiling))
         blind = (Options(Mode.BLIND, 2 * real.calls + 1000, garbage=byte) for byte in (0, *_GARBAGE))
         steered = needs_data or (
             real.scalar_reads > 0 and not all(_alike(real, self._launch(tiling, each)) for each in blind)

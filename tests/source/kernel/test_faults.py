@@ -251,6 +251,12 @@ WARNINGS = {
     "little scratch": "TBuf<> all; pipe.InitBuffer(all, 188 * 1024);\n" + LOAD + "Sigmoid(z, x, 8); // !",
 }
 OTHERS = {
+    "a loop that reads": "for (int i = 0; i < 8; i += n) Duplicate(z, in.GetValue(i), 8);",
+    "a counter in UB": "for (y.SetValue(0, 0); y.GetValue(0) < 2e4f;) Adds(y, y, 1.0f, 1);\n"
+    + LOAD
+    + "Abs(z, x, 256);"
+    + STORE,
+    "a counter in GM": "for (shared(0) = 0; shared(0) < 2e4f;) shared(0) += 1;\n" + LOAD + "Abs(z, x, 256);" + STORE,
     "quiet loop": "volatile int spin = 1;\nwhile (spin) {} // !",
     "a part": "DataCopy(x, in, n); Fence<HardEvent::MTE2_V>(); Duplicate(z, 0.0f, 256); ReduceSum(z, x, y, n);" + STORE,
     "in place": LOAD + "Abs(z, x, 256); PipeBarrier<PIPE_ALL>(); DataCopy(in, z, 256); Muls(z, z, 1.0f, 0);" + STORE,
@@ -292,6 +298,13 @@ def test_a_loop_that_calls_nothing_is_ended_and_the_next_launch_is_served(bodies
     (error,) = runner.trace(bodies.tiling("quiet loop")).errors
     assert (error.kind, {error.place}) == ("endless loop", bodies.marked["quiet loop"])
     assert not runner.check(bodies.tiling("raw pointers")).errors
+
+
+def test_a_loop_that_reads_data_is_ended_early_only_if_it_changes_none(bodies, runner):
+    stuck = runner.check(bodies.tiling("a loop that reads"))
+    assert [error.kind for error in stuck.errors] == ["endless loop"] and stuck.trace.calls < 100_000
+    for name in ("a counter in UB", "a counter in GM"):
+        assert not runner.check(bodies.tiling(name)).errors
 
 
 def test_an_endless_loop_is_named(bodies, runner):

@@ -287,6 +287,9 @@ void WriteRun(Pipe pipe, int16_t tensor, void* address, uint64_t bytes, const ui
     if (pipe == SCALAR) {
         CheckCacheLine(region, history, start);
     }
+    if (buffer != nullptr && (isAtomic || memcmp(region.start + start, buffer + (start - origin), end - start) != 0)) {
+        ++gmChangeCount;
+    }
     if (buffer != nullptr && isAtomic) {
         uint8_t* target = region.start + start;
         const Type type = core->atomicType;

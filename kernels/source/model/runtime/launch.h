@@ -91,8 +91,9 @@ inline uint32_t currentPhase = 0;
 inline Site currentSite = 0;
 inline uint64_t callCount = 0;
 inline uint64_t scalarReadCount = 0;
-inline int32_t queueCount = 0;   // the most that a block has set up
-inline uint64_t courseHash = 0;  // of each instruction's length, and each address in global memory, in order
+inline uint64_t gmChangeCount = 0;  // of writes that changed a byte of global memory
+inline int32_t queueCount = 0;      // the most that a block has set up
+inline uint64_t courseHash = 0;     // of each instruction's length, and each address in global memory, in order
 
 inline uint64_t Chained(uint64_t hash, uint64_t value) { return (hash ^ hash >> 29 ^ value) * 0x9E3779B97F4A7C15ULL; }
 

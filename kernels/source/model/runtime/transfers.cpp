@@ -168,6 +168,7 @@ void* ExposeGlobal(void* at, uint32_t bytes) {
     const Region& region = request.regions[tensor];
     IssueScalarAccess(at, Work::scalar_read);
     ++scalarReadCount;
+    gmChangeCount += region.role == Role::INPUT ? 0 : 1;
     if (region.role == Role::INPUT) {
         ReadRun(SCALAR, tensor, at, bytes, nullptr);
     } else if (region.role == Role::OUTPUT) {

@@ -3,8 +3,9 @@
 #include <ucontext.h>
 
 #include <csignal>
+#include <string_view>
 
-#include "runtime/launch.h"
+#include "runtime/core.h"
 
 namespace tiletune {
 namespace {
@@ -12,14 +13,19 @@ namespace {
 constexpr uint64_t FIRST_SNAPSHOT = 1 << 14;  // calls of a block
 constexpr int QUIET_SECONDS = 2;              // of CPU time, for which a kernel may make no call
 
-// Brent's search for a cycle: a block that comes back to a call with the same stack, having read no data, is stuck.
+// Brent's search for a cycle: a block is stuck if it comes back to a call with the same stack, and either has read no
+// data meanwhile or has changed none.
 struct {
     uint64_t calls;
     uint64_t next;
     Site site;
     uint64_t scalarReads;
+    uint64_t gmChanges;
     std::string stack;
+    std::string ub;
 } snapshot;
+
+std::string_view UbContent() { return {reinterpret_cast<const char*>(UbPointer(0)), request.ubBytes}; }
 
 Site InterruptedSite(void* context) {
     const mcontext_t& registers = static_cast<ucontext_t*>(context)->uc_mcontext;
@@ -88,14 +94,16 @@ void WatchNewBlock() {
              request.mostCalls);
     }
     const bool isDue = ++snapshot.calls == snapshot.next;
-    if (!isDue && (currentSite != snapshot.site || scalarReadCount != snapshot.scalarReads)) {
+    if (!isDue && currentSite != snapshot.site) {
         return;
     }
     const auto* top = static_cast<const char*>(__builtin_frame_address(0));
-    const size_t depth = currentStack.high - reinterpret_cast<uintptr_t>(top);
+    const std::string_view stack(top, currentStack.high - reinterpret_cast<uintptr_t>(top));
     if (isDue) {
-        snapshot = {snapshot.calls, 2 * snapshot.next, currentSite, scalarReadCount, std::string(top, depth)};
-    } else if (depth == snapshot.stack.size() && memcmp(top, snapshot.stack.data(), depth) == 0) {
+        snapshot = {snapshot.calls,     2 * snapshot.next,       currentSite, scalarReadCount, gmChangeCount,
+                    std::string(stack), std::string(UbContent())};
+    } else if (stack == snapshot.stack && (scalarReadCount == snapshot.scalarReads ||
+                                           (gmChangeCount == snapshot.gmChanges && UbContent() == snapshot.ub))) {
         Fail("endless loop", currentSite, 0, "block %u comes back to this call for ever, with no variable changed",
              currentBlock);
     }
