@@ -54,7 +54,8 @@ def main() -> None:
             distil_s, tune_s = between - started, time.process_time() - between
         print(f"{row['op']} {family.describe()}")
         print(f"  distil {distil_s:.1f} s, tuning {len(problems)} shapes {tune_s:.1f} s: ratio {distil_s / tune_s:.2f}")
-        print(f"  {found.gain_kept or 0:.0%} of {found.tuned_speedup:.2f}x kept, worst {found.worst:+.1%}; {found.checked}")
+        kept = found.gain_kept or 0
+        print(f"  {kept:.0%} of {found.tuned_speedup:.2f}x kept, worst {found.worst:+.1%}; {found.checked}")
 
 
 if __name__ == "__main__":

@@ -1,14 +1,15 @@
 """Read a store. This is the lookup path: for SQLite it needs no SQLAlchemy, and it never writes."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import groupby, zip_longest
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from ..tiling.errors import StoreError
 from .location import Db, locate
-from .neighbours import nearest_sizes
 from .record import Damaged, DeviceRun, Entry, Key, Record, StoredRule
-from .rows import AT_KEY, KEY, RECORDS, RULES, RUNS, TABLES, Row, Table, from_row, key_columns
+from .rows import AT_KEY, KEY, RECORDS, RULES, RUNS, TABLES, Row, Table, from_row, key_columns, parse_sizes, volume
 from .sqlite_file import SqliteFile
 
 if TYPE_CHECKING:
@@ -19,6 +20,17 @@ _PAGE_ROWS = 1000
 
 _FAILURES_AT_KEY = f"SELECT tiling, failure FROM {RUNS.name} WHERE {AT_KEY} AND failure <> ''"
 _RECORDS_AND_ANY_FAILURE = f"SELECT *, EXISTS({_FAILURES_AT_KEY}) FROM {RECORDS.name} WHERE {AT_KEY}"
+
+Sizes = tuple[int, ...]
+
+# The answer is exact unless more shapes than this, on one side, are closer in volume than the answer is in distance.
+MAX_WINDOW = 512
+
+_SIDES = [
+    f"SELECT DISTINCT volume, sizes FROM {RECORDS.name} WHERE op = :op AND platform = :platform AND kind = :kind "
+    f"AND (volume, sizes) {side} (:volume, :sizes) ORDER BY volume {order}, sizes {order} LIMIT :window"
+    for side, order in (("<", "DESC"), (">", "ASC"))
+]
 
 
 class Held(NamedTuple):
@@ -119,12 +131,44 @@ class Reader:
         self.close()
 
 
-def open_reader(db: Db = None) -> Reader:
+def open_reader(db: Db = None, required: bool = False) -> Reader:
     """A reader of `db`. Something that is there but is not a store is refused now, not at the first query."""
     reader = Reader(db)
     try:
-        _ = reader.exists
+        if not reader.exists and required:
+            raise StoreError(f"there is no store at {reader.location}; `tiletune tune` makes one")
     except StoreError:
         reader.close()
         raise
     return reader
+
+
+def distance(a: Sizes, b: Sizes) -> float:
+    """The sum of the absolute log ratios of the sizes. Rounded, so that equal ratios tie on every host."""
+    return round(sum(abs(math.log((x or 1) / (y or 1))) for x, y in zip_longest(a, b, fillvalue=1)), 9)
+
+
+def nearest_sizes(query: Callable[[str, Mapping[str, Any]], Sequence[Row]], key: Key, count: int) -> list[Sizes]:
+    """Up to `count` other sizes of the key's operator, kind and platform: nearest first, then smallest first.
+
+    A distance is never less than the log ratio of the volumes, so a walk along the volume index can stop as soon as
+    that ratio passes the distances already found.
+    """
+    if count <= 0:
+        return []
+    columns = key_columns(key)
+    window = 2 * count
+    while True:
+        sides = [list(_readable(query(sql, columns | {"window": window}))) for sql in _SIDES]
+        best = sorted((distance(key.sizes, sizes), sizes) for side in sides for sizes in side)[:count]
+        edges = [distance((columns["volume"],), (volume(side[-1]),)) for side in sides if len(side) == window]
+        if not edges or min(edges) > best[-1][0] or window >= MAX_WINDOW:
+            return [sizes for _, sizes in best]
+        window = min(4 * window, MAX_WINDOW)
+
+
+def _readable(rows: Sequence[Row]) -> Iterator[Sizes]:
+    for _, text in rows:
+        with suppress(AttributeError, TypeError, ValueError):  # a damaged row
+            if min(sizes := parse_sizes(text), default=0) >= 0:
+                yield sizes

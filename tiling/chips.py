@@ -1,8 +1,5 @@
 """Find a platform: a shipped chip by name, or a file. The files' validator is too slow to load for every lookup."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from .platform import Platform
 from .shipped_chips import chip_names as chip_names
 from .shipped_chips import shipped
@@ -15,9 +12,3 @@ def find_platform(spec: str) -> Platform:
 
         return load(spec)
     return shipped(spec)
-
-
-def from_table(values: Mapping[str, Any]) -> Platform:
-    from .platform_file import from_table as build
-
-    return build(values)

@@ -3,7 +3,7 @@
 The short ones are here. The others have a module each, which `tiletune/__init__.py` names.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from os import fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,6 +16,7 @@ from ...tiling.operator import Tiling
 from ...tiling.problem import Problem
 from ...tiling.writing import File
 from ..options import Options
+from ..records.select import request
 from ..results import Failure, Result, Simulation, Verdict
 from ..workload import read
 from ..workload.bank.installed import InstalledBank
@@ -24,6 +25,7 @@ from .given import AnyProblem, Problems, cases, one_case, row_of
 
 if TYPE_CHECKING:
     from ..deploy import Exported, ExportedRule, Format
+    from ..deploy.patch.checkout import Patched
     from ..device.calibration import Calibration
     from ..device.collect import Unmeasured
 
@@ -110,17 +112,8 @@ def export(
     from ..deploy import export as write
 
     items = None if problems is None else cases(problems, bank=bank)
-    return write(
-        items,
-        db,
-        format,
-        out,
-        same_key=same_key,
-        variants=variants or {},
-        same_bits=same_bits,
-        max_cores=max_cores,
-        bank=bank,
-    )
+    limits: dict[str, Any] = {"same_key": same_key, "same_bits": same_bits, "max_cores": max_cores}
+    return write(items, db, format, out, variants=variants or {}, bank=bank, **limits)
 
 
 def calibrate(
@@ -155,3 +148,32 @@ def msprof_case(
     case = one_case(problem)
     parsed = tiling if isinstance(tiling, Tiling) else case.parse_tiling(tiling)
     return write_case(case, parsed, folder, kernel_name=kernel_name, kernel_path=fspath(kernel_path))
+
+
+def patch(
+    checkout: File,
+    db: Db = None,
+    *,
+    header: File | None = None,
+    ops: str | Sequence[str] = (),
+    write: bool = False,
+    undo: bool = False,
+    same_key: bool = False,
+    same_bits: bool = True,
+    max_cores: int | None = None,
+    warn: Callable[[str], None] = lambda _: None,
+) -> "list[Patched | Failure]":
+    """Work out the change that makes a checkout's host functions use the store's tilings. `write` makes it.
+
+    There is one outcome for each of `ops`, or else for every port found and every operator whose source has records,
+    with its `diff` and what it `installs`. A `Failure` is an operator that is left alone. The limits are those of
+    `export`. `header` is an exported header for the ports, in place of the store's, and `undo` gives the author's files
+    back. `warn` hears what is left out.
+    """
+    from ..deploy.patch.checkout import patch as change
+    from ..deploy.patch.finding import find_sites
+    from ..deploy.patch.table import Tables
+
+    folder, names = Path(checkout).expanduser().resolve(), [ops] if isinstance(ops, str) else ops
+    tables = Tables(db, None if header is None else Path(header), request(same_key, same_bits, max_cores), warn)
+    return change(folder, find_sites(folder, names, tables, undo), undo, write)

@@ -123,7 +123,7 @@ def stream(
     with closing(job):
         for outcome, item in zip(job, items):
             if options.offers and isinstance(outcome, Result) and isinstance(item, Case):
-                from ..present.explain.offers import with_offers
+                from ..present.explain.gather import with_offers
 
                 outcome = with_offers(replace(item), outcome, options)
             yield outcome

@@ -48,15 +48,8 @@ def platforms(
     """List the chips."""
 
     def row(chip: catalogue.PlatformInfo) -> tuple[object, ...]:
-        return (
-            chip.platform,
-            chip.arch,
-            chip.vector_cores,
-            f"{chip.mhz:g}",
-            chip.ub_bytes,
-            f"{chip.l2_mib:g}",
-            f"{chip.hbm_gbps:g}",
-        )
+        mhz, l2, hbm = (f"{figure:g}" for figure in (chip.mhz, chip.l2_mib, chip.hbm_gbps))
+        return chip.platform, chip.arch, chip.vector_cores, mhz, chip.ub_bytes, l2, hbm
 
     headers = ["Platform", "Arch", ">Vector cores", ">MHz", ">UB bytes", ">L2 MiB", ">HBM GB/s"]
     emit(catalogue.platforms(*names or ()), json, lambda found: table(headers, map(row, found)))

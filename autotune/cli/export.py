@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -35,18 +35,8 @@ def export(
         raise InputError("--variant takes NAME=VALUE")
     variants = {name: value for name, _, value in (text.partition("=") for text in variant or ())}
     items = None if given.entries is None else given.items()
-    outcomes = write(
-        items,
-        db,
-        format,
-        out,
-        same_key=same_key,
-        variants=variants,
-        same_bits=same_bits,
-        max_cores=max_cores,
-        bank=given.bank,
-        warn=say,
-    )
+    limits: dict[str, Any] = {"same_key": same_key, "same_bits": same_bits, "max_cores": max_cores}
+    outcomes = write(items, db, format, out, variants=variants, bank=given.bank, warn=say, **limits)
     emit(outcomes, json, lambda exported: _show_export(exported, format, out))
 
 

@@ -32,7 +32,7 @@ def patch(
     json: Json = False,
 ) -> None:
     """Print the diff that makes the operators' host code use the tuned tilings, or with --write make it."""
-    from ..api.patch import patch as plan
+    from ..api import patch as plan
 
     limits: dict[str, Any] = {"same_key": same_key, "same_bits": same_bits, "max_cores": max_cores}
     outcomes = plan(checkout, db, header=header, ops=op or (), write=write, undo=undo, warn=say, **limits)

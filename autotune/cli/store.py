@@ -53,7 +53,7 @@ _takes_filter = partial(with_flags, "only", _filter)
 @_takes_filter
 def list_records(only: Filter, db: Db = None, kernel: Kernels = None, json: Json = False) -> None:
     """List the records and distilled rules, and say which are stale, withdrawn or damaged."""
-    with open_reader(db) as store:
+    with open_reader(db, required=True) as store:
         listed = listing(store, only)
         if json:
             emit(listed, True, _show)

@@ -6,12 +6,12 @@ and a module for each format renders them.
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from ...db.location import Db
 from ...db.reader import open_reader
 from ...tiling.case import Case
-from ...tiling.errors import InputError, StoreError
+from ...tiling.errors import InputError
 from ...tiling.writing import File, spare
 from ..records.select import request
 from ..results import Failure
@@ -30,34 +30,30 @@ def export(
     format: Format,
     out: File,
     *,
-    same_key: bool = False,
     variants: Mapping[str, str] = {},
-    same_bits: bool = True,
-    max_cores: int | None = None,
     bank: File | Sequence[File] | None = None,
     warn: Callable[[str], None] = lambda _: None,
+    **asked: Any,
 ) -> Sequence[Exported | ExportedRule | Failure]:
     """Write the problems' tuned tilings to `out`, and return one outcome per item. None exports the whole store.
 
     `out` is a folder for `bank`, `bin`, `msprof` and `kit`, and a file otherwise. `variants` gives, for `cpp`, the
     values of attributes that a host function cannot see. `bank` overrides this machine's banks. `warn` hears of
-    changes to a bank that are no item's. The store is only read.
+    changes to a bank that are no item's. `asked` are the limits that `request` takes. The store is only read.
     """
     from . import header, selection  # these load the simulator
     from .bank import write as write_bank
     from .files import binary, document, limits, msprof, sheet
     from .header.operators import FROM_SOURCE
-    from .header.variants import check_variants
+    from .header.table import check_variants
 
     if format not in FORMATS:
         raise InputError(f"the format must be one of {', '.join(FORMATS)}, not {format!r}")
     if variants and format != "cpp":
         raise InputError(f"--variant is for the format cpp; {format} holds every variant")
     check_variants(variants)
-    path, wanted = Path(out), request(same_key, same_bits, max_cores)
-    with open_reader(db) as reader:
-        if not reader.exists:
-            raise StoreError(f"there is no store at {reader.location}; `tiletune tune` makes one")
+    path, wanted = Path(out), request(**asked)
+    with open_reader(db, required=True) as reader:
         spare(out, [reader.location.path])
         for_host = format in ("cpp", "bank", "limits")
         if items is None:

@@ -116,11 +116,8 @@ def first_safe(case: Case, held: Held, verdicts: Iterable[Usable | Refused], wan
         if isinstance(verdict, Usable):
             return _pick(case, verdict, wanted, f"a preferred record {refused[0].why}" if refused else None)
         refused.append(verdict)
-    if (
-        refused
-        and (refused[0].sound or held.withdrawal(refused[0].record))
-        and not evaluator(case).violation(case.rule)
-    ):
+    is_sound = refused and (refused[0].sound or held.withdrawal(refused[0].record))
+    if is_sound and not evaluator(case).violation(case.rule):
         return _vendor_pick(case, refused[0])
     if refused:
         error = f"the stored tiling {refused[0].why}"
@@ -143,17 +140,10 @@ def _vendor_pick(case: Case, refused: Refused) -> Pick:
 
 def _pick(case: Case, usable: Usable, wanted: Options, remark: str | None) -> Pick:
     record, best, stale, verified = usable
-    policy, (low, high), rule_harm = record.policy, record.details["speedup_range"], record.details["rule_harm"]
-    outcome = Exported(
-        problem=case.problem,
-        tiling=best,
-        evidence=record.stamp.evidence,
-        speedup=record.speedup,
-        speedup_range=(float(low), float(high)),
-        time_us=record.time_us,
-        rule_time_us=record.rule_time_us,
+    violation, has_own_layout = record.details["rule_harm"], case.operator.author not in ("vendor", "source")
+    outcome = replace(
+        _exported(record, case.problem, best),
         verified=verified,
-        unconfirmed=tuple(record.details["unconfirmed"]),
         stale=stale is not None,
         timed_in=record.stamp.context,
         output_compared=bool(record.details.get("output_compared")),
@@ -162,15 +152,13 @@ def _pick(case: Case, usable: Usable, wanted: Options, remark: str | None) -> Pi
     for note in (
         *notes(case, record, wanted),
         stale and f"stale: its times come from {stale}; tune it again",
-        rule_harm and f"{case.baseline_name} is unsafe: {rule_harm}",
+        violation and f"{case.baseline_name} is unsafe: {violation}",
         (change := record_bit_change(case, record, best)) and f"changes bits: {change}",
-        None
-        if case.operator.author in ("vendor", "source")
-        else "the tiling data is tiletune's own layout: take the knobs",
+        "the tiling data is tiletune's own layout: take the knobs" if has_own_layout else None,
         remark,
     ):
         outcome = outcome.noting(note)
-    rule_may_stay = not rule_harm and options_of(policy).admits(case, case.rule)
+    rule_may_stay = not violation and options_of(record.policy).admits(case, case.rule)
     return Pick(case, record, outcome, best != case.rule and (record.speedup > 1 or not rule_may_stay))
 
 
@@ -180,19 +168,15 @@ def unchecked(record: Record, note: str, included: bool = True) -> Exported | Fa
         problem = Problem.parse(record.problem)
     except ProblemError:
         return Failure(record.problem, note)
-    opaque, (low, high) = Struct(f"int8 unparsed[{len(record.data)}]"), record.details["speedup_range"]
-    return Exported(
-        problem=problem,
-        tiling=Tiling(record.tiling_key, record.block_dim, record.data, record.template, record.knobs, opaque),
-        evidence=record.stamp.evidence,
-        speedup=record.speedup,
-        speedup_range=(low, high),
-        time_us=record.time_us,
-        rule_time_us=record.rule_time_us,
-        unconfirmed=tuple(record.details["unconfirmed"]),
-        included=included,
-        note=note,
-    )
+    opaque = Struct(f"int8 unparsed[{len(record.data)}]")
+    tiling = Tiling(record.tiling_key, record.block_dim, record.data, record.template, record.knobs, opaque)
+    return replace(_exported(record, problem, tiling), included=included, note=note)
+
+
+def _exported(record: Record, problem: Problem, tiling: Tiling) -> Exported:
+    (low, high), unconfirmed = record.details["speedup_range"], tuple(record.details["unconfirmed"])
+    gain = record.speedup, (float(low), float(high)), record.time_us, record.rule_time_us
+    return Exported(problem, tiling, record.stamp.evidence, *gain, unconfirmed=unconfirmed)
 
 
 def left_to_patch(reader: Reader, note: str) -> list[Exported | Failure]:

@@ -104,11 +104,8 @@ class Checker:
         return sampled[min(sampled, key=distance)] if sampled else 1
 
     def _verification(self, point: Point) -> Verified:
-        return (
-            "data"
-            if self._spread.setting.options.verify == "data" and self._replay_bytes(point) <= MAX_REPLAY_BYTES
-            else "addresses"
-        )
+        asked = self._spread.setting.options.verify == "data"
+        return "data" if asked and self._replay_bytes(point) <= MAX_REPLAY_BYTES else "addresses"
 
     def _replay_bytes(self, point: Point) -> int:
         case = case_at(self._spread.setting, point)
@@ -134,10 +131,8 @@ class Checker:
         weights = np.array([shapes.log_weight(point) if self.exhaustive else 1 for point in points])
         gains = weights * np.nan_to_num([math.log(trial.vendor_us / trial.time_us) for trial in trials])
         gains += weights * [trial.applied and not trial.vendor_may_stay for trial in trials]
-        failing, unsafe = (
-            np.array([trial.fails for trial in trials]),
-            np.array([bool(trial.violation) for trial in trials]),
-        )
+        failing = np.array([trial.fails for trial in trials])
+        unsafe = np.array([bool(trial.violation) for trial in trials])
         losses = np.column_stack([np.zeros(len(points)), np.where(failing, 2 * abs(gains).sum() + 1, -gains)])
         tests, price = features(self._family, points), _LEAF_PRICE * abs(gains).sum()
 

@@ -9,7 +9,7 @@ from ...db.reader import Held, Reader
 from ...db.record import Damaged, DeviceRun, Evidence, Record, StoredRule
 from ...tiling.case import Case
 from ...tiling.chips import find_platform
-from ...tiling.errors import ProblemError, StoreError, TiletuneError
+from ...tiling.errors import ProblemError, TiletuneError
 from ...tiling.problem import Context
 from ...tiling.registry import find_operator
 from . import answers, case_of, key_of, staleness
@@ -66,8 +66,6 @@ class Filter:
 
 
 def listing(store: Reader, only: Filter) -> Iterator[Listed]:
-    if not store.exists:
-        raise StoreError(f"there is no store at {store.location}; `tiletune tune` makes one")
     withdrawn: dict[object, dict[str, str]] = {}
     for entry in store.entries(*_place(only)):  # device runs come first
         if isinstance(entry, DeviceRun):

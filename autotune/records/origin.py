@@ -53,18 +53,17 @@ def case_from(row: dict[str, Any], files: Files, as_stored: bool = False, comple
         case = resolve(problem, find_described(problem.op))
         return replace(case, problem=replace(case.problem, notes=problem.notes))
     operator = _declared(files["kernel"]) if "kernel" in files else shadowed or find_described(problem.op)
-    platform = _platform(files["platform"]) if "platform" in files else chips.find_platform(problem.platform)
+    platform = _platform(problem, files)
     if not as_stored:
 
         def is_same_kernel(other: Operator[Any]) -> bool:
             fits = problem.dtype in other.dtypes and other.input_count == operator.input_count
             return fits and other.name == operator.name and _users_declaration(other) is not None
 
-        def is_same_chip(other: Platform) -> bool:
-            return other.digest == platform.digest
-
         operator = shadowed or _at_hand(find_described, problem.op, is_same_kernel) or operator
-        platform = _at_hand(chips.find_platform, problem.platform, is_same_chip) or platform
+        platform = (
+            _at_hand(chips.find_platform, problem.platform, lambda own: own.digest == platform.digest) or platform
+        )
     if problem.dtype not in operator.dtypes or len(problem.shapes) < operator.input_count:
         raise ProblemError(f"the stored problem is not one of {operator.name}")
     return replace(resolve_on(operator, platform, row), problem=problem)
@@ -73,8 +72,7 @@ def case_from(row: dict[str, Any], files: Files, as_stored: bool = False, comple
 def _source_case(problem: Problem, files: Files, operator: Operator[Any] | None) -> Case:
     if operator is None:
         raise ProblemError(f"{problem.op} was tuned from its source; name that folder with --kernel")
-    platform = _platform(files["platform"]) if "platform" in files else chips.find_platform(problem.platform)
-    return replace(resolve_on(operator, platform, problem.to_json()), problem=problem)
+    return replace(resolve_on(operator, _platform(problem, files), problem.to_json()), problem=problem)
 
 
 def is_namesakes(operator: Operator[Any], record: Record) -> bool:
@@ -105,9 +103,13 @@ def _declared(table: dict[str, Any]) -> Operator[Any]:
     return from_table(table)
 
 
-def _platform(table: dict[str, Any]) -> Platform:
-    """With the table's constants alone: a file would take those that it lacks from a shipped chip."""
-    platform = chips.from_table(table)
+def _platform(problem: Problem, files: Files) -> Platform:
+    """A stored table keeps its own constants alone: a file would take those that it lacks from a shipped chip."""
+    if "platform" not in files:
+        return chips.find_platform(problem.platform)
+    from ...tiling.platform_file import from_table  # its validator is slow to load
+
+    platform = from_table(table := files["platform"])
     timing = {name: float(each.value) for name, each in architecture(platform.arch).constants.items()}
     timing |= {name: value for name, value in table.get("timing", {}).items() if name in timing}
     ranges = {name: tuple(ends) for name, ends in table.get("ranges", {}).items() if name in timing}

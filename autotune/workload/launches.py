@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ...tiling.call import Call
 from ...tiling.case import resolve
 from ...tiling.chips import find_platform
-from ...tiling.errors import InputError, ProblemError
+from ...tiling.errors import InputError, ProblemError, raised_as
 from ...tiling.operator import Author
 from ...tiling.problem import Context, Problem
 from ...tiling.registry import checked_out, operators
@@ -32,10 +32,8 @@ class Tunable(NamedTuple):
 
 class Judge:
     def __init__(self, platform: str, context: Context) -> None:
-        try:
+        with raised_as(InputError):
             self.platform = find_platform(platform)
-        except ProblemError as error:
-            raise InputError(str(error)) from None
         self.chip, self.context = platform, context
         known = {squeeze(operator.name): operator for operator in operators()}
         others = {squeeze(name): operator for operator in known.values() for name in operator.other_names}

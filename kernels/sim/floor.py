@@ -17,10 +17,8 @@ def floor_us(case: Case, read: float, least_work: Work) -> float:
     form, caches, platform = case.form, Caches.of(case), _at_its_best(case.platform)
     c = platform.timing
     spilled = max(0.0, form.output_bytes - c["l2_share"] * platform.l2_bytes)
-    hbm = (
-        (1 - caches.kept(platform)) * (read / c["hbm_read_share"] + spilled / c["hbm_write_share"]) / platform.hbm_gbps
-    )
-    shared = c["dispatch_ns"] + max(hbm, (read + form.output_bytes) / c["l2_gbps"])
+    from_hbm = (1 - caches.kept(platform)) * (read / c["hbm_read_share"] + spilled / c["hbm_write_share"])
+    shared = c["dispatch_ns"] + max(from_hbm / platform.hbm_gbps, (read + form.output_bytes) / c["l2_gbps"])
     work = sum(units * c[name] for name, units in least_work.items()) * 1000 / platform.mhz
     # Cores start one after another, so on average half of the dispatching is lost to each.
     spread = min(c["dispatch_ns"] * (used + 1) / 2 + work / used for used in range(1, platform.vector_cores + 1))

@@ -59,28 +59,20 @@ def _both_ends(constant: str) -> tuple[str, str]:
 
 @lru_cache(maxsize=16)
 def _every(platform: Platform) -> list[Variant]:
-    arch, found = (
-        architecture(platform.arch),
-        [Variant("L2 full of data still to be written back", platform, dirty_l2=True)],
-    )
+    arch = architecture(platform.arch)
+    found = [Variant("L2 full of data still to be written back", platform, dirty_l2=True)]
     for scale in (1 - LATENCY_ERROR, 1 + LATENCY_ERROR):
         latencies = {name: platform.timing[name] * scale for name in _LATENCIES}
-        found.append(
-            Variant(
-                f"memory latencies {LATENCY_ERROR:.0%} {'longer' if scale > 1 else 'shorter'}",
-                platform.with_timing(latencies),
-            )
-        )
+        words = f"memory latencies {LATENCY_ERROR:.0%} {'longer' if scale > 1 else 'shorter'}"
+        found.append(Variant(words, platform.with_timing(latencies)))
     ranges = {name: platform.unknown(name) for name in arch.constants}
     for name, ends in {**ranges, "contention_exponent": CONTENTION_EXPONENTS}.items():
         work = None if arch.is_common(name) else name
         for words, end in zip(_both_ends(name), ends or ()):
             shift_us = (end - platform.timing[name]) / 1000 if name == "launch_ns" else None
             found.append(Variant(words, platform.with_timing({name: end}), False, work, shift_us))
-    slow_or_fast = [
-        Variant(f"HBM at {end:g} GB/s", replace(platform, hbm_gbps=end)) for end in platform.hbm_unknown_gbps
-    ]
-    return found + slow_or_fast
+    found += (Variant(f"HBM at {end:g} GB/s", replace(platform, hbm_gbps=end)) for end in platform.hbm_unknown_gbps)
+    return found
 
 
 @lru_cache(maxsize=16)

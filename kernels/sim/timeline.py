@@ -92,29 +92,18 @@ class Timeline:
                 process = first_process + core
                 events.append({"ph": "M", "name": "process_name", "pid": process, "args": {"name": name}})
                 for place, (pipe, vendor_name) in enumerate(phase.core.pipes.items()):
-                    track = {
-                        "pid": process,
-                        "tid": _thread(process, place),
-                        "args": {"name": f"{vendor_name} ({pipe})"},
-                    }
-                    events.append({"ph": "M", "name": "thread_name"} | track)
+                    named = {"ph": "M", "name": "thread_name", **_track(process, place)}
+                    events.append(named | {"args": {"name": f"{vendor_name} ({pipe})"}})
             for spans in (spans for block in range(blocks) for spans in _spans(phase, run, block)):
-                process = first_process + spans.core
-                where = {
-                    "ph": "X",
-                    "name": spans.pipe,
-                    "pid": process,
-                    "tid": _thread(process, pipes.index(spans.pipe)),
-                }
+                where = {"ph": "X", "name": spans.pipe, **_track(first_process + spans.core, pipes.index(spans.pipe))}
                 # Whole nanoseconds, so that neighbours never overlap once a viewer has rounded them.
                 times_ns = ((times[:most] * 1000).astype(np.int64).tolist() for times in spans[-3:])
                 for weight, start, released, done in zip(spans.weight.tolist(), *times_ns):
-                    more = {"block": spans.block, "done_us": done / 1000} | (
-                        {"stands_for": weight} if weight > 1 else {}
-                    )
-                    events.append(
-                        where | {"ts": start / 1000, "dur": max(0, released - start - 1) / 1000, "args": more}
-                    )
+                    more = {"block": spans.block, "done_us": done / 1000}
+                    if weight > 1:
+                        more["stands_for"] = weight
+                    span = {"ts": start / 1000, "dur": max(0, released - start - 1) / 1000}
+                    events.append(where | span | {"args": more})
             first_process += cores
             truncated = truncated or phase.thinned or bool(np.diff(phase.ops.lanes).max() > most)
         about = {"problem": title, "evidence": "simulated", "time_us": self.run.time_us, "truncated": truncated}
@@ -130,5 +119,5 @@ def _waiting_us(pipes: list[Spans]) -> float:
     return float(np.maximum(0, start[order][1:] - covered[:-1]).sum() + done.max() - covered[-1])
 
 
-def _thread(process: int, pipe: int) -> int:
-    return 1000 + 16 * process + pipe
+def _track(process: int, pipe: int) -> dict[str, int]:
+    return {"pid": process, "tid": 1000 + 16 * process + pipe}

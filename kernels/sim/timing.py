@@ -105,7 +105,6 @@ class Schedule:
             prices, starts = phase.demands.prices(platform, self.caches), np.empty(len(phase.ops.row) * record_starts)
             runs.append(PhaseRun(prices, starts, *engine.run(phase.ops, prices, blend, launch, l2_room, starts)))
             if phase is not self.phases[-1]:
-                l2_room -= float(
-                    phase.demands.runs @ (prices[:, engine.NEW_READ_BYTES] + prices[:, engine.WRITE_BYTES])
-                )
+                new_bytes = prices[:, engine.NEW_READ_BYTES] + prices[:, engine.WRITE_BYTES]
+                l2_room -= float(phase.demands.runs @ new_bytes)
         return Simulation(runs)

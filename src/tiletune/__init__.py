@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .autotune.api import declare as declare
     from .autotune.api import export as export
     from .autotune.api import msprof_case as msprof_case
+    from .autotune.api import patch as patch
     from .autotune.api import problems as problems
     from .autotune.api import rule as rule
     from .autotune.api import simulate as simulate
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
     from .autotune.api.catalogue import platforms as platforms
     from .autotune.api.distil import distil as distil
     from .autotune.api.explain import explain as explain
-    from .autotune.api.patch import patch as patch
     from .autotune.api.run import run as run
     from .autotune.api.tuning import compare as compare
     from .autotune.api.tuning import tune as tune
@@ -50,21 +50,12 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "autotune.api": (
-        "calibrate",
-        "check",
-        "collect",
-        "msprof_case",
-        "declare",
-        "export",
-        "problems",
-        "rule",
-        "simulate",
-        "with_bank",
+        *("calibrate", "check", "collect", "declare", "export", "msprof_case"),
+        *("patch", "problems", "rule", "simulate", "with_bank"),
     ),
     "autotune.api.catalogue": ("ops", "platforms"),
     "autotune.api.distil": ("distil",),
     "autotune.distil.result": ("Distilled",),
-    "autotune.api.patch": ("patch",),
     "autotune.api.explain": ("explain",),
     "autotune.present.explain.explanation": ("Explanation",),
     "autotune.api.run": ("run",),

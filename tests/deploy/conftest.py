@@ -11,9 +11,8 @@ import pytest
 
 from tiletune.autotune.deploy.header import render
 from tiletune.autotune.deploy.header.arrays import Arrays
-from tiletune.autotune.deploy.header.families import Families
 from tiletune.autotune.deploy.header.operators import patch_lines
-from tiletune.autotune.deploy.header.ruled import Ruled
+from tiletune.autotune.deploy.header.ruled import Families, Ruled
 from tiletune.autotune.evaluate import evaluator
 from tiletune.autotune.records import digest_of, key_of, make_record, stored_problem
 from tiletune.db.record import DeviceRun, Policy

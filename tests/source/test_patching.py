@@ -13,8 +13,7 @@ from hypothesis import strategies as st
 import tiletune
 from tiletune.autotune.deploy.header import render
 from tiletune.autotune.deploy.header.arrays import Arrays
-from tiletune.autotune.deploy.header.families import Families
-from tiletune.autotune.deploy.header.ruled import Ruled
+from tiletune.autotune.deploy.header.ruled import Families, Ruled
 from tiletune.autotune.deploy.patch.source import Source
 from tiletune.autotune.deploy.source import site
 from tiletune.autotune.families.family import Family

@@ -2,8 +2,9 @@ import pytest
 
 import tiletune
 from tiletune.tiling.case import resolve
-from tiletune.tiling.chips import chip_names, find_platform, from_table
+from tiletune.tiling.chips import chip_names, find_platform
 from tiletune.tiling.platform import architecture
+from tiletune.tiling.platform_file import from_table
 
 INI = """[version]
 SoC_version={name}

@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tiletune.tiling.ops.transpose.form import reduce_axes
-from tiletune.tiling.ops.transpose.recorded import infer_perm
+from tiletune.tiling.ops.transpose.form import infer_perm, reduce_axes
 
 
 @pytest.mark.parametrize(

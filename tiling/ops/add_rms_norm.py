@@ -167,10 +167,7 @@ class AddRmsNorm(norm.Norm[AddRmsNormForm]):
         **dict.fromkeys(("AddRmsNormCast", "AddRmsNormQuant", "AddRmsNormDynamicQuant"), ""),
     }
     host_function = HostFunction(
-        Path(__file__).with_suffix(".h"),
-        _HOST_LINES,
-        ("AddRmsNorm", "InplaceAddRmsNorm"),
-        source=_SOURCE,
+        Path(__file__).with_suffix(".h"), _HOST_LINES, ("AddRmsNorm", "InplaceAddRmsNorm"), source=_SOURCE
     )
     kernel = "tiletune.kernels.ops.add_rms_norm:AddRmsNorm"
     templates = _templates(tuple(_OUTPUTS), ("float16", "bfloat16"))
@@ -193,7 +190,7 @@ class AddRmsNorm(norm.Norm[AddRmsNormForm]):
         for name in _OUTPUTS[outputs]:
             tensors.append(Tensor(name, *((rows, "float32") if name == "rstd" else (elements, dtype)), "output"))
         small = norm.is_small(x, gamma, dtype, norm.RULE_MERGES_UP_TO)  # only mode 2 has the flag
-        kind = dtype + f", outputs {outputs}" * (outputs != "all") + ", small batch" * small
+        kind = dtype + ("" if outputs == "all" else f", outputs {outputs}") + (", small batch" if small else "")
         return AddRmsNormForm.of(kind, (rows, width), tensors, dtype, small, outputs)
 
     def rule(self, form: AddRmsNormForm, platform: Platform) -> tuple[str, Knobs]:

@@ -40,14 +40,14 @@ def _checked(case: Case, held: Held, wanted: Options) -> tuple[Exported | Failur
         return best, []
     safe = [verdict.record for verdict in verdicts if isinstance(verdict, Usable)]
     faults = [verdict.why for verdict in verdicts if isinstance(verdict, Refused)]
-    note = (
-        f"{len(faults)} of its {len(verdicts)} records stayed out; the first {faults[0]}" if safe and faults else None
-    )
-    return replace(best.outcome, included=bool(safe)).noting(note), safe
+    outcome = replace(best.outcome, included=bool(safe))
+    if safe and faults:
+        outcome = outcome.noting(f"{len(faults)} of its {len(verdicts)} records stayed out; the first {faults[0]}")
+    return outcome, safe
 
 
 def _unchecked(failure: Failure, held: Held) -> tuple[Exported | Failure, list[Record]]:
-    """Records whose operator is not at hand are kept: the machine that merges them checks them."""
+    """Records whose operator is not at hand are kept: the host that merges them checks them."""
     records = [record for record in held.records if not held.withdrawal(record)]
     if not records:
         return failure, []

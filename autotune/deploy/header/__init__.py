@@ -17,9 +17,8 @@ from ..selection import Pick
 from ..sharing import Verdict, device_verdicts
 from .arrays import Arrays
 from .contents import OPENING, Contents
-from .families import Families
 from .operators import lookup_functions, release_notes
-from .ruled import Ruled, chosen_rules
+from .ruled import Families, Ruled, chosen_rules
 from .table import Slot, arrange, slot_of
 
 Outcome = Exported | ExportedRule | Failure

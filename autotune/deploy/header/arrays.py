@@ -1,6 +1,6 @@
-"""The header's constant arrays: its entries, and the chips, knobs, fields and vendor tilings that they refer to."""
+"""Spell values as C++, and gather the header's arrays: its entries, and what they refer to."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -8,10 +8,43 @@ from ....tiling.case import Case
 from ....tiling.errors import ProblemError
 from ....tiling.struct import Struct
 from ..selection import Pick
-from .text import Array, braced, literal
 
 _HEX_PER_LINE = 96
 MOST_CHARACTERS = 1000  # of a user's description; compilers limit the length of a literal
+
+
+def literal(text: str) -> str:
+    """A string literal in ASCII. Users' text appears nowhere else in the header. `?` could start a trigraph."""
+    data = text.encode(errors="backslashreplace")
+    return '"' + "".join(chr(b) if 32 <= b < 127 and chr(b) not in '"\\?' else f"\\{b:03o}" for b in data) + '"'
+
+
+def braced(*items: object) -> str:
+    return "{" + ", ".join(map(str, items)) + "}"
+
+
+class Array:
+    """A constant array, into which others point."""
+
+    def __init__(self, element: str, name: str) -> None:
+        self.element, self.name = element, name
+        self.items: list[str] = []
+        self._starts: dict[tuple[str, ...], int] = {}
+
+    def place(self, *items: str) -> int:
+        """Where this run of items starts. It is appended unless it was placed before."""
+        if items not in self._starts:
+            self._starts[items] = len(self.items)
+            self.items += items
+        return self._starts[items]
+
+    def span(self, items: Sequence[str]) -> str:
+        start = self.place(*items)
+        return braced(start, start + len(items))
+
+    def __str__(self) -> str:
+        body = "{\n" + "".join(f"    {item},\n" for item in self.items) + "}" if self.items else ""
+        return f"inline constexpr std::array<{self.element}, {len(self.items)}> {self.name}{{{body}}};"
 
 
 class Arrays:

@@ -10,7 +10,7 @@ from ....tiling import ops
 from ....tiling.errors import InputError
 from ....tiling.operator import Operator
 from ....tiling.registry import operators
-from .text import literal
+from .arrays import literal
 
 FROM_SOURCE = "an operator from source has a header of its own, which `tiletune patch FOLDER` writes and proves"
 _UP_TO_THE_QUERY = re.compile(r".*?\bconst Query query\(.*?\);\n", re.DOTALL)

@@ -1,6 +1,8 @@
-"""Choose the distilled rules for a header, and say why the others stay out."""
+"""Choose the distilled rules for a header, write them as C++, and say why the others stay out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from string import Template
 from typing import NamedTuple
 
 from ....db.reader import Reader
@@ -13,8 +15,14 @@ from ...families.rule import Rule
 from ...families.stored import family_of, holding, in_precedence, objection, rule_of
 from ...options import Options
 from ...records import case_of
+from ...records.alike import variant
 from ...results import Failure
 from ..outcome import ExportedRule
+from . import symbolic
+from .arrays import MOST_CHARACTERS, Array, Arrays, braced, literal
+from .rules import RuleCode
+from .symbolic.symbols import Untraceable
+from .table import flags_for
 
 
 class Ruled(NamedTuple):
@@ -75,3 +83,44 @@ def _checked(stored: StoredRule, family: Family, notes: Sequence[str] = (), stal
         return Ruled.of(rule, "; ".join(notes) or None)
     except (KeyError, TypeError, ValueError):
         return Ruled(family, Failure(stored.family, "the distilled rule is damaged: it does not say how it did"))
+
+
+class Families:
+    def __init__(self, rules: Iterable[Ruled], variants: Mapping[str, str], arrays: Arrays) -> None:
+        """The first rule that covers a call answers it, but those for the variant that was asked for go ahead."""
+        self.cases: list[Case] = []  # one for each rule in the header
+        self._texts: list[str] = []
+        self._variants, self.arrays = variants, arrays
+        self.rules = list(map(self._add, rules))
+        self.ops = {case.operator.name for case in self.cases}
+
+    def _add(self, ruled: Ruled) -> Ruled:
+        if ruled.rule is None or isinstance(ruled.outcome, Failure):
+            return ruled
+        family, case = ruled.rule.family, ruled.rule.family.case
+        if self._is_other_variant(case) and variant(case, {}).form != case.form:
+            return ruled.left_out(f"the host cannot tell which calls it is for; pass {flags_for(case)} if all are")
+        about = " ".join(filter(None, (case.problem.name, family.describe())))[:MOST_CHARACTERS]
+        evidence = "; ".join(filter(None, (ruled.outcome.statement, ruled.outcome.note)))[:MOST_CHARACTERS]
+        statement = f"distilled for {about} on {case.platform.name}: {evidence}"
+        try:
+            self._texts.append(RuleCode(ruled.rule, f"rule{len(self.cases)}", statement, self.arrays).text())
+        except Untraceable as error:
+            message = f"the rule for {case.problem.op} {about} cannot be written as C++: {error}"
+            return Ruled(family, Failure(family.to_json(), message))
+        self.arrays.add_dtypes(case)
+        self.cases.append(case)
+        return ruled
+
+    def _is_other_variant(self, case: Case) -> bool:
+        return variant(case, self._variants).form != case.form
+
+    def text(self) -> str:
+        table = Array("Rule", "kRules")
+        for number, case in sorted(enumerate(self.cases), key=lambda each: self._is_other_variant(each[1])):
+            table.place(braced(literal(case.operator.name), self.arrays.chip(case), f"rule{number}::Match"))
+        if not self.cases:
+            return str(table)
+        helpers = Template(Path(__file__).with_name("rules.h").read_text(encoding="utf-8"))
+        arithmetic = Path(symbolic.__file__).with_name("arithmetic.h").read_text(encoding="utf-8")
+        return f"{helpers.substitute(arithmetic=arithmetic, rules=chr(10).join(self._texts))}\n{table}"

@@ -22,12 +22,11 @@ from ...distil.shapes import typical
 from ...families.family import Values
 from ...families.rule import CANNOT_RUN, Recipe, Rule, choose, guarded_launch, guarded_tiling, leaves
 from ...records.alike import variant
-from .arrays import Arrays
+from .arrays import Arrays, braced, literal
 from .symbolic.explore import Run, Sample, sample, trace
 from .symbolic.sums import Bounds
 from .symbolic.symbols import PLACEHOLDER, Untraceable
 from .symbolic.writer import FAIL, MOST
-from .text import braced, literal
 
 _SAMPLES = 24  # shapes on which the symbols' results are compared with those of ints
 

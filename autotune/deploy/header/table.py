@@ -9,17 +9,18 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ....tiling.case import Case
+from ....tiling.errors import InputError
 from ....tiling.operator import Tiling
+from ....tiling.registry import operators
 from ...evaluate import evaluator
 from ...options import Options
 from ...records import tiling_of
-from ...records.alike import lookalikes, possible_calls, variant
+from ...records.alike import GENERAL, lookalikes, possible_calls, variant
 from ...results import Failure
 from ..outcome import Exported
 from ..selection import Pick
 from ..sharing import Verdict, described, objection
 from .operators import why_unpatchable
-from .variants import flags_for
 
 
 class Slot(NamedTuple):
@@ -108,3 +109,18 @@ def _precedence(pick: Pick, variants: Mapping[str, str]) -> tuple[object, ...]:
     trust = variant(case, variants).form != case.form, outcome.stale, outcome.evidence != "measured"
     names = case.platform.name, pick.record.tiling, case.problem.describe(), str(case.problem.name)
     return not pick.improves, *trust, -outcome.speedup, *names
+
+
+def check_variants(variants: Mapping[str, str]) -> None:
+    for name, value in variants.items():
+        if name not in (known := [name for operator in operators() for name in operator.deployment.unseen_attrs]):
+            raise InputError(f"--variant takes {', '.join(known)}, not {name!r}")
+        try:
+            float(0 if value == GENERAL else value)
+        except (TypeError, ValueError):
+            raise InputError(f"--variant {name} must be a number or {GENERAL}, not {value!r}") from None
+
+
+def flags_for(case: Case) -> str:
+    unseen = case.operator.deployment.unseen_attrs
+    return " ".join(f"--variant {name}={case.problem.attrs.get(name, GENERAL)}" for name in unseen)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ....db.location import Db
 from ....db.reader import Reader, open_reader
-from ....tiling.errors import InputError, StoreError, raised_as
+from ....tiling.errors import InputError, raised_as
 from ...options import Options
 from ...results import Failure
 from .. import header, selection
@@ -26,10 +26,7 @@ class Tables:
 
     def open(self) -> Reader:
         """The default store need not exist: an empty header logs the shapes to tune."""
-        reader = open_reader(self.db)
-        if self.db is not None and not reader.exists:
-            raise StoreError(f"there is no store at {reader.location}; `tiletune tune` makes one")
-        return reader
+        return open_reader(self.db, required=self.db is not None)
 
     @cached_property
     def of_ports(self) -> tuple[str, Contents]:

@@ -16,8 +16,8 @@ from ....tiling.source.operator import present
 from ....tiling.source.values import Invocation, Operand
 from ....tiling.source.wire import packed_values
 from ..header import shared_log
+from ..header.arrays import braced, literal
 from ..header.contents import OPENING
-from ..header.text import braced, literal
 from ..outcome import NOTICE
 from .entries import Entry
 

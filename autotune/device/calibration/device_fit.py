@@ -18,8 +18,7 @@ from ....kernels.lang.isa import LOAD, STORE, Array
 from ....tiling.platform import IN_MODEL, Platform, architecture
 from ....tiling.shipped_chips import timed_relative
 from .agreement import TIE
-from .counters import counters_us
-from .timings import Timing
+from .timings import Timing, counters_us
 
 PER_CHIP = ("hbm_read_share", "hbm_write_share")
 FOLDS, LEAST_SHAPES = 5, 3

@@ -10,12 +10,14 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ....db.interchange import read_records
 from ....db.location import locate
-from ....kernels.lang.isa import Fault
+from ....kernels.lang.isa import LOAD, STORE, Fault
 from ....kernels.lang.program import unroll
 from ....kernels.sim.programs import schedule_program
-from ....kernels.sim.timing import Schedule
+from ....kernels.sim.timing import Schedule, Simulation
 from ....tiling.case import Case, resolve
 from ....tiling.errors import InputError, ProblemError
 from ....tiling.operator import Tiling
@@ -28,10 +30,11 @@ from ...workload import Entry, read
 from ...workload.formats import NotAWorkload
 from ...workload.launches import NO_SHAPES
 from ...workload.sources import identify
-from .counters import PIPES
 
 MOST_MEASUREMENTS = 1000  # of one operator in one context; a model with dynamic shapes has no end of them
 _SKETCHED_ITEMS = 2500  # a fit runs each measurement hundreds of times, so it thins long loops further
+
+PIPES = {"vector": "aiv_vec_time", LOAD: "aiv_mte2_time", STORE: "aiv_mte3_time"}  # ours, and the profiler's counters
 
 
 @dataclass(frozen=True)
@@ -148,3 +151,14 @@ def _of_records(source: str | PathLike[str]) -> Iterator[_Row]:
     for record in read_records(source):
         for timed in record.details.get("measurements", []):
             yield _Row({**timed, "group": repr(record.key)}, Problem.parse(record.problem), partial(case_of, record))
+
+
+def counters_us(schedule: Schedule, run: Simulation) -> dict[str, float]:
+    """For how long each pipe has an instruction in flight, on the mean core. The run must have recorded its starts."""
+    phase = schedule.main
+    ops, timed, pipes = phase.ops, run.phases[schedule.phases.index(phase)], list(phase.core.pipes)
+    previous_done = np.append(0.0, timed.done)
+    previous_done[ops.lanes] = 0
+    in_flight = (timed.done - np.maximum(timed.starts, previous_done[:-1])) * ops.weight
+    by_lane = np.diff(np.append(0, in_flight.cumsum())[ops.lanes])
+    return dict(zip(pipes, (by_lane.reshape(-1, len(pipes)).mean(axis=0) / 1000).tolist()))

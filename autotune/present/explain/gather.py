@@ -1,4 +1,4 @@
-"""Explain a result by running its search again, which a seed makes repeatable, and by asking the simulator more."""
+"""Explain a result by repeating its seeded search and asking the simulator more; and say what became of offers."""
 
 import math
 from collections.abc import Sequence
@@ -13,8 +13,11 @@ from ...options import Options
 from ...records import Hint
 from ...results import Result
 from ...search.choose import objection_to
+from ...search.finalists import Finalists
+from ...search.space import Space, violation_of_offer
 from ...search.study import KNOBS, ORIGIN, PREDICTED, PRUNED_BECAUSE, SIMULATED, TilingStudy
 from ...search.tune import run_study
+from ...wording import microseconds
 from .explanation import Explanation, Sample, Trial
 from .slices import slices
 from .time_spent import time_spent, why
@@ -85,3 +88,24 @@ def _trial(study: TilingStudy, trial: FrozenTrial, won: bool, passed_over: str |
     times = attrs.get(PREDICTED), attrs.get(SIMULATED)
     knobs = study.case.telling_knobs(attrs[KNOBS])
     return Trial(trial.number, attrs[ORIGIN], study.template_of(trial), knobs, *times, won, passed_over)
+
+
+def with_offers(case: Case, result: Result, options: Options) -> Result:
+    if not (offered := options.offered(case)):
+        return result
+    finalists, space = Finalists(case), Space(case, options)
+
+    def fate(tiling: Tiling) -> str:
+        if tiling == result.best:
+            return "it won"
+        if fault := violation_of_offer(space, tiling):
+            return f"it is unsafe: {fault}"
+        time_us, winner_us = finalists.time(tiling), finalists.time(result.best)
+        if limit := options.objection(case, tiling):
+            return f"it {limit}"
+        if time_us >= winner_us:
+            return f"it takes {microseconds(time_us)} µs simulated, {time_us / winner_us - 1:.1%} more than the winner"
+        objection = objection_to(tiling, finalists, options) or "a device has chosen the winner"
+        return f"it takes {microseconds(time_us)} µs simulated, but {objection}"
+
+    return replace(result, offers=tuple(map(fate, offered)))

@@ -37,9 +37,9 @@ class RowReduction(DeclaredKernel[DeclaredForm]):
             raise Fault(f"buffers must be 1 to {MAX_BUFFERS}")
         first, plan = k.cores(k.block_dim) * t.blockRows, self.flow.plan
         tile = _Tile(k, t, self.flow, self.form)
-        tile.transfer(k.inputs, "scalar", *["column"] * (not tile.is_cut))
+        tile.transfer(k.inputs, *(["scalar"] if tile.is_cut else ["scalar", "column"]))
         for tile.first_row, tile.rows, _ in k.pieces(minimum(t.blockRows, t.totalRows - first), t.tileRows, first):
-            tile.turn(k.tensors, "row", *["tile"] * (not tile.is_cut))
+            tile.turn(k.tensors, *(["row"] if tile.is_cut else ["row", "tile"]))
             tile.transfer(k.inputs, "row")
             if tile.is_cut:
                 self._cut_rows(k, t, tile)
@@ -110,10 +110,8 @@ class _Tile:
             if extent == "tile":
                 dense = (self.pitch == width) & (not self.is_cut)
                 shape = [where(dense, 1, self.rows), self.columns * where(dense, self.rows, 1)]
-                near, far = (
-                    queue.at(0, [self.pitch, 1]),
-                    tensor.at(self.first_row * width + self.first_column, [width, 1]),
-                )
+                near = queue.at(0, [self.pitch, 1])
+                far = tensor.at(self.first_row * width + self.first_column, [width, 1])
             else:
                 runs = {
                     "column": (self.first_column, self.columns),
@@ -156,10 +154,8 @@ class _Tile:
     def _work(self, operation: Operation) -> Work:
         """An instruction can repeat along a row or across rows, so one that is not dense takes the fewer calls."""
         rows, columns = self._shape(operation.operands[0] if operation.reduces else operation.result)
-        along, extents = (
-            cdiv(columns * operation.lane_bytes, REGISTER_BYTES),
-            {self.plan.extents[name] for name in operation.operands},
-        )
+        along = cdiv(columns * operation.lane_bytes, REGISTER_BYTES)
+        extents = {self.plan.extents[name] for name in operation.operands}
         if operation.reduces:  # fold each row to one repeat, sum its lanes, and join that to the earlier pieces
             calls = minimum(rows, along - 1) + 1 + self.is_cut
             return {"vector_call": calls, "dependent_add": rows * (along - 1), "reduce": rows, "add": self.is_cut}

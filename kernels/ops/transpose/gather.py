@@ -101,7 +101,7 @@ def _move_tile(k: Kernel, t: TilingData, step: Step, tails: list[_Tail]) -> None
     # Rows of the innermost level follow each other unpadded; the slab that they form is padded.
     in_row, counts = product(box[a:]), box[:a]
     slabs = row_major([*counts[:-1], pad(k, product(counts[-1:]) * in_row)])[:-1]
-    pitches: list[Ints] = [*slabs, *[in_row] * bool(a), *row_major(box[a:])]
+    pitches: list[Ints] = [*slabs, *([in_row] if a else []), *row_major(box[a:])]
     strides = [getattr(t, f"axis{level}InSrcStride") for level in reversed(range(a))]
     k.copy(loaded.at(0, [*pitches[:a], 1]), k.inputs[0].at(source, [*strides, 1]), [*counts, in_row])
 

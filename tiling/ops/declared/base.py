@@ -4,7 +4,6 @@ Their tiling data is tiletune's own and models a typical kernel: what a user tak
 """
 
 import random
-from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -84,18 +83,12 @@ class Declared(Operator[F]):
     def kernel_inputs(self, problem: Problem, form: F) -> list[Argument]:
         return [Argument(tensor.dtype, shape) for tensor, shape in zip(form.tensors, problem.shapes)]
 
-    @abstractmethod
-    def rule(self, form: F, platform: Platform) -> tuple[str, Knobs]:
-        """The declaration's baseline, completed by a usual rule."""
-
     def _core_counts(self, platform: Platform, rule: Knobs) -> list[int]:
         chip = platform.vector_cores
         return [*range(1, chip + 1), 2 * chip, 4 * chip] if "cores" in self.declaration.free_knobs else [rule["cores"]]
 
     def _example_dtypes(self, rng: random.Random) -> dict[str, Any]:
-        dtype, stated = (
-            rng.choice(self.dtypes),
-            (self.declaration.input_dtypes | self.declaration.output_dtypes).values(),
-        )
+        dtype = rng.choice(self.dtypes)
+        stated = (self.declaration.input_dtypes | self.declaration.output_dtypes).values()
         names = [how.removeprefix(ATTRIBUTE) for how in stated if how.startswith(ATTRIBUTE)]
         return {"dtype": dtype, "attrs": {name: rng.choice(self.dtypes) for name in names}}

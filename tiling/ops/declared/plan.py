@@ -102,9 +102,8 @@ def make_plan(
         """An input is expanded and cast just before its first use."""
         if value in inputs and value not in names:
             spread = builder.extents[value] == "spread"
-            name = (
-                builder.add(f"#{value} spread", "broadcast", ELEMENT_BYTES[dtype_of[value]], value) if spread else value
-            )
+            size = ELEMENT_BYTES[dtype_of[value]]
+            name = builder.add(f"#{value} spread", "broadcast", size, value) if spread else value
             names[value] = builder.cast(f"#{value}", name, dtype_of[value], compute)
         return names.get(value, value)
 

@@ -12,8 +12,7 @@ from ...host import Argument, HostFunction, HostSource
 from ...operator import Operator, Tiling
 from ...problem import Problem
 from . import boxes, gather
-from .form import TransposeForm, canonical, checked_perm
-from .recorded import read_call
+from .form import TransposeForm, canonical, checked_perm, read_call
 from .rule import rule
 
 _HOST_LINES = """\

@@ -128,15 +128,12 @@ def _tile_cut(key: int, form: TransposeForm, platform: Platform, knobs: Knobs) -
         full = [size // extent for size, extent in zip(sizes, box)]
         end = product(full)
         fields["rangeMainEnd"] = end - 1
-        for name, tails in zip(
-            BOXES[1:], ({in_axis: in_tail}, {out_axis: out_tail}, {in_axis: in_tail, out_axis: out_tail})
-        ):
+        in_tails, out_tails = {in_axis: in_tail}, {out_axis: out_tail}
+        for name, tails in zip(BOXES[1:], (in_tails, out_tails, in_tails | out_tails)):
             count = product(tails[axis] != 0 if axis in tails else whole for axis, whole in enumerate(full)) * 1
             fields |= _box(form, name, box, tails)
-            fields[f"range{name}Start"], fields[f"range{name}End"] = (
-                where(count, end, 0),
-                where(count, end + count - 1, 0),
-            )
+            fields[f"range{name}Start"] = where(count, end, 0)
+            fields[f"range{name}End"] = where(count, end + count - 1, 0)
             end = end + count
     return _deal(key, form, platform, product(map(cdiv, sizes, box)), knobs, fields)
 
