@@ -3,7 +3,7 @@
 import math
 import re
 import shlex
-import shutil
+from string import Template
 
 import pytest
 
@@ -94,18 +94,14 @@ def test_an_operator_that_the_header_cannot_serve_is_refused():
         tiletune.distil(row)
 
 
-def test_the_guide_leads_from_tokens_to_a_patched_checkout(root, cli, tmp_path, monkeypatch):
-    """With 24 tokens in place of 8,192."""
-    shutil.copytree(root / "examples", tmp_path / "examples")
+def test_the_guide_leads_from_one_shape_to_a_header(root, cli, tmp_path, monkeypatch):
+    """With 24 tokens in place of 1,024. Its `patch` needs the vendor's source, so the header is exported instead."""
     monkeypatch.chdir(tmp_path)
-    blocks = re.findall(r"```sh\n(.*?)```", (root / "docs/guide.md").read_text(), re.DOTALL)
-    for program, *words in map(shlex.split, "".join(blocks).replace("\\\n", "").replace("..8192", "..24").splitlines()):
-        if program == "cp":
-            shutil.copytree(*words[-2:])
-        else:
-            done = cli(*words)
-            assert done.status == 0, done.err
-    host = tmp_path / "ops-transformer/posembedding/interleave_rope/op_host"
-    assert "LookupInterleaveRope" in (host / "interleave_rope_tiling.cpp").read_text()
-    assert "Distilled rules: 1." in (host / "tiletune_table.h").read_text()
-    assert "<html" in (tmp_path / "report.html").read_text()
+    script = "".join(re.findall(r"```sh\n(.*?)```", (root / "docs/guide.md").read_text(), re.DOTALL))
+    script = Template(script).substitute(dict(re.findall(r"^(\w+)='(.*)'$", script, re.MULTILINE)))
+    for line in re.findall(r"^tiletune (?!patch)(.*)", script.replace("..1024", "..24"), re.MULTILINE):
+        done = cli(*shlex.split(line))
+        assert done.status == 0, done.err
+    assert "distilled" in done.out
+    assert cli("export", "--db", "model.db", "--format", "cpp", "--out", "tilings.h").status == 0
+    assert "Distilled rules: 1." in (tmp_path / "tilings.h").read_text()

@@ -1,6 +1,7 @@
 """An operator given as source, through the commands: it is run, checked, tuned, stored and explained."""
 
 import json
+import re
 import runpy
 import shutil
 from pathlib import Path
@@ -190,3 +191,10 @@ def test_distil_points_to_a_sweep(relu):
 
 def test_the_examples_own_test_passes(root):
     runpy.run_path(str(root / "examples/squared_relu/test_squared_relu.py"))["test_it_matches_numpy"]((3, 1001))
+
+
+def test_the_authors_page_runs(root, monkeypatch):
+    monkeypatch.chdir(root)
+    (example,) = re.findall(r"```python\n(.*?)```", (root / "docs/your-operator.md").read_text(), re.DOTALL)
+    exec(example, names := {})
+    assert names["y"].shape == (3, 1001)
