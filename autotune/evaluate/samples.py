@@ -23,6 +23,7 @@ _BYTES = {"int8": Domain("integers", -128, 128), "uint8": Domain("integers", 0, 
 # Wider integers are often indices or counts, of which few values are safe.
 _SMALL = Domain("integers", 0, 8)
 _HARMLESS = Domain("integers", 0, 2), Domain("constant", 1), Domain("constant", 0)
+_SCALARS = Domain("constant", 2), Domain("constant", 1)  # a kernel may take only some exponents or factors
 GROUP_KINDS: Final = "sizes", "ends", "offsets"
 _GROUP_LIST = re.compile(r"group|count|cu_?seq|cumsum|offset|start_?loc|seq_?len|tokens|split", re.IGNORECASE)
 _MOST_MIXTURES = 8  # of one input's guess with another's
@@ -40,6 +41,8 @@ def likely_domains(operands: Sequence[Operand], settings: Settings, positive: bo
         if operand.values is not None or isinstance(stated, list):
             return [None]
         usual = (_POSITIVE if positive else _SIGNED) if operand.dtype in _RELATIVE else _BYTES.get(operand.dtype)
+        if not stated and operand.dtype in _RELATIVE and operand.elements == 1:
+            return [usual, *_SCALARS]
         if stated or usual:
             return [stated or usual]
         return [*group_lists(operand, operands[0]), _SMALL, Domain("distinct", operand.elements), *_HARMLESS]

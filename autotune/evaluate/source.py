@@ -74,6 +74,8 @@ class SourceEvaluator(Evaluator):
         baseline = self._runs.baseline
         if baseline.violation and not baseline.reference:
             advice = f"Mend it, or name a NumPy reference in {FILE} to search for a tiling that is right"
+            if baseline.assumption or self.case.problem.notes:
+                advice = f"Correct what was assumed, with --attr or in {FILE}, or else mend the operator"
             raise ProblemError(f"{self.case.baseline_name} is wrong: {self._baseline_fault()}. {advice}")
 
     def bound_us(self) -> float:
