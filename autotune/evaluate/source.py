@@ -13,7 +13,7 @@ from ...kernels.source.trace import Trace
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
 from ...tiling.source.case import SourceCase
-from ...tiling.source.operator import SourceForm, SourceOperator
+from ...tiling.source.operator import HOST, SourceForm, SourceOperator
 from ...tiling.source.settings import FILE
 from ...tiling.source.values import HostTiling
 from . import Evaluator, KernelChange
@@ -21,6 +21,7 @@ from .baseline import Baseline, Sample, baseline_of, joined
 
 _OTHER_BITS = "it computes in another order than the baseline, so an output can differ by its rounding errors"
 _UNREAD = "input unread"  # usual in a gather, so it counts only where the baseline reads all
+_SPARE_WORKSPACE_BYTES = 16 * 2**20  # beyond twice the baseline's; a model may have no more memory to give
 _MOST_CALLS_FACTOR, _MOST_CALLS_SLACK = 50, 10_000  # beside the baseline's: more is no rival, and may never end
 
 
@@ -37,6 +38,9 @@ class SourceEvaluator(Evaluator):
         launch = self._launch(tiling)
         if tiling == self.case.rule:
             return self._baseline_fault()
+        usual = self._runs.baseline.launch.workspace_bytes
+        if tiling.knobs and tiling.template == HOST and launch.workspace_bytes > 2 * usual + _SPARE_WORKSPACE_BYTES:
+            return f"it needs a workspace of {launch.workspace_bytes:,} B where the baseline needs {usual:,} B"
         if verify == "data" and not tiling.knobs:  # it is no candidate of a search, so it may make many more calls
             return self._runs.data_violation(launch)
         return self._runs.traced_violation(launch) or (self._runs.data_violation(launch) if verify == "data" else None)

@@ -41,6 +41,12 @@ def test_a_hosts_constant_is_a_knob(relu):
     assert simulation.predicted_us is None and simulation.bound_us < simulation.time_us
 
 
+def test_a_gain_is_not_bought_with_a_far_larger_workspace(relu):
+    problem = ROW | {"op": relu("GetWorkspaceSizes(1)[0] = 0", "GetWorkspaceSizes(1)[0] = TILE_ELEMENTS << 16")}
+    assert "workspace of 268,435,456 B" in tiletune.check(problem, {"knobs": {"TILE_ELEMENTS": 4096}}).reason
+    assert tiletune.check(problem, {"knobs": {"TILE_ELEMENTS": 1024}}).ok
+
+
 def test_a_record_follows_the_content_and_an_edit_makes_it_stale(relu):
     best = tiletune.tune(ROW | {"op": relu()}).best
     assert tiletune.lookup(ROW | {"op": relu(name="elsewhere")}).tiling == best
@@ -148,6 +154,9 @@ def test_explain_suggests_a_constant_that_the_kernel_compiles_in(relu, tmp_path)
     explanation = tiletune.explain(problem, html=tmp_path / "page.html")
     (change,) = explanation.kernel_changes
     assert change.change == "BUFFER_NUM = 2 in place of 1" and "squared_relu.cpp:6" in change.needs
+    usual, tuned = explanation.result.rule.knobs, explanation.result.best.knobs
+    assert usual["TILE_ELEMENTS"] == 512 and all(usual[name] != tuned[name] for name in tuned if name.isupper())
+    assert "ub_bytes" in explanation.idle_knobs
     assert "BUFFER_NUM" not in explanation.result.best.knobs and "TILE_ELEMENTS" in explanation.slices
 
 

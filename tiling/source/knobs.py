@@ -12,6 +12,7 @@ UB_BYTES = "ub_bytes"
 _UB_STEPS = 32
 # With such a name and a value under 8, another value would only name another operand or axis.
 _POSITION = re.compile("index|idx", re.IGNORECASE)
+_WORKSPACE = re.compile("work_?space", re.IGNORECASE)  # more of it makes no kernel faster
 
 
 def chip_knobs(platform: Platform) -> dict[str, int]:
@@ -24,7 +25,8 @@ def host_knobs(platform: Platform, constants: Mapping[str, int], settings: Setti
     sizes = [down(platform.ub_bytes * step // _UB_STEPS, BLOCK_BYTES) for step in range(1, _UB_STEPS + 1)]
     ladders = {CORES: list(range(1, platform.vector_cores + 1)), UB_BYTES: [*sizes, platform.ub_bytes]}
     for name, value in sorted(constants.items(), key=lambda pair: -pair[1]):
-        if name in settings.knobs or (0 < value < 2**40 and not (value < 8 and _POSITION.search(name))):
+        is_idle = _WORKSPACE.search(name) or (value < 8 and _POSITION.search(name))
+        if name in settings.knobs or (0 < value < 2**40 and not is_idle):
             ladders.setdefault(name, _around(value, platform))
     usual = chip_knobs(platform) | dict(constants)
     chosen = {name: settings.values(name) if name in settings.knobs else values for name, values in ladders.items()}
