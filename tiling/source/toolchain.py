@@ -23,7 +23,7 @@ _PRELUDE = "tiletune_prelude.h"
 _FLAGS = (STANDARD, "-w", "-g0", "-fPIC", "-fno-sanitize=undefined", "-fdiagnostics-color=never")
 # Vendor code is written for compilers that let these pass.
 _GCC_FLAGS = ("-fpermissive", "-Wno-narrowing", "-fmax-errors=50")
-_CLANG_FLAGS = ("-Wno-c++11-narrowing", "-ferror-limit=50")
+_CLANG_FLAGS = ("-Wno-everything", "-ferror-limit=50")  # -w spares the warnings that are errors by default
 
 
 class Unit(NamedTuple):
