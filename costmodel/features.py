@@ -131,21 +131,15 @@ def _moved(probe: Probe, usages: list[dict[int, Usage]]) -> list[tuple[Bytes, By
             for _, instruction in scope.instructions():
                 for side, traffic in enumerate(used[id(instruction)][1:]):
                     if traffic:
-                        runs, at = (
-                            steps if instruction.when is True else steps * instruction.when,
-                            (number, side, traffic.tensor),
-                        )
+                        runs = steps if instruction.when is True else steps * instruction.when
+                        at = number, side, traffic.tensor
                         _add(probe, totals[0][at], runs, traffic)
                         if side and instruction.overwrites:
                             rewritten += probe.total(runs * traffic.payload)
                         if reuse := instruction.reuse:
                             followed[at] = True
-                            _add(
-                                probe,
-                                totals[1][at],
-                                runs * (l2.missed(reuse, platform, caches) / reuse.sharers),
-                                traffic,
-                            )
+                            from_hbm = l2.missed(reuse, platform, caches) / reuse.sharers
+                            _add(probe, totals[1][at], runs * from_hbm, traffic)
     stored = totals[0][:, 1, [tensor.number for tensor in probe.outputs], 0].sum(axis=(0, 1)) - rewritten
     moved, missed = totals * (probe.form.output_bytes / np.maximum(stored, 1))
     for read in moved[:, 0]:

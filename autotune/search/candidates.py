@@ -10,7 +10,6 @@ from ...costmodel.model import CostModel, Scores
 from ...kernels.lang.isa import Array
 from ...tiling.operator import Tiling
 from ...tiling.sampling import Points
-from ..options import OTHER_BITS
 from ..records import Hint
 from .space import Point, Space
 
@@ -182,13 +181,13 @@ class Candidates:
         return points[:, sorted(new)]
 
     def _admitted(self, layout: int, values: Points, predicted_us: float) -> bool:
-        space = self.space
         if not self._judges_each[layout]:
             return True
-        objection = space.options.objection(space.case, space.tiling(Point(layout, tuple(values.tolist()))))
-        if objection == OTHER_BITS:
+        case, options = self.space.case, self.space.options
+        tiling = self.space.tiling(Point(layout, tuple(values.tolist())))
+        if not (admitted := options.admits(case, tiling)) and not options.broken_limit(case, tiling):
             self.other_bits_us = min(self.other_bits_us, predicted_us)
-        return objection is None
+        return admitted
 
     def _keep(self, layout: int, points: Points, scores: Scores, chosen: Array) -> None:
         times = scores.time_us[chosen]
