@@ -1,8 +1,6 @@
 // What the device's compiler provides: qualifiers, the chip's macros, and a few built-in names.
 #pragma once
 
-#include <cfloat>
-#include <climits>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
