@@ -31,7 +31,7 @@ def test_json_loses_nothing(make_record, sizes, time_us, tiling_key, data, knobs
 
 def test_every_missing_or_null_field_is_named(make_record):
     values = to_json(make_record(1))
-    for field in values.keys() - NEW_IN_VERSION_2:
+    for field in values.keys() - NEW_IN_VERSION_2 - {"cores_only"}:  # no released export has that one
         with pytest.raises(StoreError, match=f"missing.*`{field}`"):
             from_json(Record, {name: value for name, value in values.items() if name != field})
         with pytest.raises(StoreError, match=field):

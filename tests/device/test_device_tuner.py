@@ -45,7 +45,8 @@ def test_the_device_overrules_the_simulator(case, tune):
     assert simulated.time_us < simulated.rule_time_us
     assert (result.evidence, result.best, result.time_us, result.speedup, warnings) == ("measured", case.rule, 9, 1, [])
     assert result.reason == "kept the vendor's tiling: nothing was faster on the device"
-    assert record.details.keys() == simulated.details.keys() | {"measurements", "output_compared"}
+    only_simulated = {"core_limit", "core_limit_speedups"}  # no device has timed the limit
+    assert record.details.keys() == simulated.details.keys() - only_simulated | {"measurements", "output_compared"}
     assert record.policy == simulated.policy
 
 

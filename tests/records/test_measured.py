@@ -118,7 +118,8 @@ def test_each_context_has_its_record_and_a_measured_one_outranks_them(measure, p
         assert [each.time_us for each in tiletune.export(problems, format="cpp", out=tmp_path / "t.h")] == [own.time_us]
     measure(10, 8, row=problem | {"context": "back to back"})
     found = tiletune.lookup(in_model)
-    assert (found.evidence, found.speedup) == ("measured", 1.25) and "'back to back'" in found.notes[-1]
+    assert (found.evidence, found.speedup) == ("measured", 1.25)
+    assert "'back to back'" in found.notes[-2] and "not compared" in found.notes[-1]
 
 
 def test_one_command_lists_what_another_cann_release_measured(measure, problem, cli, tmp_path, monkeypatch):
