@@ -19,7 +19,7 @@ _DIAGONAL, _BY_ROWS = range(2)
 # The last two rounds in which a stripe was read, and the readers and the distance in the last.
 _VISITS = record(latest=int, before=int, readers=int, distance=float)
 # One transfer of a kind of block, in nanoseconds. `miss` and `hbm` hold if L2 has none of it. `depth` is along K.
-_TRANSFER = record(busy=float, miss=float, hbm=float, l2=float, depth=float, buffers=float, bytes_in_block=float)
+_TRANSFER = record(busy=float, miss=float, hbm=float, l2=float, depth=int, buffers=float, bytes_in_block=float)
 # `cube` is the time of the multiplies for an element of K, and `scalar` that of issuing the whole block. `gap` passes,
 # beside the load itself, between the last multiply from a buffer in L1 and the first from its next slab.
 BLOCK = np.dtype([("loads", _TRANSFER, 2), ("store", _TRANSFER), ("cube", float), ("scalar", float), ("gap", float)])
@@ -178,13 +178,14 @@ def _time_rounds(grids: Array, blocks: Array, k: int, constants: Any, scratch: A
             hbm, l2 = _contend(kinds, busy, loads, opening, chip)
             met = _MET_BY_STORE * max((hbm + stored_hbm) * (stored_hbm > 0 > room), l2 + stored_l2)
             for number, core in enumerate(busy):
-                block = kinds[core.kind]
+                block, own = kinds[core.kind], loads[number]
                 core.multiplying += block.cube * k
-                core.total += max(core.time * k, block.scalar) + _took(block.store.busy + chip.store_latency, met, chip)
+                storing = _took(block.store.busy + chip.store_latency, met, chip)
+                core.total += max(core.time * k, block.scalar) + storing
                 if now == 0:
-                    core.total += _took(
-                        loads[number, 0].busy + loads[number, 1].busy + chip.load_latency, opening, chip
-                    )
+                    core.total += _took(own[0].busy + own[1].busy + chip.load_latency, opening, chip)
+                else:
+                    core.total += max(0.0, _after_tail(block, own, k) - storing)
         slowest, scale = cores[cores["total"].argmax()], ((count + used - 1) // used) / rounds
         times[tiling].multiplying, times[tiling].total = slowest.multiplying * scale, slowest.total * scale
 
@@ -221,6 +222,18 @@ def _took(alone: float, shared: float, chip: Chip) -> float:
     point = min(alone, shared) / longer * (len(blend) - 2)
     below = int(point)
     return float(longer * (blend[below] + (blend[below + 1] - blend[below]) * (point - below)))
+
+
+@helper
+def _after_tail(block: Any, loads: Array, k: int) -> float:
+    """The wait for the next block's first slabs, where a short last slab along K is too soon done to hide them."""
+    longer = int(block.loads[1].depth > block.loads[0].depth)
+    long_depth, short_depth = block.loads[longer].depth, block.loads[1 - longer].depth
+    tail, long, short = k % long_depth, loads[longer], loads[1 - longer]
+    last = (tail - 1) % short_depth + 1
+    ahead = min(tail - last, short_depth) * block.cube  # of the short slab's load, that the long one's can start
+    both = max(long.took - ahead, max(long.busy - ahead, 0.0) + short.took)
+    return float(both + block.gap - last * block.cube) if tail else 0.0
 
 
 @helper
