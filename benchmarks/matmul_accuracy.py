@@ -51,7 +51,8 @@ def report(title: str, rows: Sequence[Timing], times_us: Sequence[float]) -> Non
 
 def main(tilesim_python: str = sys.executable) -> None:
     rows, _ = read_timings(TIMINGS, None)
-    ours_us = held_out_us(rows, list({row.case.platform.name: unfitted(row.case.platform) for row in rows}.values()))
+    starts = {row.case.platform.name: unfitted(row.case.platform) for row in rows}
+    ours_us = held_out_us(rows, list(starts.values()), folds=2)
     report("tiletune, all rows", rows, ours_us)
 
     # TileSim has only the block kernel, and does not convert operands.

@@ -203,11 +203,11 @@ def fit_chips(rows: Sequence[Timing], chips: Sequence[Platform]) -> tuple[dict[s
     return fitted, on_a_bound
 
 
-def held_out_us(rows: Sequence[Timing], chips: Sequence[Platform]) -> list[float]:
+def held_out_us(rows: Sequence[Timing], chips: Sequence[Platform], folds: int = FOLDS) -> list[float]:
     """Each time from a fit that saw no measurement of its shape. Each operator's shapes are spread over the folds."""
     shapes = list(dict.fromkeys(row.shape for row in rows))
     random.Random(0).shuffle(shapes)
-    fold_of = {shape: number % FOLDS for number, shape in enumerate(sorted(shapes, key=lambda shape: str(shape[0])))}
+    fold_of = {shape: number % folds for number, shape in enumerate(sorted(shapes, key=lambda shape: str(shape[0])))}
     times: dict[int, float] = {}
     for fold in set(fold_of.values()):
         fitted, _ = fit_chips([row for row in rows if fold_of[row.shape] != fold], chips)
