@@ -428,6 +428,13 @@ def test_an_entry_that_loses_to_the_checkouts_own_baseline_stays_out(glu, db, cr
     assert "longer than" in tiletune.patch(glu, db, header=header)[0].error
 
 
+def test_an_entry_that_the_host_never_takes_is_not_installed_unproven(glu, db, credulous, monkeypatch):
+    put(db, GLU, tile_columns=1024, tile_rows=1, cores=4, buffers=1)
+    monkeypatch.setattr("tiletune.autotune.deploy.source.ports.drafted_host", lambda folder, _: Host(folder))
+    said = []
+    assert tiletune.patch(glu, db, warn=said.append)[0].installs == () and "could not be run" in said[0]
+
+
 def test_where_the_baseline_is_wrong_the_ports_reference_judges(glu, db, credulous):
     put(db, GLU | {"shapes": [[4, 192]]}, tile_columns=96, tile_rows=1, cores=4, buffers=1)  # 64 leaves a tail
     assert "against the port's reference" in tiletune.patch(glu, db)[0].error  # a product is no SwiGlu

@@ -50,7 +50,7 @@ class _Unsafe(ProblemError):
 def prove(folder: Path, drafts: Mapping[Path, str], installs: Sequence[Item], wanted: Options) -> Proof:
     """Raises `ProblemError` if the operator must be left alone. The tilings are taken from the patched host itself."""
     hosts: dict[str, tuple[SourceOperator, Host]] = {}
-    run, unused, unfit = 0, 0, []
+    run, unfit = 0, []
     for item in installs:
         with raised_as(ProblemError, "its tilings cannot be tried on this checkout's kernel"):
             cases = list(_cases(item))
@@ -59,15 +59,14 @@ def prove(folder: Path, drafts: Mapping[Path, str], installs: Sequence[Item], wa
                 operator.input_names(cases[0].platform)  # this compiles its host
                 hosts[item.op] = operator, drafted_host(operator.folder, drafts)
         try:
-            used = [_run(port, *hosts[item.op], wanted) for port in cases]
+            if not (used := sum(_run(port, *hosts[item.op], wanted) for port in cases)):
+                raise ProblemError("this checkout's host does not take it, so it could not be run")
+            run += used
         except (_Unsafe, CompileError):
             raise
         except ProblemError as error:
             unfit.append((item, str(error)))
-        else:
-            run, unused = run + sum(used), unused + (not any(used))
-    never = f"; this host takes nothing from {unused:,} of the entries and rules" if unused else ""
-    return Proof(f"{run:,} tuned tiling(s) ran right on this checkout's own kernel{never}", unfit)
+    return Proof(f"{run:,} tuned tiling(s) ran right on this checkout's own kernel", unfit)
 
 
 def _run(port: Case, operator: SourceOperator, patched: Host, wanted: Options) -> bool:
