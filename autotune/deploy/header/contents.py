@@ -107,5 +107,5 @@ class Contents(NamedTuple):
 
 
 def is_header(text: str) -> bool:
-    """Whether tiletune exported it."""
-    return text.lstrip("\ufeff").startswith(OPENING.rstrip())
+    """Whether tiletune wrote it."""
+    return text.lstrip("\ufeff").startswith("// Tuned tilings, written by `tiletune ")

@@ -1,3 +1,4 @@
+// Tuned tilings, written by `tiletune patch`. Patch again instead of editing.
 //
 // ${summary}
 // ${notice}
@@ -34,7 +35,7 @@
     }
 #endif
 
-namespace tiletune_$op {
+namespace tiletune_TYPE {
 namespace {
 
 using Word = std::uint32_t;
@@ -418,4 +419,4 @@ inline ge::graphStatus Serve(gert::TilingContext* context, ge::graphStatus (*hos
 }
 
 }  // namespace
-}  // namespace tiletune_$op
+}  // namespace tiletune_TYPE

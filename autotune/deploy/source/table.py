@@ -17,7 +17,6 @@ from ....tiling.source.values import Invocation, Operand
 from ....tiling.source.wire import packed_values
 from ..header import shared_log
 from ..header.arrays import braced, literal
-from ..header.contents import OPENING
 from ..outcome import NOTICE
 from .entries import Entry
 
@@ -48,10 +47,9 @@ def render(op_type: str, definition: Definition, entries: Sequence[Entry], asks_
     ]
     measured = sum(entry.outcome.evidence == "measured" for entry in entries)
     summary = f"Entries: {len(entries)} ({measured} measured on a device, {len(entries) - measured} simulated)."
-    skeleton = Template(OPENING + Path(__file__).with_name("lookup.h").read_text(encoding="utf-8"))
-    return skeleton.substitute(
-        summary=summary, notice=NOTICE, op=op_type, table="\n".join(["", *lines]), log=shared_log().removeprefix("// ")
-    )
+    skeleton = Path(__file__).with_name("lookup.h").read_text(encoding="utf-8")
+    parts = {"table": "\n".join(["", *lines]), "log": shared_log().removeprefix("// ")}
+    return Template(skeleton.replace("_TYPE", f"_{op_type}")).substitute(parts, summary=summary, notice=NOTICE)
 
 
 def _group(number: int, key: tuple[int, int, int, Words], rows: list[tuple[Words, Entry]]) -> tuple[str, str]:
