@@ -15,7 +15,7 @@ MARKERS = "os^Dv+"
 
 
 def kernel_of(row: Timing) -> str:
-    """The two lone rows of AddRmsNorm go with RmsNorm."""
+    """AddRmsNorm goes with RmsNorm."""
     return next((name for name in KERNELS if row.case.operator.name.endswith(name)), "elementwise")
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from ..kernels.lang.isa import Array
-from ..kernels.sim.prices import hbm_ns
+from ..kernels.sim.prices import hbm_ns, l2_ns
 from ..tiling.platform import Platform
 from .features import Features
 from .pace import Memory, pace
@@ -46,8 +46,8 @@ class _Phase:
         memory = Memory(
             hbm_read=hbm_ns(platform, False, *read.read[:-1]) * fitted.hbm_read / self.waves,
             hbm_write=hbm_ns(platform, True, *read.written[:-1]) * fitted.hbm_write / self.waves,
-            l2_read=read.read.lines * (fitted.l2 / c["l2_gbps"]) / self.waves,
-            l2_write=read.written.lines * (fitted.l2 / c["l2_gbps"]) / self.waves,
+            l2_read=l2_ns(platform, read.read.lines) * fitted.l2 / self.waves,
+            l2_write=l2_ns(platform, read.written.lines) * fitted.l2 / self.waves,
             spilled=np.maximum(0.0, 1 - read.caches.clean_l2_bytes(platform) / np.maximum(touched, 1)),
             load_latency=read.caches.load_latency_ns(platform),
             store_latency=float(c["store_latency_ns"]),

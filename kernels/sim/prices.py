@@ -31,6 +31,10 @@ def miss_ns(platform: Platform, missed_bytes: Any) -> Any:
     return missed_bytes * (platform.timing["miss_kib"] / 1024 * 1000 / platform.mhz)
 
 
+def l2_ns(platform: Platform, line_bytes: Any) -> Any:
+    return line_bytes / platform.timing["l2_gbps"]
+
+
 def hbm_ns(platform: Platform, writing: bool, payload: Any, rows: Any, misaligned: Any, transfers: Any) -> Any:
     """For how long these occupy HBM. See `Traffic`."""
     c = platform.timing
@@ -102,7 +106,7 @@ class Demands:
             prices[:, column] = from_hbm[side] * hbm_ns(
                 platform, side == _WRITTEN, payload, strided, misaligned, moving[side]
             )
-        prices[:, engine.L2] = (read[_LINES] + written[_LINES]) / c["l2_gbps"]
+        prices[:, engine.L2] = l2_ns(platform, read[_LINES] + written[_LINES])
         prices[:, engine.NEW_READ_BYTES] = read[_PAYLOAD] * served[_READ]
         prices[:, engine.WRITE_BYTES] = written[_PAYLOAD] * served[_WRITTEN]
         return prices

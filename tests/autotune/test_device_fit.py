@@ -86,7 +86,7 @@ def test_no_published_time_beats_the_bound(root):
 
 
 def test_the_shipped_constants_agree_with_the_published_times(root):
-    """The limits are those of docs/accuracy.md with some slack, as (median, 90th percentile)."""
+    """The limits are those of docs/benchmarks.md with some slack, as (median, 90th percentile)."""
     rows, skipped = read_timings(root / "benchmarks/timings", None)
     found = agreement(rows, [row.simulated_us(row.case.platform) for row in rows])
     limits = {
@@ -95,7 +95,8 @@ def test_the_shipped_constants_agree_with_the_published_times(root):
         "SwiGlu": (0.12, 0.25),
         "Transpose": (0.20, 0.40),
         "elementwise, in model": (0.15, 0.75),
-        "RmsNorm, in model": (0.15, 0.75),
+        "RmsNorm, in model": (0.17, 0.55),
+        "AddRmsNorm, in model": (0.08, 0.20),
         "SwiGlu, in model": (0.10, 0.25),
         "InterleaveRope, in model": (0.08, 0.15),
         "MatMulV3, back to back": (0.05, 0.12),

@@ -11,7 +11,7 @@ from ....costmodel.calibrate import Accuracy, accuracy, fit
 from ....costmodel.library import remember
 from ....tiling.chips import find_platform
 from ....tiling.errors import InputError
-from ....tiling.platform import Platform, architecture
+from ....tiling.platform import IN_MODEL, Platform, architecture
 from ....tiling.shipped_chips import documented_timing
 from ....tiling.writing import claim, write_file
 from .agreement import Agreement, agreement, mean_error, roofline_us
@@ -85,7 +85,8 @@ def _fit_simulator(platform: str | None, timings: str | PathLike[str], out: Path
     not_improved = [
         kernels
         for kernels, before in device["before"].errors.items()
-        if max(device[column].errors[kernels].median for column in ("fitted", "held_out")) >= before.median
+        if not fresh
+        and max(device[column].errors[kernels].median for column in ("fitted", "held_out")) >= before.median
     ]
     return Calibration({}, device, skipped, [*map(str, files.values())], on_a_bound, not_improved)
 
@@ -95,6 +96,10 @@ def _refuse_unless_better(rows: list[Timing], times_us: dict[str, list[float]]) 
     if max(fitted, held_out) >= before * (1 - _LEAST_IMPROVEMENT):
         shapes = len({row.shape for row in rows})
         cause = "What is left is not something that the simulator's constants describe"
+        if all(row.case.problem.context == IN_MODEL for row in rows):
+            cause = (
+                "In a model, a launch is quicker if its code or inputs are still cached, which no constant describes"
+            )
         if shapes <= LEAST_SHAPES + 1:
             cause = f"There are only {shapes} shape(s); a constant needs {LEAST_SHAPES}, and more to check it on"
         raise InputError(
