@@ -447,6 +447,8 @@ def test_a_rule_is_sampled_even_from_an_exported_header(glu, db, tmp_path):
     rule = Rule(family, recipe, (0,), evidence={"speedup": 1.2, "checked": "made up"})
     write(tmp_path, {"tilings.h": render({}, Families([Ruled.of(rule)], {}, Arrays()), {})})
     assert "[4,3072] float32 is unsafe" in tiletune.patch(glu, header=tmp_path / "tilings.h")[0].error
+    write(tmp_path, {"tilings.h": (tmp_path / "tilings.h").read_text().replace('{"problem":', '{"edited":')})
+    assert "export it again" in tiletune.patch(glu, header=tmp_path / "tilings.h")[0].error
 
 
 def test_a_port_is_left_alone_without_a_compiler_or_a_kernel(glu, db, monkeypatch):

@@ -6,7 +6,7 @@ A port follows one release. This shows that its tilings fit another, whatever th
 import itertools
 import random
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -53,7 +53,7 @@ def prove(folder: Path, drafts: Mapping[Path, str], installs: Sequence[Item], wa
     run, unfit = 0, []
     for item in installs:
         with raised_as(ProblemError, "its tilings cannot be tried on this checkout's kernel"):
-            cases = list(_cases(item))
+            cases = _cases(item)
             if cases and item.op not in hosts:  # an in-place variant has a folder beside the one with the host
                 operator = load_source(folder.with_name(snake_case(item.op)), item.op)
                 operator.input_names(cases[0].platform)  # this compiles its host
@@ -121,15 +121,14 @@ def patched_tiling(case: Case) -> Tiling:
     return replace(case.rule, knobs={})  # the patch does not say which knobs gave its bytes
 
 
-def _cases(item: Item) -> Iterator[Case]:
-    if not item.origin:
-        raise ProblemError("the header does not say what it was tuned for; export it again")
-    case = case_from(item.origin["problem"], {"platform": chip} if (chip := item.origin.get("platform")) else {})
-    if "rule" not in item.origin:
-        yield case
-        return
-    body = item.origin["rule"]
-    yield from _sample(Rule.parse(body, Family.parse(body["family"], case)))
+def _cases(item: Item) -> list[Case]:
+    origin = item.origin or {}
+    try:
+        case = case_from(origin["problem"], {"platform": origin["platform"]} if "platform" in origin else {})
+        rule = Rule.parse(origin["rule"], Family.parse(origin["rule"]["family"], case)) if "rule" in origin else None
+    except (LookupError, TypeError, AttributeError):
+        raise ProblemError("the header does not say what it was tuned for; export it again") from None
+    return _sample(rule) if rule else [case]
 
 
 def _sample(rule: Rule) -> list[Case]:
