@@ -33,8 +33,6 @@ MAIN = "tiletune_main.cpp"
 _LIBRARY_FIELDS = Path(toolchain.__file__).parent / "api" / "library_fields.h"
 _CPP_TYPES = {"float16": "half", "float32": "float", "float64": "double", "bool": "bool", "int4": "int4b_t"}
 _CPP_TYPES |= {"complex32": "uint32_t", "complex64": "uint64_t", "uint1": "uint8_t"}
-# A constant under the name of a macro of <climits>, which not every release of the toolkit includes.
-_OWN_LIMIT = re.compile(r"\bconst(?:expr)?\s+[\w:]+\s+(U?(?:CHAR|SHRT|INT|L?LONG)_M(?:AX|IN))\s*=")
 _NEEDS_CONSTANT_KEY = re.compile(r"TILING_KEY_VAR|(?:constexpr\s*\(|#\s*(?:el)?if\b)[^{;\n]*TILING_KEY_IS")
 
 
@@ -115,7 +113,6 @@ class Kernel:
             f'#include "{routines.main}"' if routines else "#include <library/library.h>",
             self.definition.structs_text if self.definition else "",
             f"using TiletuneTiling = {variant.struct};" if variant.struct else "",
-            *(f"#undef {name}" for name in dict.fromkeys(_OWN_LIMIT.findall(self._code))),
             f'#include "{staged.main}"',
             f"void tiletune::Enter() {{ Launch(&{self.entry.scope}::{ENTRY if self.entry.file else self.entry.name}",
             f"<{arguments}>); }}" if arguments and self.entry.is_template else "); }",
