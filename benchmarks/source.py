@@ -94,7 +94,7 @@ def running() -> None:
     run()  # compiles
     peak, tensors = peak_bytes(run) / 2**20, 2 * x.nbytes / 2**20
     np.testing.assert_allclose(run()[::64], reference()[::64], rtol=2e-3, atol=1e-6)
-    ours, theirs = (statistics.median(cpu_seconds(work) for _ in range(REPEATS)) for work in (run, reference))
+    ours, theirs = np.median([[cpu_seconds(work) for work in (run, reference)] for _ in range(2 * REPEATS)], axis=0)
     print(f"run RowNorm, 4096 x {WIDTH}: {ours:.2f} s, NumPy {theirs:.2f} s: {ours / theirs:.1f}x")
     print(f"  peak memory {peak:.0f} MiB, for tensors of {tensors:.0f} MiB")
 

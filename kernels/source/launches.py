@@ -36,6 +36,7 @@ class Options(NamedTuple):
     only_from: int = 0
     is_reversed: bool = False
     garbage: int = 0
+    stops_at_error: bool = False
 
 
 class Launcher:

@@ -49,8 +49,12 @@ class Runner:
         self._launcher.close()
 
     def trace(self, tiling: HostTiling, with_data: bool = False, most_calls: int | None = None) -> Trace:
-        """Without data, it misses only reads of what was never written, and races between cores."""
-        return self._launch(tiling, Options(Mode.DATA if with_data else Mode.TRACE, most_calls or self._most_calls))
+        """Without data, it misses only the faults that depend on values.
+
+        `most_calls` is for a search's candidate, which is given up then or at its first error.
+        """
+        mode = Mode.DATA if with_data else Mode.TRACE
+        return self._launch(tiling, Options(mode, most_calls or self._most_calls, stops_at_error=bool(most_calls)))
 
     def check(self, tiling: HostTiling) -> Checked:
         """Run on the inputs. Further runs are made only if something suspect was read."""

@@ -62,8 +62,10 @@ class Tensors:
         weakref.finalize(self, os.close, file)
         os.ftruncate(file, self._end + mmap.PAGESIZE)
         self.path, self._memory = f"/proc/{os.getpid()}/fd/{file}", mmap.mmap(file, 0)
-        for slot, values in zip(self._values.values(), inputs):
-            self._bytes(slot)[:] = _raw(slot, np.asarray(values))
+        with open(file, "r+b", closefd=False) as shared:  # quicker than the mapping, which faults on each new page
+            for slot, values in zip(self._values.values(), inputs):
+                shared.seek(slot.offset)
+                shared.write(_raw(slot, np.asarray(values)).data)
 
     @property
     def size_bytes(self) -> int:

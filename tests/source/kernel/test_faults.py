@@ -326,6 +326,11 @@ def test_a_candidate_is_ended_at_its_budget(bodies, runner):
     ]
 
 
+def test_a_candidate_is_ended_at_its_first_error(bodies, runner):
+    whole, stopped = (runner.trace(bodies.tiling("misaligned source"), most_calls=most) for most in (None, 1000))
+    assert stopped.errors == whole.errors and stopped.calls < whole.calls
+
+
 def test_dropping_a_part_of_a_sum_is_a_new_hazard(bodies, runner):
     whole, part = (runner.trace(bodies.tiling("a part", n=n)).findings for n in (256, 248))
     assert [str(finding) for finding in new_hazards(part, whole)] == ["input unread: input a is left partly unread"]

@@ -143,7 +143,8 @@ void Map(Region& region, int file, uint64_t number) {
     const bool isResult = region.role == Role::OUTPUT || region.role == Role::IN_PLACE;
     const bool isShared = isResult && HasData();
     const bool isFile = isShared || region.role == Role::INPUT || region.role == Role::IN_PLACE;
-    const int flags = (isShared ? MAP_SHARED : MAP_PRIVATE) | (isFile ? 0 : MAP_ANONYMOUS) | MAP_NORESERVE;
+    const int flags =
+        (isShared ? MAP_SHARED | MAP_POPULATE : MAP_PRIVATE) | (isFile ? 0 : MAP_ANONYMOUS) | MAP_NORESERVE;
     const uint64_t bytes = std::max<uint64_t>(1, region.bytes + (region.role == Role::CONSTANT ? SLACK : 0));
     void* wanted = reinterpret_cast<void*>((number + 16) * SPACING);  // NOLINT(performance-no-int-to-ptr)
     void* mapped = mmap(wanted, bytes, PROT_READ | PROT_WRITE, flags, isFile ? file : -1,

@@ -72,6 +72,7 @@ struct Request {
     uint64_t seed;
     bool reversed;      // the order of the blocks
     uint8_t garbage;    // what is read where nothing was written
+    bool stopsAtError;  // the first ends the launch
     uint64_t onlyFrom;  // if not 0, the stack hash of the one site that reads `garbage`; the others read zeros
     std::vector<Region> regions;
     std::vector<uint64_t> arguments;  // regions, counted from 1; 0 is a null pointer

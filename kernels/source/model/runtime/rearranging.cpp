@@ -111,12 +111,13 @@ uint64_t GatherByMask(const Ub& target, const Operand& source, const Operand* bi
     }
     std::vector<uint8_t> kept;
     uint64_t keptCount = 0;
-    for (uint32_t repeat = 0; repeat < repeats; ++repeat) {
+    const uint32_t alike = bits == nullptr && !HasData() ? repeats : 1;  // a fixed pattern keeps as many of each repeat
+    for (uint32_t repeat = 0; repeat < repeats; repeat += alike) {
         for (uint32_t first = 0; first < count; first += 8) {
             uint32_t on = bits == nullptr ? PatternByte(pattern) : *UbPointer(AddressOf(*bits, repeat, first / 8));
             on = (bits != nullptr && request.mode == Mode::BLIND ? request.garbage : on) &
                  ((1U << std::min(8U, count - first)) - 1);
-            keptCount += __builtin_popcount(on);
+            keptCount += uint64_t{alike} * __builtin_popcount(on);
             for (; HasData() && on != 0; on &= on - 1) {
                 const uint8_t* element = UbPointer(AddressOf(source, repeat, (first + __builtin_ctz(on)) * size));
                 kept.insert(kept.end(), element, element + size);

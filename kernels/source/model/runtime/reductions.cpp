@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "runtime/arithmetic.h"
+#include "runtime/hashing.h"
 #include "runtime/lanes.h"
 
 namespace tiletune {
@@ -23,6 +24,11 @@ Reduced Tree(Op op, float* values, uint32_t count, Type type) {
     for (uint32_t lane = 1; op != Op::ADD && lane < count; ++lane) {
         best = Beats(op, values[lane], values[best]) ? lane : best;
     }
+    for (; count > 1 && op == Op::ADD && type == Type::F32 && !IsHashing(); count /= 2) {  // the usual case, inlined
+        for (size_t pair = 0; pair < count / 2; ++pair) {
+            values[pair] = values[2 * pair] + values[2 * pair + 1];
+        }
+    }
     for (; count > 1; count /= 2) {
         for (size_t pair = 0; pair < count / 2; ++pair) {
             values[pair] = Combine(op, values[2 * pair], values[2 * pair + 1], type);
@@ -36,6 +42,10 @@ void Unmasked(Op op, Source source, const Pass& pass, uint32_t width, float* val
         Refuse("a reduction of integers, which the 910B lacks too");
     }
     const float* given = AsFloats(source, pass.length, values);
+    if (pass.length == width && !pass.hasHoles) {
+        memmove(values, given, width * sizeof(float));
+        return;
+    }
     for (uint32_t lane = 0; lane < width; ++lane) {
         values[lane] = pass.IsOn(lane) ? given[lane] : IdentityOf(op);
     }

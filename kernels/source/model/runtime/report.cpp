@@ -106,11 +106,16 @@ Site SiteOfStack(uintptr_t pc, uintptr_t frame) {
     for (size_t at = 0; at < count; ++at) {
         hash = Chained(hash, addresses[at]);
     }
-    const auto [known, isNew] = siteOfHash.try_emplace(hash, stacks.size());
-    if (isNew) {
-        stacks.push_back({hash, {addresses, addresses + count}});
+    static Site recent[256];  // by the top of the hash, which spares most calls the map
+    Site& site = recent[hash >> 56];
+    if (stacks[site].hash != hash) {
+        const auto [known, isNew] = siteOfHash.try_emplace(hash, stacks.size());
+        if (isNew) {
+            stacks.push_back({hash, {addresses, addresses + count}});
+        }
+        site = known->second;
     }
-    return known->second;
+    return site;
 }
 
 [[gnu::noinline]] void BeginCall() {
@@ -128,6 +133,9 @@ void Report(Severity severity, const char* kind, Site site, Site other, const ch
     va_start(arguments, format);
     Record(severity, kind, site, other, format, arguments);
     va_end(arguments);
+    if (severity == Severity::ERROR && request.stopsAtError) {
+        Finish(false);
+    }
 }
 
 void Fail(const char* kind, Site site, Site other, const char* format, ...) {

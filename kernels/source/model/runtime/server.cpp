@@ -62,6 +62,7 @@ private:
     }
     request.reversed = in.Number() != 0;
     request.garbage = in.Number();
+    request.stopsAtError = in.Number() != 0;
     request.scalars = in.Text();
     request.arguments = in.Numbers();
     for (uint64_t count = in.Number(); count > 0; --count) {
@@ -71,7 +72,8 @@ private:
     if (request.ubBytes > PRIVATE_START) {
         Fail("not modelled", 0, 0, "tiletune does not model a UB of more than %u B", PRIVATE_START);
     }
-    close(STDOUT_FILENO);  // for a kernel that prints
+    close(STDOUT_FILENO);     // for a kernel that prints
+    events.reserve(1 << 21);  // only the pages that are used cost anything
     MapRegions(file);
     StartWatchdog();
     RunBlocks();
