@@ -4,6 +4,7 @@
 #include "api/language.h"
 
 #include "api/constants.h"
+#include "api/cube_names.h"
 #include "api/data_copy.h"
 #include "api/elementwise.h"
 #include "api/entry.h"
