@@ -50,6 +50,12 @@ def unit(text):
     return Unit("main.cpp", {"main.cpp": f'#line 1 "op_host/main.cpp"\n{text}\n'})
 
 
+@pytest.fixture(scope="module")
+def build_cache(tmp_path_factory):
+    """These tests watch entries being made, so they cannot use a cache that outlives the run."""
+    return tmp_path_factory.mktemp("builds")
+
+
 @pytest.fixture
 def library(tmp_path):
     return library_in(tmp_path / "library")
@@ -126,7 +132,7 @@ def test_both_compilers_words_for_an_unknown_member_are_understood(tmp_path, out
 
 def test_a_killed_compiler_is_not_remembered(library, monkeypatch, tmp_path):
     build(library, [unit("int main() { return Answer(); }")], "it", tmp_path)
-    main = unit(f"int main() {{ return 12; }}  // {time.time_ns()}")
+    main = unit("int main() { return 12; }")
     with monkeypatch.context() as patch:
         patch.setattr(Compiler, "run", lambda *_: (1, "g++: fatal error: Killed signal terminated program cc1plus"))
         with pytest.raises(CompileError, match="Killed"):
