@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ....tiling.splits import Ints, cdiv, minimum, where
+from ....tiling.splits import Ints, cdiv, maximum, minimum, where
 from ...lang.isa import Array, Reuse, Work
 from ...sim.caches import Caches
 from ...sim.cube import l2
@@ -67,6 +67,7 @@ def _priced(core: CubeCore, order: BlockOrder, tilings: int) -> Array:
     fed, done = (_ns(core, {latency: 1}) for latency in ("feed_latency_cycles", "cube_latency_cycles"))
     step = np.maximum(np.maximum(feed, cube), (feed + fed + cube + done) / core.x1.l0.depth)
     slabs = cdiv(t.Ka, core.x1.slab_depth) + cdiv(t.Ka, core.x2.slab_depth)
-    blocks["cube"], blocks["gap"] = step / depth, 2 * (feed + fed - step) + done
+    least_gap = feed + fed - step * maximum(t.stepKa, t.stepKb)  # slabs of one step are at least fed before they go
+    blocks["cube"], blocks["gap"] = step / depth, np.maximum(2 * (feed + fed - step) + done, least_gap)
     blocks["scalar"] = _ns(core, {"cube_block": 1, "cube_slab": slabs, "cube_step": cdiv(t.Ka, t.baseK)})
     return blocks

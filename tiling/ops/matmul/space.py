@@ -82,8 +82,10 @@ def block_choice(form: Product, platform: Platform, knobs: Knobs) -> BankRecord:
     wide_steps = steps(wider, HALF_L1_ELEMENTS)
     left = 2 * (HALF_L1_ELEMENTS - wide_steps * depth * wider - form.bias * BIAS_COLUMNS)
     narrow_steps = steps(minimum(rows, columns), left)
-    x1_steps = _chosen(knobs, "stepKa", where(rows <= columns, narrow_steps, wide_steps))
-    x2_steps = _chosen(knobs, "stepKb", where(rows <= columns, wide_steps, narrow_steps))
+    usual = where(rows <= columns, narrow_steps, wide_steps), where(rows <= columns, wide_steps, narrow_steps)
+    x1_steps = _chosen(knobs, "stepKa", usual[0])
+    # Slabs pay best when they shrink together, so that a search must be able to do that by moving one knob.
+    x2_steps = _chosen(knobs, "stepKb", maximum(usual[1] * x1_steps // usual[0], 1))
 
     grid, (height, width) = (cdiv(m, rows), cdiv(n, columns)), _l2_extents(form, platform)
     tile = (
