@@ -53,7 +53,7 @@ def test_editing_a_declaration_makes_its_records_stale(declared):
 @pytest.mark.parametrize(
     ("more", "words"),
     [
-        ("temporaries = -1", "temporaries: Expected `int` >= 0"),
+        ("temporaries = -1", "temporaries must be from 0 to 32"),
         ('knobs = ["tiles"]', "unknown knob 'tiles'"),
         ("input = 3", "unknown key 'input'"),
         ('name = "a b;"', "name must be"),

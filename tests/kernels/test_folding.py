@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tiletune
-from tiletune.autotune.evaluate import evaluator
 from tiletune.kernels.check import fingerprint
+from tiletune.kernels.check.verdict import violation
 from tiletune.kernels.lang import program
 from tiletune.kernels.lang.entries import Entries
 from tiletune.kernels.lang.linear import Linear, NotLinear, parts
@@ -63,9 +63,7 @@ def test_folding_changes_neither_a_time_nor_a_verdict(operator, monkeypatch):
             short, long = unroll(case, tiling), unroll(case, tiling, fold=False)
             times = [schedule_program(each, most_items=10**9).run(chip).time_us for each in (short, long)]
             assert times[0] == pytest.approx(times[1], rel=1e-9), case.problem
-            assert evaluator(case).violation(tiling, "addresses", short) == evaluator(case).violation(
-                tiling, "addresses", long
-            ), case.problem
+            assert violation(short, on_data=False) == violation(long, on_data=False), case.problem
             folded += short.folded
     assert folded
 
@@ -100,7 +98,7 @@ def test_forty_times_the_steps_take_no_more_work():
     def work(problem):
         case = resolve(tiletune.Problem.parse(problem))
         folded = unroll(case, case.rule)
-        assert evaluator(case).violation(case.rule, "addresses", folded) is None
+        assert violation(folded, on_data=False) is None
         return schedule_program(folded).size + sum(scope.steps.size for scope in folded.phases[0].scopes)
 
     assert work(rope(8_000_000, 1, 1)) < 1.1 * work(rope(200_000, 1, 1))
