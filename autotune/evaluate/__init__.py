@@ -58,6 +58,10 @@ class Evaluator(ABC):
         """Predicts the times of a whole batch of tilings. Without one, the search simulates every trial."""
         return None
 
+    def rival_schedule(self, tiling: Tiling) -> "Schedule":
+        """As `schedule`, for a search: it may also give up a tiling that does far more work than the baseline."""
+        return self.schedule(tiling)
+
     def bit_change(self, tiling: Tiling) -> str | None:
         """Why a safe tiling's output can differ from the baseline's, or None if no bit can."""
         return self.case.bit_change(tiling)

@@ -22,7 +22,7 @@ from .baseline import Baseline, Sample, baseline_of, joined
 _OTHER_BITS = "it computes in another order than the baseline, so an output can differ by its rounding errors"
 _UNREAD = "input unread"  # usual in a gather, so it counts only where the baseline reads all
 _SPARE_WORKSPACE_BYTES = 16 * 2**20  # beyond twice the baseline's; a model may have no more memory to give
-_MOST_CALLS_FACTOR, _MOST_CALLS_SLACK = 50, 10_000  # beside the baseline's: more is no rival, and may never end
+_KEPT_TRACES = 4
 
 
 class SourceEvaluator(Evaluator):
@@ -34,6 +34,10 @@ class SourceEvaluator(Evaluator):
             raise Fault(joined(trace.errors))
         return trace.schedule(self.case)
 
+    def rival_schedule(self, tiling: Tiling) -> Schedule:
+        self._runs.try_out(self._launch(tiling))
+        return self.schedule(tiling)
+
     def violation(self, tiling: Tiling, verify: Verified = "addresses") -> str | None:
         launch = self._launch(tiling)
         if tiling == self.case.rule:
@@ -41,8 +45,6 @@ class SourceEvaluator(Evaluator):
         usual = self._runs.baseline.launch.workspace_bytes
         if tiling.knobs and tiling.template == HOST and launch.workspace_bytes > 2 * usual + _SPARE_WORKSPACE_BYTES:
             return f"it needs a workspace of {launch.workspace_bytes:,} B where the baseline needs {usual:,} B"
-        if verify == "data" and not tiling.knobs:  # it is no candidate of a search, so it may make many more calls
-            return self._runs.data_violation(launch)
         return self._runs.traced_violation(launch) or (self._runs.data_violation(launch) if verify == "data" else None)
 
     def bit_change(self, tiling: Tiling) -> str | None:
@@ -115,8 +117,9 @@ class _Runs:
 
     def __init__(self, baseline: Baseline) -> None:
         self.baseline, self._runner = baseline, baseline.sample.runner
-        self._usual = self._runner.trace(baseline.launch, with_data=baseline.steering.needs_data)
-        self.trace = lru_cache(maxsize=4)(self._trace)
+        self._needs_data = baseline.steering.needs_data
+        self._usual = self._runner.trace(baseline.launch, self._needs_data)
+        self._traces: dict[HostTiling, Trace] = {}  # the latest, of whole runs
         self.traced_violation = lru_cache(maxsize=None)(self._traced_violation)
         self.data_violation = lru_cache(maxsize=None)(self._data_violation)
         self.same_bits = lru_cache(maxsize=None)(lambda launch: self._runner.same_bits(baseline.launch, launch))
@@ -125,11 +128,30 @@ class _Runs:
     def leaves_input_unread(self) -> bool:
         return any(each.kind == _UNREAD for each in self._usual.findings)
 
-    def _trace(self, launch: HostTiling) -> Trace:
+    def trace(self, launch: HostTiling) -> Trace:
         if launch == self.baseline.launch:
             return self._usual
-        most_calls = _MOST_CALLS_FACTOR * self._usual.calls + _MOST_CALLS_SLACK
-        return self._runner.trace(launch, self.baseline.steering.needs_data, None if self._usual.errors else most_calls)
+        return self._traces.get(launch) or self._kept(launch, self._runner.trace(launch, self._needs_data))
+
+    def try_out(self, launch: HostTiling) -> None:
+        """Raises `Fault` at the first error, or once the launch has made too many calls to beat the baseline.
+
+        A baseline of few calls may be one huge tile on one core, so only a long one sets a tight limit.
+        """
+        if self._usual.errors or launch == self.baseline.launch or launch in self._traces:
+            return
+        usual = self._usual.calls
+        most = min(50 * usual + 10_000, 3 * usual + 100_000)
+        trace = self._runner.trace(launch, self._needs_data, most)
+        if trace.calls >= most:
+            raise Fault(f"it makes over {most:,} calls of the API, where the baseline makes {usual:,}")
+        if trace.errors:
+            raise Fault(joined(trace.errors))
+        self._kept(launch, trace)
+
+    def _kept(self, launch: HostTiling, trace: Trace) -> Trace:
+        self._traces = dict([*self._traces.items(), (launch, trace)][-_KEPT_TRACES:])
+        return trace
 
     def _traced_violation(self, launch: HostTiling) -> str | None:
         trace = self.trace(launch)

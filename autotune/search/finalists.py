@@ -65,8 +65,10 @@ class Budget:
 class Finalists:
     """The rule's tiling is always the first. Nothing is simulated or checked twice."""
 
-    def __init__(self, case: Case, timeout: float | None = None) -> None:
+    def __init__(self, case: Case, timeout: float | None = None, only_rivals: bool = True) -> None:
+        """`only_rivals` gives up a tiling that is plainly far slower than the baseline."""
         self.case, self.evaluator = case, evaluator(case)
+        self._schedule_of = self.evaluator.rival_schedule if only_rivals else self.evaluator.schedule
         self.budget = Budget(timeout, self.evaluator.model is not None)
         self.times_us: dict[Tiling, float] = {}
         self._schedules: dict[Tiling, Schedule] = {}
@@ -119,7 +121,7 @@ class Finalists:
             if self.budget.instructions > _KEPT_INSTRUCTIONS:
                 kept = self.case.rule, self.ranked()[0]
                 self._schedules = {known: each for known, each in self._schedules.items() if known in kept}
-            self._schedules[tiling] = self.evaluator.schedule(tiling)
+            self._schedules[tiling] = self._schedule_of(tiling)
         return self._schedules[tiling]
 
     def violation(self, tiling: Tiling) -> str | None:

@@ -61,7 +61,7 @@ class TilingStudy(optuna.Study):
         self.parameters = Parameters(self.space)
         with _quiet():
             super().__init__(*open_study(case, options), sampler=plan.sampler)
-        self.finalists = Finalists(case, options.timeout)
+        self.finalists = Finalists(case, options.timeout, only_rivals=not (options.pins or options.offers))
         self._best_us = self._best_predicted_us = math.inf
         self._queued, self._sampling = 0, False
 

@@ -10,7 +10,10 @@ import numpy as np
 import pytest
 
 import tiletune
+from tiletune.autotune.evaluate import evaluator
+from tiletune.kernels.lang.isa import Fault
 from tiletune.tiling import registry
+from tiletune.tiling.case import resolve
 
 OPERATORS = Path(__file__).with_name("operators")
 ROW = {"shapes": [[16, 4096]], "dtype": "float16", "platform": "Ascend910B2"}
@@ -207,3 +210,14 @@ def test_the_authors_page_runs(root, monkeypatch):
     (example,) = re.findall(r"```python\n(.*?)```", (root / "docs/your-operator.md").read_text(), re.DOTALL)
     exec(example, names := {})
     assert names["y"].shape == (3, 1001)
+
+
+def test_a_right_tiling_of_many_calls_is_given_up_only_by_a_search(relu):
+    row = {"op": str(relu()), "shapes": [[256, 4096]], "dtype": "float16", "platform": "Ascend910B2"}
+    case = resolve(tiletune.Problem.parse(row))
+    (size,) = (name for name in case.default_knobs if "TILE" in name)
+    tiny = case.tiling(case.rule.template, {size: 16})
+    with pytest.raises(Fault, match="makes over"):
+        evaluator(case).rival_schedule(tiny)
+    assert tiletune.check(row, tiny).ok
+    assert tiletune.simulate(row, tiny).time_us > 10 * tiletune.simulate(row).time_us
