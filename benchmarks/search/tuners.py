@@ -64,7 +64,7 @@ class Meter(Finalists):
 def tiletune(solved: Solved, seed: int) -> Trace:
     """It runs until it stops by itself, which the last entry of its trace notes."""
     meter = Meter(solved)
-    with mock.patch.object(study, "Finalists", lambda *_: meter):
+    with mock.patch.object(study, "Finalists", lambda *_, **__: meter):
         run_study(solved.case, Options(seed=seed, min_gain=0))
     meter.note()
     return meter.trace
