@@ -1,6 +1,7 @@
 """Compile a kernel's source against the model of the API, into a program that launches it."""
 
 import re
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -97,9 +98,12 @@ class Kernel:
         if routines := vendor.routines_for(self._code):
             try:
                 return Program(self._compile(variant, routines), has_vendor_library=True)
-            except CompileError:  # a release of the library that needs more than the model has
-                pass
-        return Program(self._compile(variant, None), has_vendor_library=False)
+            except CompileError as error:  # a release of the library that needs more than the model has
+                passed_over = f"using tiletune's own routines, since with the vendor's library {error}"
+        program = Program(self._compile(variant, None), has_vendor_library=False)
+        if routines:
+            print(passed_over, file=sys.stderr)
+        return program
 
     def _compile(self, variant: _Variant, routines: Unit | None) -> Path:
         staged = self.folder.kernel.staged(next(iter(self._texts)), self.entry.renamed(self._texts))

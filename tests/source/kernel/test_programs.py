@@ -146,11 +146,12 @@ def test_the_users_own_library_is_used_and_findings_stay_in_the_kernel(source, i
     assert (error.kind, error.places) == ("misaligned", ["op_kernel/demo.cpp:6"])
 
 
-def test_a_library_that_needs_more_than_the_model_has_gives_way(source, invoke, toolkit):
+def test_a_library_that_needs_more_than_the_model_has_gives_way(source, invoke, toolkit, capsys):
     toolkit("vexp(dst, count)")
     kernel = source(SIGMOID)
     assert run(kernel, invoke) == [0.5] * 8
     assert not kernel.program(0).has_vendor_library
+    assert "using tiletune's own routines" in capsys.readouterr().err
 
 
 def test_a_wrong_library_folder_is_named(source, monkeypatch, tmp_path):
