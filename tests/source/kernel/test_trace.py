@@ -16,6 +16,10 @@ BODIES = {
     "phases": """
     auto x = Take<float>(pipe, 1024);
     DataCopyPad(x, Global<float>(a), {4, 20, 12, 0, 0}, {}); SyncAll(); Abs(x, x, 5); x.GetValue(0);""",
+    "routine": """
+    auto x = Take<float>(pipe, 6144); auto scratch = Take<uint8_t>(pipe, n);
+    DataCopy(x, Global<float>(a), 1536); Fence<HardEvent::MTE2_V>(); Sigmoid(x, x, scratch, 1536);
+    Fence<HardEvent::V_MTE3>(); DataCopy(Global<float>(out), x, 1536);""",
 }
 LOAD, VECTOR, STORE, SCALAR = range(4)
 VALUES = np.ones(1536, "f4")
@@ -62,3 +66,11 @@ def test_a_barrier_starts_a_phase_and_a_scalar_read_awaits_its_writer(bodies, ru
     table, (load, _) = recording.instructions, recording.phases[0].instruction
     assert (table.rows[load], table.row_bytes[load], table.stride_bytes[load]) == (4, 20, 32)
     assert waits(recording, SCALAR, on=VECTOR, phase=1) == [0, 1]
+
+
+@pytest.mark.parametrize(("scratch_bytes", "rounds"), [(6144, 1), (2560, 3)])
+def test_a_routine_with_little_scratch_runs_in_rounds(bodies, runner, scratch_bytes, rounds):
+    checked = runner.check(bodies.tiling("routine", 1, scratch_bytes))
+    recording = checked.trace.recording()
+    assert np.count_nonzero(recording.instructions.repeats["sigmoid"][recording.phases[0].instruction]) == rounds
+    np.testing.assert_allclose(checked.outputs[0], 1 / (1 + np.exp(-VALUES)), rtol=1e-6)

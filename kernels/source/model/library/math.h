@@ -6,10 +6,10 @@
 #define TILETUNE_FUNCTION(Name, OP, USES_SCRATCH)                                                                     \
     template <class T, bool... OPTIONS>                                                                               \
     void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const tiletune::Bytes& scratch, uint32_t count) { \
-        if (USES_SCRATCH) {                                                                                           \
-            tiletune::UseScratch(scratch);                                                                            \
-        }                                                                                                             \
-        tiletune::Compute(tiletune::Op::OP, {dst.place.at}, {src.place.at}, nullptr, tiletune::Counted(count));       \
+        tiletune::InRounds<T>(USES_SCRATCH ? &scratch : nullptr, count, [&](uint32_t first, uint32_t n) {             \
+            tiletune::Compute(tiletune::Op::OP, {dst[first].place.at}, {src[first].place.at}, nullptr,                \
+                              tiletune::Counted(n));                                                                  \
+        });                                                                                                           \
     }                                                                                                                 \
     template <class T, bool... OPTIONS>                                                                               \
     void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const tiletune::Bytes& scratch) {                 \
@@ -28,8 +28,9 @@
 #define TILETUNE_OF_TWO(Name, OP)                                                                                  \
     template <class T, bool IS_REUSE_SOURCE = false, class A, class B>                                             \
     void Name(const LocalTensor<T>& dst, const A& a, const B& b, const tiletune::Bytes& scratch, uint32_t count) { \
-        tiletune::UseScratch(scratch);                                                                             \
-        tiletune::Apply(tiletune::Op::OP, dst, a, b, count);                                                       \
+        tiletune::InRounds<T>(&scratch, count, [&](uint32_t first, uint32_t n) {                                   \
+            tiletune::Apply(tiletune::Op::OP, dst[first], tiletune::From(a, first), tiletune::From(b, first), n);  \
+        });                                                                                                        \
     }                                                                                                              \
     template <class T, bool IS_REUSE_SOURCE = false, class A, class B>                                             \
     void Name(const LocalTensor<T>& dst, const A& a, const B& b, uint32_t count) {                                 \
@@ -42,6 +43,33 @@
     }
 
 namespace tiletune {
+
+// A routine needs a temporary for each element at least. With less scratch it runs in rounds, and starts up in each.
+template <class T, class Round>
+void InRounds(const Bytes* scratch, uint32_t count, const Round& round) {
+    constexpr uint32_t REPEAT = 256;
+    uint32_t most = count;
+    if (scratch != nullptr) {
+        UseScratch(*scratch);
+        if (scratch->place.bytes / sizeof(T) < count) {
+            most = std::max(scratch->place.bytes / REPEAT, 1U) * REPEAT / sizeof(T);
+        }
+    }
+    uint32_t first = 0;
+    do {
+        round(first, std::min(most, count - first));
+        first += most;
+    } while (first < count);
+}
+
+template <class Operand>
+Operand From(const Operand& operand, uint32_t first) {
+    if constexpr (requires { operand.GetSize(); }) {
+        return operand[first];
+    } else {
+        return operand;
+    }
+}
 
 template <class A, class B>
 uint32_t SizeOfFirst(const A& a, const B& b) {
