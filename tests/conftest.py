@@ -1,4 +1,5 @@
 import json
+import os
 import sys
 from pathlib import Path
 from typing import NamedTuple
@@ -21,6 +22,23 @@ def private_store_and_cache(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("HOME", str(tmp_path_factory.getbasetemp() / "home"))
     for name in ("ASCEND_OPP_PATH", "ASCEND_CACHE_PATH", "ASCEND_HOME_PATH", "TUNE_BANK_PATH", "TILETUNE_ASCENDC"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(autouse=True)
+def no_declared_folders(monkeypatch):
+    monkeypatch.setattr("tiletune.tiling.registry._checked_out", {})
+    monkeypatch.setattr("tiletune.tiling.registry._checkouts", [])
+    monkeypatch.setattr("tiletune.tiling.registry._named_folders", {})
+
+
+@pytest.fixture(scope="session")
+def build_cache(tmp_path_factory):
+    """One for the whole run, so that parallel workers compile our own C++ only once."""
+    base = tmp_path_factory.getbasetemp()
+    return (
+        os.environ.get("TILETUNE_TEST_CACHE")
+        or (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "builds"
+    )
 
 
 @pytest.fixture(scope="session")

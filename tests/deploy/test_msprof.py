@@ -122,7 +122,8 @@ def test_a_kit_is_measured_with_only_a_shell_and_msprof(msprof, tmp_path, monkey
     assert (result.evidence, result.time_us, result.output_compared) == ("measured", 12.5, False)
 
 
-def test_an_operator_from_source_is_measured(root, launch, cli, tmp_path, monkeypatch):
+def test_an_operator_from_source_is_measured(root, launch, cli, tmp_path, monkeypatch, build_cache):
+    monkeypatch.setenv("TILETUNE_CACHE", str(build_cache))
     monkeypatch.setattr(lineup, "HANDFUL", 1)
     row = {"op": str(root / "examples" / "squared_relu"), "shapes": [[16, 4096]], "dtype": "float16"}
     (timer := tmp_path / "timer.sh").write_text("""grep -q '"baseline": true' "$1/case.json" && echo 10 || echo 8""")

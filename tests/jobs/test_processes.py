@@ -19,12 +19,14 @@ from tiletune.tiling.errors import InputError
 
 # A user's script, with no __main__ guard.
 SCRIPT = """
+import signal
 import sys
 from tiletune.autotune.jobs import run_job
 from tiletune.autotune.options import Options
 from tiletune.tiling.case import resolve
 from tiletune.tiling.problem import Problem
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a test run in the background starts with it ignored
 print("script", flush=True)
 row = {"op": "Pow", "dtype": "float32", "platform": "Ascend950PR_9599"}
 cases = [resolve(Problem.parse(row | {"shapes": [[50_000 + 9_770 * n], []]})) for n in range(int(sys.argv[1]))]

@@ -1,25 +1,11 @@
-import os
 import shutil
 
 import pytest
 
 
-@pytest.fixture(scope="session")
-def build_cache(tmp_path_factory):
-    """One for the whole run, so that parallel workers compile our own C++ only once."""
-    base = tmp_path_factory.getbasetemp()
-    return (
-        os.environ.get("TILETUNE_TEST_CACHE")
-        or (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "builds"
-    )
-
-
 @pytest.fixture(autouse=True)
-def shared_builds_and_no_declared_folders(private_store_and_cache, monkeypatch, build_cache):
+def shared_builds(private_store_and_cache, monkeypatch, build_cache):
     monkeypatch.setenv("TILETUNE_CACHE", str(build_cache))
-    monkeypatch.setattr("tiletune.tiling.registry._checked_out", {})
-    monkeypatch.setattr("tiletune.tiling.registry._checkouts", [])
-    monkeypatch.setattr("tiletune.tiling.registry._named_folders", {})
 
 
 @pytest.fixture

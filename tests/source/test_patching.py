@@ -310,7 +310,9 @@ def test_the_header_holds_no_stored_text_and_compiles_without_a_warning(copy, tm
     header = Path(copy["op"], "op_host/tiletune_PlainCopy_table.h")
     assert HOSTILE not in header.read_text()
     write(tmp_path, {"exe_graph/runtime/tiling_context.h": "", "tiling/platform/platform_ascendc.h": ""})
-    use = "ge::graphStatus Own(gert::TilingContext*);\nauto wrapped = TILETUNE_PATCH(PlainCopy, Own);\n"
+    use = (
+        "ge::graphStatus Own(gert::TilingContext*);\n[[maybe_unused]] auto wrapped = TILETUNE_PATCH(PlainCopy, Own);\n"
+    )
     write(tmp_path, {"use.cpp": f'#include <context.h>\n#include "{header}"\n{use}'})
     flags = "-std=c++17 -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -pedantic -Werror -I. -c use.cpp"
     status, output = compiler().run([*flags.split(), "-isystem", str(program.HOST_API.folder)], tmp_path)

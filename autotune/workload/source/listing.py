@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 from ....tiling.chips import find_platform
 from ....tiling.errors import ProblemError
@@ -24,7 +24,7 @@ class SourceInfo:
     compiled: bool  # whether `ok` rests on compiling the host and the kernel, or only on reading them
     experimental: bool  # then it does not serve the rows of a profile
     overridden_by: str | None  # "a port", or the folder of the copy that has this type's name
-    vendor: ClassVar[bool] = False
+    vendor: bool = False  # it is no port
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
