@@ -52,7 +52,7 @@ void InRounds(const Bytes* scratch, uint32_t count, const Round& round) {
     if (scratch != nullptr) {
         UseScratch(*scratch);
         if (scratch->place.bytes / sizeof(T) < count) {
-            most = std::max(scratch->place.bytes / REPEAT, 1U) * REPEAT / sizeof(T);
+            most = std::max(scratch->place.bytes / REPEAT, 1U) * (REPEAT / sizeof(T));
         }
     }
     uint32_t first = 0;
