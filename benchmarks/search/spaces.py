@@ -44,7 +44,7 @@ class Solved:
 def small(number: int) -> Solved:
     """Problem `number`, with its optimum."""
     for case in _cases(number, 11, 23):
-        space = Space(case, Options())
+        space = Space(case, Options(same_bits=False))
         if space.size <= LARGE_POINTS and (batches := _distinct_batches(space)):
             return Solved(case, *_simulate_all(space, batches))
     raise AssertionError("the cases never end")
@@ -53,7 +53,7 @@ def small(number: int) -> Solved:
 def large(number: int) -> Solved:
     """Problem `number`. Its best time is left for the runs to find."""
     cases = _cases(number, 16, 25)
-    return Solved(next(case for case in cases if Space(case, Options()).size > LARGE_POINTS), math.inf)
+    return Solved(next(case for case in cases if Space(case, Options(same_bits=False)).size > LARGE_POINTS), math.inf)
 
 
 def _cases(number: int, least_log2: int, most_log2: int) -> Iterator[Case]:

@@ -27,6 +27,8 @@ from tiletune.tiling.case import resolve
 from tiletune.tiling.problem import Problem
 
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a test run in the background starts with it ignored
+if int(sys.argv[1]) > 100:  # it will be interrupted, and Python can lose a Ctrl-C that comes during an import
+    import tiletune.autotune.evaluate.port
 print("script", flush=True)
 row = {"op": "Pow", "dtype": "float32", "platform": "Ascend950PR_9599"}
 cases = [resolve(Problem.parse(row | {"shapes": [[50_000 + 9_770 * n], []]})) for n in range(int(sys.argv[1]))]
