@@ -74,7 +74,8 @@ def borrowing(folder: Path) -> None:
         others = [result for place, result in enumerate(results) if place % 8 != 4]
         borrowed = sum(tiletune.simulate(r.problem, tiletune.lookup(r.problem, db).tiling).time_us for r in others)
         rule, tuned = sum(r.rule_time_us for r in others), sum(r.time_us for r in others)
-        print(f"| {name} | {every.geometric_mean:.2f}x | {(rule - borrowed) / (rule - tuned):.1%} |")
+        kept = f"{(rule - borrowed) / (rule - tuned):.1%}" if tuned < rule else "nothing to keep"
+        print(f"| {name} | {every.geometric_mean:.2f}x | {kept} |")
 
 
 if __name__ == "__main__":
