@@ -26,6 +26,7 @@ CHIPS = {"c220": ("Ascend910B2", "Ascend910B4"), "c310": ("Ascend950PR_9599", "A
 OPERATORS = [operator for operator in built_in() if operator.author == "vendor"]
 LEAST_TILINGS, MOST_TILINGS, MOST_STEPS = 40, 3000, 2_000_000  # of a small space
 LARGE_POINTS = 250_000  # a space with more points than this is large
+OPTIONS = Options(same_bits=False)  # every tuner searches the whole space
 _DRAWS = 40  # random problems, after which an operator is taken to have no space of the wanted size
 
 
@@ -44,7 +45,7 @@ class Solved:
 def small(number: int) -> Solved:
     """Problem `number`, with its optimum."""
     for case in _cases(number, 11, 23):
-        space = Space(case, Options(same_bits=False))
+        space = Space(case, OPTIONS)
         if space.size <= LARGE_POINTS and (batches := _distinct_batches(space)):
             return Solved(case, *_simulate_all(space, batches))
     raise AssertionError("the cases never end")
@@ -53,7 +54,7 @@ def small(number: int) -> Solved:
 def large(number: int) -> Solved:
     """Problem `number`. Its best time is left for the runs to find."""
     cases = _cases(number, 16, 25)
-    return Solved(next(case for case in cases if Space(case, Options(same_bits=False)).size > LARGE_POINTS), math.inf)
+    return Solved(next(case for case in cases if Space(case, OPTIONS).size > LARGE_POINTS), math.inf)
 
 
 def _cases(number: int, least_log2: int, most_log2: int) -> Iterator[Case]:

@@ -8,15 +8,15 @@ import random
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 from unittest import mock
 
 import numpy as np
 import optuna
-from spaces import Solved
+from spaces import OPTIONS, Solved
 
-from tiletune.autotune.options import Options
 from tiletune.autotune.search import study
 from tiletune.autotune.search.finalists import Finalists
 from tiletune.autotune.search.parameters import Parameters
@@ -65,7 +65,7 @@ def tiletune(solved: Solved, seed: int) -> Trace:
     """It runs until it stops by itself, which the last entry of its trace notes."""
     meter = Meter(solved)
     with mock.patch.object(study, "Finalists", lambda *_, **__: meter):
-        run_study(solved.case, Options(seed=seed, min_gain=0, same_bits=False))
+        run_study(solved.case, replace(OPTIONS, seed=seed, min_gain=0))
     meter.note()
     return meter.trace
 
@@ -92,7 +92,7 @@ def _tpe_trials(space: Space, seed: int, objective: Callable[[Point], float]) ->
 
 
 def tpe(solved: Solved, seed: int) -> Trace:
-    space = Space(solved.case, Options(same_bits=False))
+    space = Space(solved.case, OPTIONS)
     legal, meter = _legal(solved, space), Meter(solved)
     with contextlib.suppress(Enough):
         for _ in _tpe_trials(space, seed, lambda point: meter.objective(space, point if legal(point) else None)):
@@ -102,7 +102,7 @@ def tpe(solved: Solved, seed: int) -> Trace:
 
 def tpe_on_predictions(solved: Solved, seed: int) -> Trace:
     """It has our cost model. Every few trials it simulates its best predictions that it has not simulated yet."""
-    space, meter = Space(solved.case, Options(same_bits=False)), Meter(solved)
+    space, meter = Space(solved.case, OPTIONS), Meter(solved)
     predicted_us: dict[Point, float] = {}
     tilings: dict[Point, Tiling] = {}
 
@@ -125,10 +125,7 @@ def tpe_on_predictions(solved: Solved, seed: int) -> Trace:
 
 def random_search(solved: Solved, seed: int) -> Trace:
     """Uniform over the distinct legal tilings, without repeats."""
-    space, order = (
-        Space(solved.case, Options(same_bits=False)),
-        random.Random(seed).sample(solved.distinct, len(solved.distinct)),
-    )
+    space, order = Space(solved.case, OPTIONS), random.Random(seed).sample(solved.distinct, len(solved.distinct))
     meter = Meter(solved)
     with contextlib.suppress(Enough):
         for point in order:
@@ -144,7 +141,7 @@ def kernel_tuner(strategy: str, solved: Solved, seed: int) -> Trace:
     from kernel_tuner import interface, util
     from kernel_tuner.searchspace import Searchspace
 
-    space, width = Space(solved.case, Options(same_bits=False)), max(len(values) for _, values in solved.legal)
+    space, width = Space(solved.case, OPTIONS), max(len(values) for _, values in solved.legal)
 
     def flat(point: Point) -> tuple[int, ...]:
         return point[0], *[1] * (width - len(point[1])), *point[1]
