@@ -8,9 +8,8 @@ import tiletune
 from tiletune.autotune.evaluate import evaluator
 from tiletune.autotune.evaluate.port import PortEvaluator
 from tiletune.autotune.options import Options
+from tiletune.autotune.search import budget, gain
 from tiletune.autotune.search import choose as choice
-from tiletune.autotune.search import finalists as simulated
-from tiletune.autotune.search import gain
 from tiletune.autotune.search.finalists import Finalists
 from tiletune.autotune.search.tune import tune_case
 from tiletune.kernels.sim.perturb import Variant
@@ -173,7 +172,7 @@ def test_a_finalist_that_fails_the_check_never_wins(monkeypatch):
 
 def test_a_timeout_returns_the_best_so_far_and_says_so(monkeypatch):
     ticks = count()
-    monkeypatch.setattr(simulated.time, "monotonic", lambda: next(ticks) / 100)
+    monkeypatch.setattr(budget.time, "monotonic", lambda: next(ticks) / 100)
     record = tune_case(case_of(STURDY), Options(timeout=0.5, sampler="random", trials=10**9))
     assert record.details["timed_out"]
     assert record.time_us < record.rule_time_us

@@ -19,6 +19,8 @@ from tiletune.tiling.errors import InputError
 
 # A user's script, with no __main__ guard.
 SCRIPT = """
+import contextlib
+import io
 import signal
 import sys
 from tiletune.autotune.jobs import run_job
@@ -27,11 +29,12 @@ from tiletune.tiling.case import resolve
 from tiletune.tiling.problem import Problem
 
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a test run in the background starts with it ignored
-if int(sys.argv[1]) > 100:  # it will be interrupted, and Python can lose a Ctrl-C that comes during an import
-    import tiletune.autotune.evaluate.port
-print("script", flush=True)
 row = {"op": "Pow", "dtype": "float32", "platform": "Ascend950PR_9599"}
 cases = [resolve(Problem.parse(row | {"shapes": [[50_000 + 9_770 * n], []]})) for n in range(int(sys.argv[1]))]
+if len(cases) > 100:  # it will be interrupted, and Python can lose a Ctrl-C while it imports or numba compiles
+    with contextlib.redirect_stderr(io.StringIO()):  # of the notice that it compiles
+        list(run_job(cases[:2], Options(), "warm.db", jobs=1))
+print("script", flush=True)
 try:
     for result in run_job(cases, Options(), "store.db", jobs=2):
         print(result.cached, flush=True)
