@@ -122,25 +122,30 @@ def _end(process: subprocess.Popen[bytes]) -> None:
         _signal(members, signal.SIGTERM)
         psutil.wait_procs(members, _GRACE_SECONDS)
     finally:  # a second Ctrl-C cuts the grace short
-        _signal(members | _members(process.pid), signal.SIGKILL)
+        _signal(members + _members(process.pid), signal.SIGKILL)
         with suppress(subprocess.TimeoutExpired):  # a process stuck in a driver ignores even this
             process.wait(_GRACE_SECONDS)
 
 
-def _signal(members: set[psutil.Process], number: int) -> None:
+def _signal(members: list[psutil.Process], number: int) -> None:
     for member in members:
         with suppress(psutil.Error):
             member.send_signal(number)
 
 
-def _members(session: int) -> set[psutil.Process]:
-    """The processes of a session, and their descendants."""
-    found = set()
+def _members(session: int) -> list[psutil.Process]:
+    """The processes of a session and their descendants, parents first.
+
+    A script that saw its child end before its own signal came would exit without cleaning up.
+    """
+    depth: dict[psutil.Process, int] = {}
     for process in psutil.process_iter():
         with suppress(OSError, psutil.Error):
             if os.getsid(process.pid) == session:
-                found |= {process, *process.children(recursive=True)}
-    return found
+                for member in (process, *process.children(recursive=True)):
+                    with suppress(psutil.Error):
+                        depth[member] = len(member.parents())
+    return sorted(depth, key=depth.__getitem__)
 
 
 @contextmanager

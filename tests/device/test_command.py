@@ -3,7 +3,9 @@ import select
 import signal
 import subprocess
 import sys
+import time
 
+import psutil
 import pytest
 
 from tiletune.autotune.device import command as commands
@@ -120,8 +122,10 @@ def test_a_run_that_succeeds_leaves_no_children(time_us, listen, monkeypatch):
     assert (listen(), listen()) == (b"ready\n", b"")
 
 
-def test_a_child_may_clean_up_after_its_parent_is_gone(time_us, tmp_path):
-    child = "trap 'sleep 0.1; touch released; exit' TERM; echo; sleep 60 & wait"
+def test_a_child_may_clean_up_after_its_parent_is_gone(time_us, tmp_path, monkeypatch):
+    send = psutil.Process.send_signal  # as on a busy machine, each signal takes effect before the next is sent
+    monkeypatch.setattr(psutil.Process, "send_signal", lambda *given: (send(*given), time.sleep(0.05)))
+    child = "trap 'sleep 0.1; touch released; exit' TERM; sleep 60 & echo; wait"
     start = f"subprocess.Popen(['sh', '-c', {child!r}], cwd=here, stdout=subprocess.PIPE).stdout.readline()"
     assert time_us(f"import subprocess; {start}; print(7)") == 7
     assert (tmp_path / "released").exists()
