@@ -4,13 +4,16 @@ import atexit
 import gc
 import io
 import os
+import signal
 import sys
+import threading
 
 
 def main() -> None:
     # Our matrices are tiny, and idle BLAS threads would only take cores from the workers.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     atexit.register(gc.freeze)  # a last search for garbage would take a tenth of a cold lookup
+    sys.unraisablehook = _keep_interrupts
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -18,6 +21,14 @@ def main() -> None:
     except KeyboardInterrupt:  # while the commands load; after that, Typer exits in the same way
         print("stopped", file=sys.stderr)
         sys.exit(130)
+
+
+def _keep_interrupts(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops a Ctrl-C that lands in a finaliser or a callback, as it may during imports and numba's compiling."""
+    if isinstance(lost.exc_value, KeyboardInterrupt):
+        threading.Timer(0.02, os.kill, (os.getpid(), signal.SIGINT)).start()
+    else:
+        sys.__unraisablehook__(lost)
 
 
 def _run() -> None:

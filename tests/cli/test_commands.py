@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -122,3 +124,20 @@ def test_a_file_that_is_not_a_store_is_left_alone(cli):
     notes.write_text("my notes\n" * 200)
     assert [cli(command, *FLAGS).status for command in ("tune", "lookup")] == [2, 2]
     assert notes.read_text() == "my notes\n" * 200
+
+
+def test_a_ctrl_c_that_lands_in_a_finaliser_still_stops_the_command():
+    script = """
+import signal, time
+from tiletune.autotune import cli
+
+class Interrupted:
+    def __del__(self):
+        signal.raise_signal(signal.SIGINT)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a test run in the background starts with it ignored
+cli._run = lambda: (Interrupted() is None, time.sleep(20))
+cli.main()
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (130, "stopped\n")
