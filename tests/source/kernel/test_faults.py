@@ -257,6 +257,7 @@ OTHERS = {
     + "Abs(z, x, 256);"
     + STORE,
     "a counter in GM": "for (shared(0) = 0; shared(0) < 2e4f;) shared(0) += 1;\n" + LOAD + "Abs(z, x, 256);" + STORE,
+    "polling": "if (me == 1) shared.SetValue(0, 1); else while (shared.GetValue(0) != 1) {}",
     "quiet loop": "volatile int spin = 1;\nwhile (spin) {} // !",
     "a part": "DataCopy(x, in, n); Fence<HardEvent::MTE2_V>(); Duplicate(z, 0.0f, 256); ReduceSum(z, x, y, n);" + STORE,
     "in place": LOAD + "Abs(z, x, 256); PipeBarrier<PIPE_ALL>(); DataCopy(in, z, 256); Muls(z, z, 1.0f, 0);" + STORE,
@@ -305,6 +306,12 @@ def test_a_loop_that_reads_data_is_ended_early_only_if_it_changes_none(bodies, r
     assert [error.kind for error in stuck.errors] == ["endless loop"] and stuck.trace.calls < 100_000
     for name in ("a counter in UB", "a counter in GM"):
         assert not runner.check(bodies.tiling(name)).errors
+
+
+def test_a_loop_that_may_poll_for_another_block_says_that_this_is_not_modelled(bodies, runner):
+    (polling,) = runner.check(bodies.tiling("polling", blocks=2)).errors
+    (counting,) = runner.check(bodies.tiling("a narrow counter", blocks=2)).errors
+    assert "polls for another block" in polling.message and "polls" not in counting.message
 
 
 def test_an_endless_loop_is_named(bodies, runner):

@@ -104,8 +104,10 @@ void WatchNewBlock() {
                     std::string(stack), std::string(UbContent())};
     } else if (stack == snapshot.stack && (scalarReadCount == snapshot.scalarReads ||
                                            (gmChangeCount == snapshot.gmChanges && UbContent() == snapshot.ub))) {
-        Fail("endless loop", currentSite, 0, "block %u comes back to this call for ever, with no variable changed",
-             currentBlock);
+        const bool mayPoll = request.blocks > 1 && scalarReadCount != snapshot.scalarReads;
+        Fail("endless loop", currentSite, 0, "block %u comes back to this call for ever, with no variable changed%s",
+             currentBlock,
+             mayPoll ? " (if it polls for another block, tiletune cannot run it: blocks run in turn)" : "");
     }
 }
 
