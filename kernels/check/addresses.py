@@ -16,6 +16,10 @@ _MOST_TRAFFIC = 64  # times the largest tensor or tally: a sane tiling moves les
 _MOST_BITMAP_ELEMENTS = 2**34
 
 
+class LongerOverrun(Fault):
+    """A kernel that may pass a tensor's end goes further than it does under the baseline."""
+
+
 class Access(NamedTuple):
     scope: Entries
     instruction: Instruction
@@ -122,8 +126,8 @@ def _check_bounds(program: Program, baseline_overruns: Sequence[int]) -> None:
         if low < 0:
             raise Fault(f"{verb} {-low:,.0f} element(s) before the start of {space.name}")
         if high > size + allowed:
-            excuse = f", where the vendor's tiling stops at {allowed:,}" if allowed else ""
-            raise Fault(f"{verb} {high - size:,.0f} element(s) past the end of {space.name}{excuse}")
+            past = f"{verb} {high - size:,.0f} element(s) past the end of {space.name}"
+            raise LongerOverrun(f"{past}, where the vendor's tiling stops at {allowed:,}") if allowed else Fault(past)
         if elements > most_traffic * (_MOST_TRAFFIC if isinstance(space, Queue) and program.tallies else 1):
             raise Fault(f"{verb} {space.name} over {_MOST_TRAFFIC} times more than the problem needs")
 

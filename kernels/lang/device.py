@@ -10,6 +10,7 @@ import numpy as np
 
 from ...tiling.case import Case
 from ...tiling.dtypes import ELEMENT_BYTES, FLOATS
+from ...tiling.errors import ProblemError
 from ...tiling.operator import Form, Tensor
 from ...tiling.struct import Fields
 from .isa import Array, KernelError, Work
@@ -84,5 +85,5 @@ def describe(case: Case, kernel: Kernel, fields: Fields) -> None:
         device_for(case).run(kernel, SimpleNamespace(**fields))
         kernel.finish()
     except ValueError as error:  # the language's refusals, and NumPy's when Python's `if` meets a value that varies
-        hint = "; use where() or when= for what varies by core or step" if "truth value" in str(error) else ""
+        hint = "" if isinstance(error, ProblemError) else "; use where() or when= for what varies by core or step"
         raise KernelError(f"the kernel of {case.operator.name}: {error}{hint}") from error

@@ -24,10 +24,11 @@ class CompileError(ProblemError):
     """`output` is all that the compiler said."""
 
     output = ""
+    lacks_a_name = False  # or an overload
 
     def with_missing(self, headers: list[str]) -> "CompileError":
         """Adds the includes that were skipped, since one of them may hold the name that is unknown."""
-        if headers and "Neither the source nor" in str(self):
+        if headers and self.lacks_a_name:
             self.args = (f"{self}. These includes were not found: {', '.join(headers[:_MOST_HEADERS])}",)
         return self
 
@@ -46,12 +47,22 @@ def user_places(output: str) -> list[tuple[str, int]]:
 
 def compile_error(output: str, what: str, api: str, base: Path | None) -> CompileError:
     """`base` is the folder to which the names of the user's files are relative."""
-    error = CompileError(f"{what} does not compile: {_first_message(output, api, base)}")
-    error.output = output
+    message = _first_message(output, base)
+    lack = _lack_in(message)
+    remark = f". Neither the source nor tiletune's model of {api} {lack}" if lack else ""
+    error = CompileError(f"{what} does not compile: {message}{remark}")
+    error.output, error.lacks_a_name = output, lack is not None
     return error
 
 
-def _first_message(output: str, api: str, base: Path | None) -> str:
+def _lack_in(message: str) -> str | None:
+    if name := _UNKNOWN_NAME.search(message):
+        return f"declares {next(filter(None, name.groups()))}"
+    name = _UNKNOWN_OVERLOAD.search(message)
+    return f"has this overload of {name[1]}" if name else None
+
+
+def _first_message(output: str, base: Path | None) -> str:
     first = _ERROR.search(output)
     if first is None or not first["file"]:
         found = _LINK_ERROR.search(output) or first
@@ -60,8 +71,4 @@ def _first_message(output: str, api: str, base: Path | None) -> str:
     if file.startswith("/"):  # within a header of ours: g++ names the caller before the error, clang after it
         before, after = user_places(output[: first.start()]), user_places(output[first.end() :])
         file, line = next(iter(before or after), (file, line))
-    if name := _UNKNOWN_NAME.search(text):
-        text += f". Neither the source nor tiletune's model of {api} declares {next(filter(None, name.groups()))}"
-    elif name := _UNKNOWN_OVERLOAD.search(text):
-        text += f". Neither the source nor tiletune's model of {api} has this overload of {name[1]}"
     return f"{os.path.normpath(base / file) if base else file}:{line}: {text}"

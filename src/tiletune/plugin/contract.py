@@ -15,6 +15,9 @@ import numpy as np
 
 from ..autotune.evaluate import evaluator
 from ..costmodel.library import model_for
+from ..kernels.check.addresses import LongerOverrun, check_addresses
+from ..kernels.lang.isa import Fault
+from ..kernels.lang.program import unroll
 from ..tiling.case import Case, resolve_on
 from ..tiling.chips import chip_names, find_platform
 from ..tiling.errors import ProblemError
@@ -104,7 +107,7 @@ class OperatorContract:
             if fault is None:
                 untested.discard(tiling.key)
             else:  # only running a tiling shows how far it passes a tensor's end, so a space may hold such tilings
-                assert "where the vendor's tiling stops" in fault, f"{case.problem} {tiling}: {fault}"
+                assert _overruns_further(case, tiling), f"{case.problem} {tiling}: {fault}"
         assert not untested, f"no example reached the keys {sorted(untested)}"
 
     def test_batch_and_scalar_derivation_agree(self) -> None:
@@ -146,6 +149,14 @@ class OperatorContract:
             by_problem.setdefault(id(case), []).append((predicted, simulated))
         regrets = [min(pairs)[1] / min(simulated for _, simulated in pairs) - 1 for pairs in by_problem.values()]
         assert np.quantile(regrets, 0.9) < self.most_p90_error / 3
+
+
+def _overruns_further(case: Case, tiling: Tiling) -> bool:
+    try:
+        check_addresses(unroll(case, tiling))
+    except Fault as fault:
+        return isinstance(fault, LongerOverrun)
+    return False
 
 
 def _pick(value: Any, place: int) -> Any:
