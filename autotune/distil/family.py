@@ -15,7 +15,7 @@ from .safety import Checker
 from .shapes import Point, values_at
 from .spread import Spread
 from .tidy import tidy
-from .trials import Order, Winner, retime, run_trial, tune_shape
+from .trials import Attempt, Winner, retime, run_trial, tune_shape
 
 _HELD_OUT, _DRAWS = 32, 400
 _NO_GAIN = 1e-3
@@ -43,11 +43,11 @@ def _gains(spread: Spread, rng: random.Random, tree: Tree, learner: Learner) -> 
     outcomes = zip(unseen, spread.map("tuning held-out shapes", tune_shape, unseen))
     held_out = {point: winner for point, winner in outcomes if isinstance(winner, Winner)}
     winners = held_out or learner.tuned
-    orders = [Order(point, choose(tree, values_at(spread.setting.family, point))) for point in winners]
-    trials = spread.map("simulating", run_trial, orders)
+    attempts = [Attempt(point, choose(tree, values_at(spread.setting.family, point))) for point in winners]
+    trials = spread.map("simulating", run_trial, attempts)
     speedup = geometric_mean(trial.vendor_us / trial.time_us for trial in trials if trial)
     tuned = geometric_mean(winner.speedup for winner in winners.values())
-    retimed = spread.map("retiming", retime, orders)
+    retimed = spread.map("retiming", retime, attempts)
     usual = [trial.vendor_us / trial.time_us if trial else 1 for trial in trials]
     by_chip = [
         geometric_mean(speedups.get(chip, same) for speedups, same in zip(retimed, usual))

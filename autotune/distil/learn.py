@@ -18,7 +18,7 @@ from .spread import Spread
 from .structures import Outline, Structure, infer, layouts_of
 from .table import Table, most_useful
 from .tree import Node, features, fit
-from .trials import Order, Winner, case_at, find_hazard, retime, run_trial, tune_shape
+from .trials import Attempt, Winner, case_at, find_weakness, retime, run_trial, tune_shape
 
 # Shapes for a family of one variable. Each further variable, up to three in all, adds half as many again.
 _TUNED, _TYPICAL, _VARIED, _HUNTED = 32, 150, 50, 200
@@ -43,8 +43,8 @@ class Learner:
         self._breeder = Breeder(self._family, rng, spread.setting.options.max_cores)
         self.table = Table(spread)
         self.tuned: dict[Point, Winner] = {}
-        self._retimed: dict[Order, dict[tuple[str, str], float]] = {}  # on every chip
-        self._judged: set[Order] = set()  # on the chips that their leaf lost on
+        self._retimed: dict[Attempt, dict[tuple[str, str], float]] = {}  # on every chip
+        self._judged: set[Attempt] = set()  # on the chips that their leaf lost on
 
     def learn(self) -> Tree:
         self._start()
@@ -180,11 +180,11 @@ class Learner:
 
     def _suspects(self, tree: Tree, points: Sequence[Point]) -> list[Point]:
         """The worst first."""
-        orders = [Order(point, choose(tree, values_at(self._family, point))) for point in dict.fromkeys(points)]
-        orders = [order for order in orders if order.recipe]
+        attempts = [Attempt(point, choose(tree, values_at(self._family, point))) for point in dict.fromkeys(points)]
+        attempts = [attempt for attempt in attempts if attempt.recipe]
         badness = {
-            order.point: 1 if trial.violation or trial.objection else trial.slowdown
-            for order, trial in zip(orders, self._spread.map("looking for slower shapes", run_trial, orders))
+            attempt.point: 1 if trial.violation or trial.objection else trial.slowdown
+            for attempt, trial in zip(attempts, self._spread.map("looking for slower shapes", run_trial, attempts))
             if trial
         }
         return sorted((point for point in badness if badness[point] > _SUSPECT), key=badness.__getitem__, reverse=True)
@@ -192,23 +192,23 @@ class Learner:
     def _mark_fragile(self, node: Node) -> bool:
         """Find the leaves that lose on some perturbed chip, and tell the table where, so that it shuns the like."""
         table, recipes = self.table, self._recipes()
-        groups: list[list[tuple[int, Order]]] = []
+        groups: list[list[tuple[int, Attempt]]] = []
         for leaf, rows in node.leaves(table.rows) if self._spread.setting.options.min_gain else ():
             own = [row for row in self._by_size(rows) if leaf.column and table.shapes[row].vendor_may_stay]
-            groups.append([(row, Order(table.shapes[row].point, recipes[leaf.column])) for row in own])
-        probes = [[order for _, order in group[:: len(group) // _RETIMED + 1]] for group in groups]
-        new = [order for order in itertools.chain(*probes) if order not in self._retimed]
+            groups.append([(row, Attempt(table.shapes[row].point, recipes[leaf.column])) for row in own])
+        probes = [[attempt for _, attempt in group[:: len(group) // _RETIMED + 1]] for group in groups]
+        new = [attempt for attempt in itertools.chain(*probes) if attempt not in self._retimed]
         self._retimed |= zip(new, self._spread.map("retiming", retime, new))
         doubtful = {
-            row: (order, chips)
+            row: (attempt, chips)
             for group, probed in zip(groups, probes)
-            if (chips := _losing_chips([self._retimed[order] for order in probed]))
-            for row, order in group
-            if order not in self._judged
+            if (chips := _losing_chips([self._retimed[attempt] for attempt in probed]))
+            for row, attempt in group
+            if attempt not in self._judged
         }
-        self._judged.update(order for order, _ in doubtful.values())
-        found = self._spread.map("retiming", find_hazard, list(doubtful.values()))
-        table.add_hazards({row: hazard for row, hazard in zip(doubtful, found) if hazard})
+        self._judged.update(attempt for attempt, _ in doubtful.values())
+        found = self._spread.map("retiming", find_weakness, list(doubtful.values()))
+        table.add_weaknesses({row: weakness for row, weakness in zip(doubtful, found) if weakness})
         return any(found)
 
 

@@ -17,7 +17,7 @@ from . import shapes
 from .shapes import Point, values_at
 from .spread import Spread
 from .tree import features, fit
-from .trials import Order, Trial, case_at, run_trial, shared_penalty
+from .trials import Attempt, Trial, case_at, run_trial, shared_penalty
 
 SMALL_FAMILY = 10_000  # shapes; every one of so few is checked
 RANDOM_SHAPES = 2000
@@ -76,31 +76,37 @@ class Checker:
     def _try(self, points: Sequence[Point], verify: Verified | None = None) -> list[Point]:
         """Returns those that fail."""
         new = [point for point in dict.fromkeys(points) if verify or point not in self.trials]
-        orders = [Order(point, self._recipe(point), verify or self._verification(point)) for point in new]
-        made = {order: trial for order, trial in zip(orders, self._spread.map("checking", run_trial, orders)) if trial}
-        self._sample_penalties([order for order, trial in made.items() if trial.applied and not trial.fails])
-        for order, trial in made.items():
-            self.trials[order.point] = trial._replace(least_speedup=trial.least_speedup * self._penalty(order))
-            if order.verify == "data" and trial.applied:
-                self.replayed.add(order.point)
-        return [order.point for order in made if self.trials[order.point].fails]
+        attempts = [Attempt(point, self._recipe(point), verify or self._verification(point)) for point in new]
+        made = {
+            attempt: trial
+            for attempt, trial in zip(attempts, self._spread.map("checking", run_trial, attempts))
+            if trial
+        }
+        self._sample_penalties([attempt for attempt, trial in made.items() if trial.applied and not trial.fails])
+        for attempt, trial in made.items():
+            self.trials[attempt.point] = trial._replace(least_speedup=trial.least_speedup * self._penalty(attempt))
+            if attempt.verify == "data" and trial.applied:
+                self.replayed.add(attempt.point)
+        return [attempt.point for attempt in made if self.trials[attempt.point].fails]
 
-    def _sample_penalties(self, orders: Sequence[Order]) -> None:
+    def _sample_penalties(self, attempts: Sequence[Attempt]) -> None:
         """A header also serves other chips and calls. They are simulated on a few shapes of each new leaf."""
-        sampled: list[Order] = []
-        for recipe in dict.fromkeys(order.recipe for order in orders if order.recipe not in self._penalties):
-            own = sorted((order for order in orders if order.recipe == recipe), key=lambda each: math.prod(each.point))
+        sampled: list[Attempt] = []
+        for recipe in dict.fromkeys(attempt.recipe for attempt in attempts if attempt.recipe not in self._penalties):
+            own = sorted(
+                (attempt for attempt in attempts if attempt.recipe == recipe), key=lambda each: math.prod(each.point)
+            )
             sampled += (own[int(place) - 1] for place in np.unique(np.geomspace(1, len(own), _SHARED).round()))
-        for order, penalty in zip(sampled, self._spread.map("simulating like chips", shared_penalty, sampled)):
-            self._penalties.setdefault(order.recipe, {})[order.point] = penalty
+        for attempt, penalty in zip(sampled, self._spread.map("simulating like chips", shared_penalty, sampled)):
+            self._penalties.setdefault(attempt.recipe, {})[attempt.point] = penalty
 
-    def _penalty(self, order: Order) -> float:
+    def _penalty(self, attempt: Attempt) -> float:
         """That of the nearest sampled shape of its leaf."""
 
         def distance(point: Point) -> float:
-            return sum(abs(math.log(one / other)) for one, other in zip(point, order.point))
+            return sum(abs(math.log(one / other)) for one, other in zip(point, attempt.point))
 
-        sampled = self._penalties.get(order.recipe)
+        sampled = self._penalties.get(attempt.recipe)
         return sampled[min(sampled, key=distance)] if sampled else 1
 
     def _verification(self, point: Point) -> Verified:

@@ -12,7 +12,7 @@ from .plans import Plan, recipe_of
 from .shapes import Point, columns
 from .spread import Spread
 from .structures import Outline
-from .trials import PREDICTION, UNFIT, Hazard, Order, predict, run_trial, simulate
+from .trials import PREDICTION, UNFIT, Attempt, Weakness, predict, run_trial, simulate
 
 # Losses are in units of the logarithm of a time, on a shape of weight 1.
 FORBIDDEN = 50.0
@@ -33,7 +33,7 @@ class Shape:
     best_us: dict[Outline, float] = field(default_factory=dict)  # predicted
     corrections: dict[Outline, float] = field(default_factory=dict)  # simulated time over predicted time
     simulated: set[float] = field(default_factory=set)  # the tilings that have been, known by their predicted times
-    hazards: dict[tuple[str, str], Hazard] = field(default_factory=dict)  # by template and condition
+    weaknesses: dict[tuple[str, str], Weakness] = field(default_factory=dict)  # by template and condition
 
     def promising(self, outline: Outline) -> bool:
         return self.best_us.get(outline, 0) <= _HOPELESS * min(self.best_us.values(), default=0)
@@ -59,10 +59,10 @@ class Table:
     def add_shapes(self, weights: Mapping[Point, float]) -> None:
         """Shapes that cannot be simulated are left out."""
         known = set(self.points)
-        orders = [Order(point, None) for point in weights if point not in known]
+        attempts = [Attempt(point, None) for point in weights if point not in known]
         self.shapes += [
             Shape(point, weights[point], trial.vendor_us, trial.vendor_may_stay)
-            for (point, *_), trial in zip(orders, self.spread.map("timing the vendor's tiling", run_trial, orders))
+            for (point, *_), trial in zip(attempts, self.spread.map("timing the vendor's tiling", run_trial, attempts))
             if trial and not math.isnan(trial.vendor_us)
         ]
         (new,) = self.predict([(self.plans, self.rows[len(known) :])])
@@ -73,12 +73,12 @@ class Table:
         self._predicted = np.hstack([self._predicted, *self.predict([(new, self.rows)])])
         self.plans += new
 
-    def add_hazards(self, hazards: Mapping[int, Hazard]) -> None:
+    def add_weaknesses(self, weaknesses: Mapping[int, Weakness]) -> None:
         """By row. An outline that was too slow to matter there may now be the best that is sturdy."""
-        for row, hazard in hazards.items():
-            self.shapes[row].hazards[hazard.template, hazard.condition.name] = hazard
+        for row, weakness in weaknesses.items():
+            self.shapes[row].weaknesses[weakness.template, weakness.condition.name] = weakness
             self.shapes[row].best_us.clear()
-        rows = np.array(list(hazards), np.int64)
+        rows = np.array(list(weaknesses), np.int64)
         (self._predicted[rows],) = self.predict([(self.plans, rows)])
 
     def keep(self, kept_columns: Iterable[int]) -> None:
@@ -87,7 +87,7 @@ class Table:
 
     def predict(self, blocks: Sequence[tuple[Sequence[Plan], Array]]) -> list[Array]:
         """For each block of plans and rows, a `PREDICTION` by row and plan."""
-        asked: list[tuple[Point, list[tuple[Outline, Array]], list[Hazard]]] = []
+        asked: list[tuple[Point, list[tuple[Outline, Array]], list[Weakness]]] = []
         places: list[tuple[Shape, Array, list[list[int]]]] = []
         found = [np.full((len(rows), len(plans)), UNFIT) for plans, rows in blocks]
         for (plans, rows), times in zip(blocks, found):
@@ -97,7 +97,7 @@ class Table:
                 shape = self.shapes[row]
                 if outlines := [outline for outline in groups if shape.promising(outline)]:
                     batches = [(outline, knobs[outline][number]) for outline in outlines]
-                    asked.append((shape.point, batches, list(shape.hazards.values())))
+                    asked.append((shape.point, batches, list(shape.weaknesses.values())))
                     places.append((shape, times[number], [groups[outline] for outline in outlines]))
         answers = self.spread.map("predicting", predict, asked)
         for (shape, row_times, owns), (_, batches, _), answer in zip(places, asked, answers):
@@ -120,11 +120,11 @@ class Table:
 
     def correct(self, chosen: Array) -> None:
         """Simulate the column chosen for each row. Its error is taken to hold for its whole outline at that shape."""
-        orders: dict[tuple[int, int], Order] = {}
+        attempts: dict[tuple[int, int], Attempt] = {}
         for row, (shape, column) in enumerate(zip(self.shapes, chosen.tolist())):
             if column and self.predicted_us(row, column) not in shape.simulated:
-                orders[row, column - 1] = Order(shape.point, recipe_of(self.plans[column - 1]))
-        for (row, place), time_us in zip(orders, self.spread.map("simulating", simulate, list(orders.values()))):
+                attempts[row, column - 1] = Attempt(shape.point, recipe_of(self.plans[column - 1]))
+        for (row, place), time_us in zip(attempts, self.spread.map("simulating", simulate, list(attempts.values()))):
             shape, predicted_us = self.shapes[row], self.predicted_us(row, place + 1)
             shape.simulated.add(predicted_us)
             if time_us is not None and predicted_us < np.inf:

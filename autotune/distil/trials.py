@@ -29,7 +29,7 @@ PREDICTION = np.dtype([("us", np.float64), ("fragile", np.bool_)])
 UNFIT = np.array((np.inf, False), PREDICTION)
 
 
-class Hazard(NamedTuple):
+class Weakness(NamedTuple):
     """A perturbed chip or another context in which a template has lost at some shape."""
 
     template: str
@@ -44,8 +44,8 @@ class Winner(NamedTuple):
     timed_out: bool
 
 
-class Order(NamedTuple):
-    """A trial to be made."""
+class Attempt(NamedTuple):
+    """A recipe to try on one shape."""
 
     point: Point
     recipe: Recipe | None
@@ -95,15 +95,15 @@ def tune_shape(setting: Setting, point: Point) -> Winner | str:
     return Winner(record.template, record.knobs, record.speedup, record.details.get("timed_out", False))
 
 
-def predict(setting: Setting, asked: tuple[Point, Sequence[tuple[Outline, Array]], Sequence[Hazard]]) -> list[Array]:
+def predict(setting: Setting, asked: tuple[Point, Sequence[tuple[Outline, Array]], Sequence[Weakness]]) -> list[Array]:
     """For each outline and its batch of knobs, an array of `PREDICTION`."""
-    point, batches, hazards = asked
+    point, batches, weaknesses = asked
     case, found = case_at(setting, point), []
     assert case
     layouts = {name: layouts_of(case, name) for name in {outline.template for outline, _ in batches}}
     for outline, knobs in batches:
         found.append(predicted := np.full(knobs.shape[1], UNFIT))
-        own = [hazard for hazard in hazards if hazard.template == outline.template]
+        own = [weakness for weakness in weaknesses if weakness.template == outline.template]
         for layout in (layout for layout in layouts[outline.template] if Outline.of(layout) == outline):
             inside = np.ones(len(predicted), np.bool_)
             for knob, row in zip(layout.knobs, knobs):
@@ -119,7 +119,7 @@ def _among(knob: Knob, row: Array) -> Array:
     return np.isin(row, values)
 
 
-def _predict(setting: Setting, case: Case, layout: Layout, points: Array, hazards: Sequence[Hazard]) -> Array:
+def _predict(setting: Setting, case: Case, layout: Layout, points: Array, weaknesses: Sequence[Weakness]) -> Array:
     places: dict[tuple[int, ...], int] = {}
     back = [places.setdefault(tuple(column), len(places)) for column in points.T.tolist()]
     options, names = setting.options, [knob.name for knob in layout.knobs]
@@ -138,34 +138,34 @@ def _predict(setting: Setting, case: Case, layout: Layout, points: Array, hazard
                 times[place] = times[place] if options.admits(case, tiling) else np.inf
     predicted = np.zeros(len(times), PREDICTION)
     predicted["us"] = times
-    for hazard in hazards:
-        there = setting.model.score(hazard.condition.moved(case), layout.template, knobs)
-        predicted["fragile"] |= there.time_us > hazard.most_us
+    for weakness in weaknesses:
+        there = setting.model.score(weakness.condition.moved(case), layout.template, knobs)
+        predicted["fragile"] |= there.time_us > weakness.most_us
     return predicted[back]
 
 
-def _tiling(setting: Setting, case: Case, order: Order) -> Tiling | None:
+def _tiling(setting: Setting, case: Case, attempt: Attempt) -> Tiling | None:
     """As `Rule.tiling` finds it. None where the vendor's stands."""
-    tiling = order.recipe and guarded_tiling(case, order.recipe, values_at(setting.family, order.point))
+    tiling = attempt.recipe and guarded_tiling(case, attempt.recipe, values_at(setting.family, attempt.point))
     if not tiling or tiling == case.rule or (setting.options.same_key and tiling.key != case.rule.key):
         return None
     return tiling
 
 
-def run_trial(setting: Setting, order: Order) -> Trial | None:
+def run_trial(setting: Setting, attempt: Attempt) -> Trial | None:
     """None for a shape that the operator refuses, which a rule never answers."""
-    case = case_at(setting, order.point)
+    case = case_at(setting, attempt.point)
     if case is None:
         return None
-    own, tiling = evaluator(case), _tiling(setting, case, order)
+    own, tiling = evaluator(case), _tiling(setting, case, attempt)
     try:
         vendors = own.schedule(case.rule)
     except (Fault, ProblemError) as error:
         return Trial(case.rule.key, math.nan, math.nan, bool(tiling), objection=str(error) if tiling else None)
-    vendor_us = vendors.run(case.platform).time_us if tiling or not order.verify else math.nan
+    vendor_us = vendors.run(case.platform).time_us if tiling or not attempt.verify else math.nan
     trial = Trial(case.rule.key, vendor_us, vendor_us, applied=False)
     if tiling:
-        trial = _applied(setting, own, trial, vendors, tiling, order.verify)
+        trial = _applied(setting, own, trial, vendors, tiling, attempt.verify)
     if not tiling or trial.least_speedup < 1:
         allowed = setting.options.admits(case, case.rule)
         forced = not allowed and trial.least_speedup < TIE
@@ -198,11 +198,11 @@ def _applied(
     )
 
 
-def shared_penalty(setting: Setting, order: Order) -> float:
+def shared_penalty(setting: Setting, attempt: Attempt) -> float:
     """The least speed-up of any call that shares this shape's answer in a header, over the shape's own least."""
-    case = case_at(setting, order.point)
+    case = case_at(setting, attempt.point)
     assert case
-    tiling = _tiling(setting, case, order)
+    tiling = _tiling(setting, case, attempt)
     assert tiling
 
     def least_speedup(call: Case) -> float:
@@ -213,35 +213,35 @@ def shared_penalty(setting: Setting, order: Order) -> float:
     return min(least_speedup(each) for call in calls for each in lookalikes(call)) / least_speedup(case)
 
 
-def simulate(setting: Setting, order: Order) -> float | None:
+def simulate(setting: Setting, attempt: Attempt) -> float | None:
     """The recipe's time: infinite if it may not be served, and None if the vendor's tiling stands."""
-    trial = run_trial(setting, order)
+    trial = run_trial(setting, attempt)
     if not trial or not trial.applied:
         return None
     return math.inf if trial.fails else trial.time_us
 
 
-def retime(setting: Setting, order: Order) -> dict[tuple[str, str], float]:
+def retime(setting: Setting, attempt: Attempt) -> dict[tuple[str, str], float]:
     """By the kind and the name of each condition, the speed-up there over the one that it asks for."""
-    return {(each.kind, each.name): speedup for each, speedup in _speedups(setting, order, None)}
+    return {(each.kind, each.name): speedup for each, speedup in _speedups(setting, attempt, None)}
 
 
-def find_hazard(setting: Setting, asked: tuple[Order, Collection[str]]) -> Hazard | None:
+def find_weakness(setting: Setting, asked: tuple[Attempt, Collection[str]]) -> Weakness | None:
     """Of the named conditions, the one under which the recipe loses most. None if it loses under none."""
-    order, names = asked
-    worst = min(_speedups(setting, order, names), key=lambda each: each[1], default=None)
+    attempt, names = asked
+    worst = min(_speedups(setting, attempt, names), key=lambda each: each[1], default=None)
     if worst is None or worst[1] >= 1:
         return None
-    (condition, speedup), case = worst, case_at(setting, order.point)
-    assert case and order.recipe
-    template, knobs = order.recipe.template, order.recipe.knobs(values_at(setting.family, order.point))
+    (condition, speedup), case = worst, case_at(setting, attempt.point)
+    assert case and attempt.recipe
+    template, knobs = attempt.recipe.template, attempt.recipe.knobs(values_at(setting.family, attempt.point))
     predicted_us = setting.model.score(condition.moved(case), template, knobs).time_us.item()
-    return Hazard(template, condition, predicted_us * speedup)
+    return Weakness(template, condition, predicted_us * speedup)
 
 
-def _speedups(setting: Setting, order: Order, names: Collection[str] | None) -> Iterator[tuple[Condition, float]]:
-    case = case_at(setting, order.point)
-    if not case or not (tiling := _tiling(setting, case, order)):
+def _speedups(setting: Setting, attempt: Attempt, names: Collection[str] | None) -> Iterator[tuple[Condition, float]]:
+    case = case_at(setting, attempt.point)
+    if not case or not (tiling := _tiling(setting, case, attempt)):
         return
     vendors, ours = map(evaluator(case).schedule, (case.rule, tiling))
     for each in conditions(case, setting.options, vendors, ours):

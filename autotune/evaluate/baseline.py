@@ -130,7 +130,7 @@ class Baseline:
     def _usable_sample(self) -> Sample:
         """The first on which the baseline runs clean and gives numbers. Failing that, the one that fares best."""
 
-        def harm(sample: Sample) -> tuple[bool, int]:
+        def badness(sample: Sample) -> tuple[bool, int]:
             return not sample.checked.trace.is_complete, len(sample.checked.errors)
 
         for positive in (False, True):
@@ -139,7 +139,7 @@ class Baseline:
             sample = next(samples)
             while sample.checked.errors and (other := next(samples, None)):
                 is_same_fault = not new_hazards(sample.checked.errors, other.checked.errors)
-                sample = min(sample, other, key=harm) if is_same_fault else min(other, sample, key=harm)
+                sample = min(sample, other, key=badness) if is_same_fault else min(other, sample, key=badness)
             pairs = zip(sample.checked.outputs, self.outputs)
             if sample.checked.errors or all(is_mostly_finite(got, each.dtype) for got, each in pairs):
                 break

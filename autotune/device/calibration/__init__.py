@@ -55,11 +55,13 @@ def calibrate(
 
 def _fit_simulator(platform: str | None, timings: str | PathLike[str], out: Path, fresh: bool) -> Calibration:
     wanted = find_platform(platform) if platform else None
-    rows, skipped = read_timings(timings, platform)
-    rows = [row for row in rows if wanted is None or row.case.platform.arch == wanted.arch]
-    if wanted and not rows:
+    measured, skipped = read_timings(timings, platform)
+    measured = [each for each in measured if wanted is None or each.case.platform.arch == wanted.arch]
+    if wanted and not measured:
         raise InputError(f"the timings have no measurement from a chip of the architecture of {wanted.name}")
-    chips = {row.case.platform.name: row.case.platform for row in rows} | ({wanted.name: wanted} if wanted else {})
+    chips = {each.case.platform.name: each.case.platform for each in measured} | (
+        {wanted.name: wanted} if wanted else {}
+    )
     names, one_file = [wanted.name] if wanted else list(chips), out.suffix.lower() == ".toml"
     if one_file and len(names) > 1:
         raise InputError(
@@ -69,18 +71,18 @@ def _fit_simulator(platform: str | None, timings: str | PathLike[str], out: Path
     for path in files.values():
         claim(path, _OPENING, [timings, platform])
     starts = [documented(chip) if fresh else chip for chip in chips.values()]
-    fitted, on_a_bound = fit_chips(rows, starts)
+    fitted, on_a_bound = fit_chips(measured, starts)
     times = {
-        "fitted": [row.simulated_us(fitted[row.case.platform.name]) for row in rows],
-        "held_out": held_out_us(rows, starts),
-        "roofline": [roofline_us(row) for row in rows],
-        "before": [row.simulated_us(row.case.platform) for row in rows],
+        "fitted": [each.simulated_us(fitted[each.case.platform.name]) for each in measured],
+        "held_out": held_out_us(measured, starts),
+        "roofline": [roofline_us(each) for each in measured],
+        "before": [each.simulated_us(each.case.platform) for each in measured],
     }
-    device = {name: agreement(rows, each) for name, each in times.items()}
+    device = {name: agreement(measured, times_us) for name, times_us in times.items()}
     if not fresh:
-        _refuse_unless_better(rows, times)
+        _refuse_unless_better(measured, times)
     for name, path in files.items():
-        own = [row for row in rows if row.case.platform.arch == chips[name].arch]
+        own = [each for each in measured if each.case.platform.arch == chips[name].arch]
         write_file(path, _platform_file(fitted[name], own))
     not_improved = [
         kernels
@@ -91,12 +93,12 @@ def _fit_simulator(platform: str | None, timings: str | PathLike[str], out: Path
     return Calibration({}, device, skipped, [*map(str, files.values())], on_a_bound, not_improved)
 
 
-def _refuse_unless_better(rows: list[Timing], times_us: dict[str, list[float]]) -> None:
-    before, fitted, held_out = (mean_error(rows, times_us[column]) for column in ("before", "fitted", "held_out"))
+def _refuse_unless_better(measured: list[Timing], times_us: dict[str, list[float]]) -> None:
+    before, fitted, held_out = (mean_error(measured, times_us[column]) for column in ("before", "fitted", "held_out"))
     if max(fitted, held_out) >= before * (1 - _LEAST_IMPROVEMENT):
-        shapes = len({row.shape for row in rows})
+        shapes = len({each.shape for each in measured})
         cause = "What is left is not something that the simulator's constants describe"
-        if all(row.case.problem.context == IN_MODEL for row in rows):
+        if all(each.case.problem.context == IN_MODEL for each in measured):
             cause = (
                 "In a model, a launch is quicker if its code or inputs are still cached, which no constant describes"
             )
@@ -112,11 +114,11 @@ def documented(chip: Platform) -> Platform:
     return replace(chip, timing=documented_timing(chip.arch, chip.name), ranges={})
 
 
-def _platform_file(chip: Platform, rows: list[Timing]) -> str:
+def _platform_file(chip: Platform, measured: list[Timing]) -> str:
     """It leaves out the groups of constants that no measurement depends on."""
     arch = architecture(chip.arch)
-    groups = {None, *(arch.constants[name].group for row in rows for name in constants_of(row))}
+    groups = {None, *(arch.constants[name].group for each in measured for name in constants_of(each))}
     timing = {name: value for name, value in chip.timing.items() if arch.constants[name].group in groups}
     ranges = {name: ends for name, ends in chip.ranges.items() if name in timing}
     table = chip.to_table() | {"timing": timing, "ranges": ranges}
-    return f"{_OPENING}, from {len(rows)} times measured on {chip.arch} chips.\n" + tomli_w.dumps(table)
+    return f"{_OPENING}, from {len(measured)} times measured on {chip.arch} chips.\n" + tomli_w.dumps(table)

@@ -27,17 +27,17 @@ class Agreement:
     worst_pick: float  # over the groups: how much slower on the device our favourite is than the best
 
 
-def family(row: Timing) -> str:
-    operator, context = row.case.operator, row.case.problem.context
+def family(timing: Timing) -> str:
+    operator, context = timing.case.operator, timing.case.problem.context
     name = "elementwise" if operator.author == "typical" else operator.name
     return name if context == "isolated" else f"{name}, {context}"
 
 
-def agreement(rows: Sequence[Timing], times_us: Sequence[float]) -> Agreement:
+def agreement(timings: Sequence[Timing], times_us: Sequence[float]) -> Agreement:
     errors, groups = defaultdict(list), defaultdict(list)
-    for row, time_us in zip(rows, times_us):
-        errors[family(row)].append(abs(time_us / row.measured_us - 1))
-        groups[row.group].append((time_us, row.measured_us))
+    for timing, time_us in zip(timings, times_us):
+        errors[family(timing)].append(abs(time_us / timing.measured_us - 1))
+        groups[timing.group].append((time_us, timing.measured_us))
     ordered = [a[0] < b[0] for group in groups.values() for a, b in permutations(group, 2) if a[1] * TIE < b[1]]
     summary = {
         name: Errors(len(each), float(np.median(each)), float(np.quantile(each, 0.9, method="inverted_cdf")))
@@ -46,9 +46,11 @@ def agreement(rows: Sequence[Timing], times_us: Sequence[float]) -> Agreement:
     return Agreement(summary, len(ordered), sum(ordered), max(map(loss_of_pick, groups.values())))
 
 
-def mean_error(rows: Sequence[Timing], times_us: Sequence[float]) -> float:
+def mean_error(timings: Sequence[Timing], times_us: Sequence[float]) -> float:
     """As a ratio's distance from 1, so that too fast and too slow count alike."""
-    return float(np.expm1(np.mean([abs(np.log(time_us / row.measured_us)) for row, time_us in zip(rows, times_us)])))
+    return float(
+        np.expm1(np.mean([abs(np.log(time_us / timing.measured_us)) for timing, time_us in zip(timings, times_us)]))
+    )
 
 
 def loss_of_pick(tilings: Sequence[tuple[float, float]]) -> float:
@@ -60,6 +62,6 @@ def loss_of_pick(tilings: Sequence[tuple[float, float]]) -> float:
     return picked_us / min(measured_us for _, measured_us in tilings) - 1
 
 
-def roofline_us(row: Timing) -> float:
+def roofline_us(timing: Timing) -> float:
     """The plainest rival: all bytes at the nominal HBM rate."""
-    return row.case.form.moved_bytes / row.case.platform.hbm_gbps / 1000
+    return timing.case.form.moved_bytes / timing.case.platform.hbm_gbps / 1000

@@ -41,37 +41,45 @@ class _Unknown(NamedTuple):
     chip: str | None  # None for the whole architecture
 
 
-def _has_own_cores(row: Timing) -> bool:
-    return row.sketch.main.core is not architecture(row.case.platform.arch).cores["vector"]
+def _has_own_cores(timing: Timing) -> bool:
+    return timing.sketch.main.core is not architecture(timing.case.platform.arch).cores["vector"]
 
 
-def constants_of(row: Timing) -> list[str]:
+def constants_of(timing: Timing) -> list[str]:
     """Those that a measurement may move. One on cube cores moves only the groups that its operator names."""
-    arch, done, groups = architecture(row.case.platform.arch), row.sketch.work_done(), row.case.operator.timing_groups
+    arch, done, groups = (
+        architecture(timing.case.platform.arch),
+        timing.sketch.work_done(),
+        timing.case.operator.timing_groups,
+    )
     used = (
         name for name, constant in arch.constants.items() if constant.fit and (name in done or arch.is_common(name))
     )
-    return [name for name in used if arch.constants[name].group in groups or not _has_own_cores(row)]
+    return [name for name in used if arch.constants[name].group in groups or not _has_own_cores(timing)]
 
 
 class _Runs:
     """One measurement, simulated. A run is kept, and serves for all constants that only shift its start."""
 
-    def __init__(self, row: Timing, chip: Platform) -> None:
-        self.row, self.names, self._kept = row, constants_of(row), dict[tuple[float, ...], tuple[float, list[float]]]()
+    def __init__(self, timing: Timing, chip: Platform) -> None:
+        self.timing, self.names, self._kept = (
+            timing,
+            constants_of(timing),
+            dict[tuple[float, ...], tuple[float, list[float]]](),
+        )
         self._timed_by = [name for name in self.names if name not in _NO_START and "_code_" not in name]
-        self._thinning = row.simulated_us(chip) / row.sketch.run(row.clocked(chip)).time_us
+        self._thinning = timing.simulated_us(chip) / timing.sketch.run(timing.clocked(chip)).time_us
 
     def errors(self, chip: Platform) -> list[float]:
         """The log error of its time, and then the weighted ones of its counters."""
-        row, key, chip = self.row, tuple(chip.timing[name] for name in self._timed_by), self.row.clocked(chip)
+        timing, key, chip = self.timing, tuple(chip.timing[name] for name in self._timed_by), self.timing.clocked(chip)
         if key not in self._kept:
-            counted = bool(row.counters_us) and not _has_own_cores(row)
-            run = row.sketch.run(chip.with_timing(_NO_START), record_starts=counted)
-            errors = _counter_errors(counters_us(row.sketch, run), row.counters_us) if counted else []
+            counted = bool(timing.counters_us) and not _has_own_cores(timing)
+            run = timing.sketch.run(chip.with_timing(_NO_START), record_starts=counted)
+            errors = _counter_errors(counters_us(timing.sketch, run), timing.counters_us) if counted else []
             self._kept[key] = run.time_us * self._thinning, errors
         time_us, errors = self._kept[key]
-        return [math.log((time_us + row.sketch.start_ns(chip) / 1000) / row.measured_us), *errors]
+        return [math.log((time_us + timing.sketch.start_ns(chip) / 1000) / timing.measured_us), *errors]
 
     def bears_on(self, name: str, chip: Platform) -> bool:
         """Whether a device could tell the two ends of this constant's range apart."""
@@ -85,11 +93,11 @@ def _supported(runs: Sequence[_Runs], chips: Mapping[str, Platform]) -> list[_Un
     """The constants that enough shapes bear on."""
     shapes = defaultdict[_Unknown, set[object]](set)
     for each in runs:
-        chip = chips[each.row.case.platform.name]
+        chip = chips[each.timing.case.platform.name]
         for name in each.names:
             found = shapes[_Unknown(name, timed_relative(chip.name) if name in PER_CHIP else None)]
-            if len(found) < LEAST_SHAPES and each.row.shape not in found and each.bears_on(name, chip):
-                found.add(each.row.shape)
+            if len(found) < LEAST_SHAPES and each.timing.shape not in found and each.bears_on(name, chip):
+                found.add(each.timing.shape)
     return sorted((unknown for unknown, found in shapes.items() if len(found) == LEAST_SHAPES), key=repr)
 
 
@@ -97,16 +105,16 @@ class Fit:
     """The constants of one architecture, fitted to its measurements. `chips` are where the fit starts, by name."""
 
     def __init__(self, runs: Sequence[_Runs], chips: Mapping[str, Platform], unknowns: Sequence[_Unknown]) -> None:
-        rows = [each.row for each in runs]
-        self._runs, self.unknowns, self.arch = runs, unknowns, architecture(rows[0].case.platform.arch)
-        self.chips = {row.case.platform.name: chips[row.case.platform.name] for row in rows}
+        timings = [each.timing for each in runs]
+        self._runs, self.unknowns, self.arch = runs, unknowns, architecture(timings[0].case.platform.arch)
+        self.chips = {timing.case.platform.name: chips[timing.case.platform.name] for timing in timings}
         self.low, self.high = np.log([self.arch.constants[name].fit or () for name, _ in unknowns]).T
         timed = {timed_relative(name): chip for name, chip in self.chips.items()}
         starts = [timed[chip or next(iter(timed))].timing[name] for name, chip in unknowns]
         self.start = np.clip(np.log([start or 1 for start in starts]), self.low + 1e-6, self.high - 1e-6)
-        self._measured = np.log([row.measured_us for row in rows])
-        self._in_model = np.array([row.case.problem.context == IN_MODEL for row in rows])
-        self._group = np.unique([row.group for row in rows], return_inverse=True)[1]
+        self._measured = np.log([timing.measured_us for timing in timings])
+        self._in_model = np.array([timing.case.problem.context == IN_MODEL for timing in timings])
+        self._group = np.unique([timing.group for timing in timings], return_inverse=True)[1]
         is_faster = (self._group[:, None] == self._group) & (self._measured[:, None] + np.log(TIE) < self._measured)
         self._faster, self._slower = np.nonzero(is_faster)
         self._solution = least_squares(
@@ -158,7 +166,7 @@ class Fit:
 
     def _residuals(self, logs: Array) -> Array:
         chips = {name: self._with(chip, logs) for name, chip in self.chips.items()}
-        found = [each.errors(chips[each.row.case.platform.name]) for each in self._runs]
+        found = [each.errors(chips[each.timing.case.platform.name]) for each in self._runs]
         errors, counters = np.array([each[0] for each in found]), [error for each in found for error in each[1:]]
         times, sizes = errors + self._measured, np.bincount(self._group)
         within_groups = (errors - (np.bincount(self._group, errors) / sizes)[self._group])[sizes[self._group] > 1]
@@ -190,12 +198,14 @@ def _rounded(value: float) -> float:
     return float(f"{value:.4g}")
 
 
-def fit_chips(rows: Sequence[Timing], chips: Sequence[Platform]) -> tuple[dict[str, Platform], list[str]]:
+def fit_chips(timings: Sequence[Timing], chips: Sequence[Platform]) -> tuple[dict[str, Platform], list[str]]:
     """The chips by name, and the constants that ended on a bound. Vector kernels come first; others build on them."""
     fitted, on_a_bound = {chip.name: chip for chip in chips}, list[str]()
-    for arch, own_cores in sorted({(row.case.platform.arch, _has_own_cores(row)) for row in rows}):
-        its_rows = (row for row in rows if row.case.platform.arch == arch and _has_own_cores(row) == own_cores)
-        runs = [_Runs(row, fitted[row.case.platform.name]) for row in its_rows]
+    for arch, own_cores in sorted({(timing.case.platform.arch, _has_own_cores(timing)) for timing in timings}):
+        its_timings = (
+            timing for timing in timings if timing.case.platform.arch == arch and _has_own_cores(timing) == own_cores
+        )
+        runs = [_Runs(timing, fitted[timing.case.platform.name]) for timing in its_timings]
         if unknowns := _supported(runs, fitted):
             fit = Fit(runs, fitted, unknowns)
             fitted |= {name: fit.platform(chip) for name, chip in fitted.items() if chip.arch == arch}
@@ -203,14 +213,14 @@ def fit_chips(rows: Sequence[Timing], chips: Sequence[Platform]) -> tuple[dict[s
     return fitted, on_a_bound
 
 
-def held_out_us(rows: Sequence[Timing], chips: Sequence[Platform], folds: int = FOLDS) -> list[float]:
+def held_out_us(timings: Sequence[Timing], chips: Sequence[Platform], folds: int = FOLDS) -> list[float]:
     """Each time from a fit that saw no measurement of its shape. Each operator's shapes are spread over the folds."""
-    shapes = list(dict.fromkeys(row.shape for row in rows))
+    shapes = list(dict.fromkeys(timing.shape for timing in timings))
     random.Random(0).shuffle(shapes)
     fold_of = {shape: number % folds for number, shape in enumerate(sorted(shapes, key=lambda shape: str(shape[0])))}
     times: dict[int, float] = {}
     for fold in set(fold_of.values()):
-        fitted, _ = fit_chips([row for row in rows if fold_of[row.shape] != fold], chips)
-        left_out = ((number, row) for number, row in enumerate(rows) if fold_of[row.shape] == fold)
-        times |= {number: row.simulated_us(fitted[row.case.platform.name]) for number, row in left_out}
-    return [times[number] for number in range(len(rows))]
+        fitted, _ = fit_chips([timing for timing in timings if fold_of[timing.shape] != fold], chips)
+        left_out = ((number, timing) for number, timing in enumerate(timings) if fold_of[timing.shape] == fold)
+        times |= {number: timing.simulated_us(fitted[timing.case.platform.name]) for number, timing in left_out}
+    return [times[number] for number in range(len(timings))]
