@@ -1,5 +1,6 @@
 """The lookup path: light, always current, and without a trace."""
 
+import os
 import shutil
 import sqlite3
 import subprocess
@@ -67,6 +68,22 @@ def test_a_reader_sees_every_later_commit(db, make_record, pause_s):
             for time_us in (6.0, 5.0):
                 record = store.put(make_record(1, time_us=time_us))
                 assert reader.get(record.key) == [record]
+
+
+def test_a_commit_is_seen_where_file_times_are_whole_seconds(path, make_record, monkeypatch):
+    """Such a commit may change neither the file's time nor its size."""
+    second, stat = 1_800_000_000 * 10**9, os.stat
+
+    def coarse(*given, **more):
+        return os.stat_result(stat(*given, **more), {"st_ctime_ns": second})
+
+    write(path, make_record(1, time_us=9.0))
+    with monkeypatch.context() as patch, open_reader(path) as reader:
+        patch.setattr(os, "stat", coarse)
+        patch.setattr(time, "time_ns", lambda: second + 10**8)
+        for time_us in (8.0, 7.0):
+            write(path, record := make_record(1, time_us=time_us))
+            assert reader.get(record.key) == [record]
 
 
 def test_a_reader_follows_a_replaced_or_deleted_file(tmp_path, make_record):

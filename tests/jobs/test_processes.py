@@ -74,6 +74,19 @@ def test_two_workers_match_one_and_survive_bad_problems(sweep, trapped, tmp_path
     assert raised.error.startswith("ValueError: invalid literal")
 
 
+def test_a_problem_that_kills_its_workers_spares_the_one_beside_it(trapped, db, tmp_path):
+    """One executor for all workers would end both problems, at each death."""
+    deaths, starts = tmp_path / "deaths", tmp_path / "starts"
+    deaths.touch()
+    note = "import os, time\nwith open({!r}, 'a') as file: file.write('x')\n".format
+    kill = f"while not os.path.exists({str(starts)!r}): time.sleep(0.01)\nos.kill(os.getpid(), 9)"
+    outlast = f"while os.path.getsize({str(deaths)!r}) < 2: time.sleep(0.01)"
+    cases = [trapped(1000, exec, note(str(deaths)) + kill), trapped(2000, exec, note(str(starts)) + outlast)]
+    killed, spared = run_job(cases, Options(), db, jobs=2)
+    assert "two worker processes died" in killed.error
+    assert isinstance(spared, Result) and starts.read_text() == "x"
+
+
 def test_workers_that_die_before_their_task_cost_nothing_and_closing_ends_busy_ones(case, trapped, db, monkeypatch):
     before, start = children(os.getpid()), processes.Processes.__init__
 
