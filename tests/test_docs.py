@@ -42,3 +42,11 @@ def test_nothing_outside_an_ops_folder_imports_an_operator(root):
             names = re.findall(r"^\s*(?:from|import) [\w.]*\bops\.(\w+)", path.read_text(), re.MULTILINE)
             imported += [(path.name, name) for name in names if name not in allowed]
     assert imported == []
+
+
+def test_links_name_headings_that_exist(root):
+    for page in [root / "README.md", root / "CHANGELOG.md", *root.glob("docs/**/*.md")]:
+        for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)\)", page.read_text()):
+            headings = re.findall(r"^#+ (.+)", (page.parent / (target or page.name)).read_text(), re.MULTILINE)
+            anchors = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+            assert anchor in anchors, f"{page.name} links to {target}#{anchor}"
