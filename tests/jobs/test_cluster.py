@@ -12,7 +12,7 @@ from importlib.util import find_spec
 import pytest
 
 from tiletune.autotune.distil.spread import Setting, Spread
-from tiletune.autotune.distil.trials import Order, run_trial
+from tiletune.autotune.distil.trials import Attempt, run_trial
 from tiletune.autotune.families.family import Family
 from tiletune.autotune.jobs import cluster, run_job
 from tiletune.autotune.options import Options
@@ -85,7 +85,7 @@ def test_a_job_with_users_files_outlives_a_worker(case, sweep, trapped, tmp_path
         family = Family.parse(cases[0].problem.to_json() | {"shapes": [["n=1000..9000"], []]})
         setting, orders = (
             Setting(family, Options(), model_for(family.case.platform)),
-            [Order((1000,), None), Order((9000,), None)],
+            [Attempt((1000,), None), Attempt((9000,), None)],
         )
         with closing(cluster.Cluster(hosts.address)) as workers:  # as `distil` uses them
             assert workers.workers
