@@ -59,6 +59,7 @@ class Done(NamedTuple):
 @pytest.fixture
 def cli(monkeypatch, capsys):
     """Run the command in this process."""
+    monkeypatch.setattr(sys, "unraisablehook", sys.unraisablehook)  # `main` replaces pytest's
 
     def run(*words):
         monkeypatch.setattr(sys, "argv", ["tiletune", *map(str, words)])
