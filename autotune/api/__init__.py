@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ...db.location import Db
 from ...db.record import Verified
 from ...tiling import registry
+from ...tiling.case import Case
 from ...tiling.errors import InputError
 from ...tiling.operator import Tiling
 from ...tiling.problem import Problem
@@ -62,11 +63,15 @@ def rule(problem: AnyProblem, *, patched: bool = False) -> Tiling:
 
     `patched` runs the host as it stands, with tiletune's patch. For a port, `declare` its checkout first.
     """
-    if not patched:
-        return one_case(problem).rule
-    from ..deploy.source.ports import patched_tiling
+    return rule_of_case(one_case(problem), patched)
 
-    return patched_tiling(one_case(problem))
+
+def rule_of_case(case: Case, patched: bool) -> Tiling:
+    if not patched:
+        return case.rule
+    from ..deploy.source.ports import patched_tiling  # loads the compiler's side
+
+    return patched_tiling(case)
 
 
 def check(

@@ -10,6 +10,7 @@ from ...tiling.case import Case
 from ...tiling.errors import InputError
 from ...tiling.operator import Tiling
 from ...tiling.problem import Problem
+from ..api import rule_of_case
 from ..results import Simulation, Verdict
 from ..wording import microseconds
 from ..workload import Entry
@@ -54,13 +55,6 @@ def rule(
 ) -> None:
     """Show the baseline: the vendor's or the author's tiling, byte for byte."""
 
-    def tiling_of(case: Case) -> Tiling:
-        if not patched:
-            return case.rule
-        from ..deploy.source.ports import patched_tiling  # loads the compiler's side
-
-        return patched_tiling(case)
-
     def show(ruled: list[_Ruled]) -> None:
         table(
             ["Problem", "Patched host" if patched else "Baseline"],
@@ -70,7 +64,7 @@ def rule(
             print()
             table(["Field", "Value"], ruled[0].tiling.fields.items())
 
-    emit(given.each(lambda case, _: _Ruled(case.problem, tiling_of(case))), json, show)
+    emit(given.each(lambda case, _: _Ruled(case.problem, rule_of_case(case, patched))), json, show)
 
 
 @takes_problems
