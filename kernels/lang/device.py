@@ -85,5 +85,5 @@ def describe(case: Case, kernel: Kernel, fields: Fields) -> None:
         device_for(case).run(kernel, SimpleNamespace(**fields))
         kernel.finish()
     except ValueError as error:  # the language's refusals, and NumPy's when Python's `if` meets a value that varies
-        hint = "" if isinstance(error, ProblemError) else "; use where() or when= for what varies by core or step"
+        hint = "" if isinstance(error, ProblemError) else "; if a value varies by core or step, use where() or when="
         raise KernelError(f"the kernel of {case.operator.name}: {error}{hint}") from error
