@@ -52,13 +52,12 @@ void InRounds(const Bytes* scratch, uint32_t count, const Round& round) {
     if (scratch != nullptr) {
         UseScratch(*scratch);
         if (scratch->place.bytes / sizeof(T) < count) {
-            const uint32_t repeats = scratch->place.bytes / REPEAT;
-            most = (repeats > 0 ? repeats : 1) * (REPEAT / sizeof(T));
+            most = builtin::max(scratch->place.bytes / REPEAT, 1U) * (REPEAT / sizeof(T));
         }
     }
     uint32_t first = 0;
     do {
-        round(first, most < count - first ? most : count - first);
+        round(first, builtin::min(most, count - first));
         first += most;
     } while (first < count);
 }
