@@ -1,4 +1,4 @@
-"""SQLAlchemy engines for both backends, reading from PostgreSQL, and their failures in plain words.
+"""SQLAlchemy engines for both backends, and their failures in plain words.
 
 Every write transaction begins by taking the store's one write lock, so writers queue and never deadlock.
 """
@@ -6,17 +6,16 @@ Every write transaction begins by taking the store's one write lock, so writers 
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from sqlalchemy import Connection, Engine, QueuePool, create_engine, event, make_url, text
+from sqlalchemy import Connection, Engine, QueuePool, create_engine, event, make_url
 from sqlalchemy.exc import SQLAlchemyError
 
 from ..tiling.errors import StoreError
-from .format import FORMAT, store_format
 from .location import Location
-from .rows import Row, decode_text
+from .rows import decode_text
 from .sqlite_file import cause, error_code
 
 T = TypeVar("T")
@@ -121,37 +120,3 @@ def _switch_to_wal(connection: sqlite3.Connection, timeout_s: float) -> None:
             if error_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                 raise
             time.sleep(0.01)
-
-
-class Server:
-    """Queries on a server that may hold no store yet. None takes a lock that a writer waits for. Thread-safe."""
-
-    def __init__(self, location: Location) -> None:
-        self._location = location
-        self._engine = server_engine(location, "AUTOCOMMIT")
-        self._is_current = False
-        self._copy: sqlite3.Connection | None = None  # while the store has an earlier format
-
-    def query(self, sql: str, parameters: Mapping[str, Any]) -> Sequence[Row]:
-        """The rows of a query; none while there is no store."""
-        found = FORMAT if self._is_current else store_format(self._location, self._execute)
-        if found is None:
-            return []
-        if found != FORMAT:
-            from .migrations import upgraded_copy
-
-            self._copy = self._copy or upgraded_copy(found, self._execute)
-            return self._copy.execute(sql, parameters).fetchall()
-        self._is_current = True
-        return self._execute(sql, parameters)
-
-    def close(self) -> None:
-        self._copy = None
-        self._engine.dispose()
-
-    def _execute(self, sql: str, parameters: Mapping[str, Any] | None = None) -> Sequence[Row]:
-        def fetch() -> Sequence[Row]:
-            with self._engine.connect() as connection:
-                return connection.execute(text(sql), parameters).all()
-
-        return guarded(self._location, "read", fetch)

@@ -1,36 +1,24 @@
 """Read a store. This is the lookup path: for SQLite it needs no SQLAlchemy, and it never writes."""
 
-import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from itertools import groupby, zip_longest
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from ..tiling.errors import StoreError
 from .location import Db, locate
+from .nearest import nearest_sizes
 from .record import Damaged, DeviceRun, Entry, Key, Record, StoredRule
-from .rows import AT_KEY, KEY, RECORDS, RULES, RUNS, TABLES, Row, Table, from_row, key_columns, parse_sizes, volume
+from .rows import AT_KEY, KEY, RECORDS, RULES, RUNS, TABLES, Row, Table, from_row, key_columns
 from .sqlite_file import SqliteFile
 
 if TYPE_CHECKING:
-    from .engine import Server
+    from .server import Server
 
 TIMEOUT_S = 30.0
 _PAGE_ROWS = 1000
 
 _FAILURES_AT_KEY = f"SELECT tiling, failure FROM {RUNS.name} WHERE {AT_KEY} AND failure <> ''"
 _RECORDS_AND_ANY_FAILURE = f"SELECT *, EXISTS({_FAILURES_AT_KEY}) FROM {RECORDS.name} WHERE {AT_KEY}"
-
-Sizes = tuple[int, ...]
-
-# The answer is exact unless more shapes than this, on one side, are closer in volume than the answer is in distance.
-MAX_WINDOW = 512
-
-_SIDES = [
-    f"SELECT DISTINCT volume, sizes FROM {RECORDS.name} WHERE op = :op AND platform = :platform AND kind = :kind "
-    f"AND (volume, sizes) {side} (:volume, :sizes) ORDER BY volume {order}, sizes {order} LIMIT :window"
-    for side, order in (("<", "DESC"), (">", "ASC"))
-]
 
 
 class Held(NamedTuple):
@@ -54,9 +42,9 @@ class Reader:
         if self.location.path:
             self._source = SqliteFile(self.location, timeout_s)
         else:
-            from . import engine
+            from . import server
 
-            self._source = engine.Server(self.location)
+            self._source = server.Server(self.location)
 
     @property
     def exists(self) -> bool:
@@ -141,34 +129,3 @@ def open_reader(db: Db = None, required: bool = False) -> Reader:
         reader.close()
         raise
     return reader
-
-
-def distance(a: Sizes, b: Sizes) -> float:
-    """The sum of the absolute log ratios of the sizes. Rounded, so that equal ratios tie on every host."""
-    return round(sum(abs(math.log((x or 1) / (y or 1))) for x, y in zip_longest(a, b, fillvalue=1)), 9)
-
-
-def nearest_sizes(query: Callable[[str, Mapping[str, Any]], Sequence[Row]], key: Key, count: int) -> list[Sizes]:
-    """Up to `count` other sizes of the key's operator, kind and platform: nearest first, then smallest first.
-
-    A distance is never less than the log ratio of the volumes, so a walk along the volume index can stop as soon as
-    that ratio passes the distances already found.
-    """
-    if count <= 0:
-        return []
-    columns = key_columns(key)
-    window = 2 * count
-    while True:
-        sides = [list(_readable(query(sql, columns | {"window": window}))) for sql in _SIDES]
-        best = sorted((distance(key.sizes, sizes), sizes) for side in sides for sizes in side)[:count]
-        edges = [distance((columns["volume"],), (volume(side[-1]),)) for side in sides if len(side) == window]
-        if not edges or min(edges) > best[-1][0] or window >= MAX_WINDOW:
-            return [sizes for _, sizes in best]
-        window = min(4 * window, MAX_WINDOW)
-
-
-def _readable(rows: Sequence[Row]) -> Iterator[Sizes]:
-    for _, text in rows:
-        with suppress(AttributeError, TypeError, ValueError):  # a damaged row
-            if min(sizes := parse_sizes(text), default=0) >= 0:
-                yield sizes

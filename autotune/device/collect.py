@@ -21,10 +21,11 @@ from ..records.origin import case_from
 from ..records.select import check
 from ..results import Failure, Result, result_of
 from ..search.finalists import Finalists
-from .command import RunFailed, reported_us
+from .command import reported_us
 from .judge import believed, floor_us, judge, no_verdict, without_baseline
 from .kit import Kit, Log, LoggedRun, Packed
 from .lineup import Lineup
+from .process import RunFailed
 from .race import Race
 
 

@@ -10,8 +10,8 @@ from ..records import make_record, policy_of
 from ..records.measured import Measurement
 from ..search.choose import Choice
 from ..search.tune import describe
-from .command import RunFailed
 from .lineup import Lineup
+from .process import RunFailed
 from .race import Race
 
 _LEAST_SHARE_OF_FLOOR = 0.5  # leaves room for a chip that is faster than our constants allow

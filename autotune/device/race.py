@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from statistics import median
 from typing import Generic, NamedTuple, TypeVar
 
-from .command import RunFailed
+from .process import RunFailed
 
 T = TypeVar("T")
 

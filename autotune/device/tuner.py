@@ -10,10 +10,11 @@ from tempfile import TemporaryDirectory
 from ...tiling.operator import Tiling
 from ...tiling.writing import writing
 from ..records.measured import Measurement
-from .command import Command, RunFailed
+from .command import Command
 from .folder import COMPARED, launch_files, write_files
 from .judge import believed, floor_us, judge
 from .lineup import Lineup
+from .process import RunFailed
 from .race import Race
 
 

@@ -4,7 +4,8 @@ Start at `run_job`. `job` is the main loop, `order` says what is tuned when, and
 numba, Optuna and Dask load only once there is something to tune.
 """
 
-from .job import Progress, run_job
+from .job import run_job
+from .ledger import Progress
 from .workers import Tuner
 
 __all__ = ["Progress", "Tuner", "run_job"]

@@ -1,9 +1,9 @@
 """The main loop of a job: skip what is stored, tune the rest, and commit each record as it arrives."""
 
 from collections import defaultdict
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ...db.fields import WrongField
@@ -17,22 +17,13 @@ from ..options import Options
 from ..records import key_of, options_of, stamp_of
 from ..records.measured import Measurement, next_date, store_measurement
 from ..records.select import Refused, judged, reusable
-from ..results import Failure, Result, result_of
+from ..results import Failure, Result
+from .ledger import Ledger, Progress
 from .order import MOST_CALLS, Sizes, TuningQueue, neighbours, weight_us
 from .workers import Answer, Task, Tuner, Workers, open_workers
 
 if TYPE_CHECKING:
     from ...db.store import Store
-
-
-@dataclass(frozen=True)
-class Progress:
-    """Counts of a job's items. `done` includes the cached and the failed ones."""
-
-    done: int
-    total: int
-    cached: int
-    failed: int
 
 
 def run_job(
@@ -168,41 +159,3 @@ def _put(store: "Store", case: Case, record: Record) -> Answer:
     if failure := held.withdrawal(standing):
         return f"the winner has failed on a device ({failure}); tune it again"
     return standing
-
-
-class Ledger:
-    def __init__(self, items: Sequence[Case | Failure]) -> None:
-        self._items = items
-        self._given = 0
-        self._held: dict[int, tuple[Answer, int | None]] = {}
-        self._done = self._cached = self._failed = 0
-        for index, item in enumerate(items):
-            if isinstance(item, Failure):
-                self.enter(index, item.error)
-
-    @property
-    def progress(self) -> Progress:
-        return Progress(self._done, len(self._items), self._cached, self._failed)
-
-    def enter(self, index: int, answer: Answer, simulations: int | None = None) -> None:
-        """`simulations` is None for a record that was already stored."""
-        self._held[index] = answer, simulations
-        self._done += 1
-        self._failed += isinstance(answer, str)
-        self._cached += isinstance(answer, Record) and simulations is None
-
-    def due(self) -> Iterator[Result | Failure]:
-        """The outcomes that no unfinished item precedes."""
-        while self._given in self._held:
-            item, held = self._items[self._given], self._held.pop(self._given)
-            self._given += 1
-            yield item if isinstance(item, Failure) else _outcome(item, *held)
-
-
-def _outcome(case: Case, answer: Answer, simulations: int | None) -> Result | Failure:
-    if isinstance(answer, str):
-        return Failure(case.problem.to_json(), answer)
-    try:
-        return result_of(replace(case), answer, simulations)  # a copy, so that the caller's case caches nothing
-    except Exception as error:
-        return Failure(case.problem.to_json(), f"its stored record cannot be used: {blame(error)}")

@@ -8,9 +8,9 @@ import time
 import psutil
 import pytest
 
-from tiletune.autotune.device import command as commands
-from tiletune.autotune.device import device_tuner
-from tiletune.autotune.device.command import Command, RunFailed
+from tiletune.autotune.device import device_tuner, process
+from tiletune.autotune.device.command import Command
+from tiletune.autotune.device.process import RunFailed
 from tiletune.tiling.errors import InputError
 
 
@@ -87,7 +87,7 @@ def test_a_hang_is_ended(time_us):
 
 
 def test_endless_output_is_ended(time_us, monkeypatch):
-    monkeypatch.setattr(commands, "_MOST_OUTPUT_BYTES", 1000)
+    monkeypatch.setattr(process, "_MOST_OUTPUT_BYTES", 1000)
     with pytest.raises(RunFailed, match="printing more than"):
         time_us("import time; print('x' * 2000, flush=True); time.sleep(60)")
 
@@ -117,7 +117,7 @@ def listen(tmp_path):
 
 
 def test_a_run_that_succeeds_leaves_no_children(time_us, listen, monkeypatch):
-    monkeypatch.setattr(commands, "_GRACE_SECONDS", 0.05)
+    monkeypatch.setattr(process, "_GRACE_SECONDS", 0.05)
     assert time_us("HANG = False" + FAMILY) == 7
     assert (listen(), listen()) == (b"ready\n", b"")
 
@@ -134,7 +134,7 @@ def test_a_child_may_clean_up_after_its_parent_is_gone(time_us, tmp_path, monkey
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["Ctrl-C", "SIGTERM"])
 def test_an_interrupted_run_is_ended_with_its_children(program, listen, tmp_path, number):
     job = (
-        "import signal, sys; from tiletune.autotune.device import command; command._GRACE_SECONDS = 0.05;"
+        "import signal, sys; from tiletune.autotune.device import command, process; process._GRACE_SECONDS = 0.05;"
         "signal.signal(signal.SIGINT, signal.default_int_handler);"
         "command.Command.parse(sys.argv[1], 60).time_us(sys.argv[2])"
     )

@@ -4,7 +4,7 @@ from statistics import mean
 
 import pytest
 
-from tiletune.autotune.device.command import RunFailed
+from tiletune.autotune.device.process import RunFailed
 from tiletune.autotune.device.race import Race
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from tiletune.autotune.device.command import Command, RunFailed
+from tiletune.autotune.device.command import Command
+from tiletune.autotune.device.process import RunFailed
 
 
 @pytest.fixture
