@@ -103,10 +103,12 @@ def attrs_by_type(texts: Iterable[str]) -> dict[str, dict[str, Any]]:
 
 
 def attr_value(name: str, text: str, list_attrs: Container[str], decimal_comma: bool = False) -> Any:
-    """A number, a truth value, a list of numbers, or else the text."""
+    """A number, a truth value, a list of numbers or of such lists, or else the text."""
     text = plain(text).strip().strip(",;").strip()
     if not text:
         raise ProblemError(f"the attribute {name} has no value")
+    if re.match(r"[\[(].*[\[(]", text):
+        return literal(text.replace("(", "[").replace(")", "]"))
     if name in list_attrs or text.startswith(("[", "(")) or ("," in text and not decimal_comma):
         return [scalar(item) for item in re.findall(r"[^\s,;]+", text.strip("[]()"))]
     return scalar(text, decimal_comma)

@@ -98,6 +98,8 @@ def test_doubtful_shapes_are_refused(text):
         ("perm=1,0", {"perm": [1, 0]}),
         ("perm=0", {"perm": [0]}),
         ("perm=[-1, 0]", {"perm": [-1, 0]}),
+        ("output_shapes=[[16, 8],null,[16],[]] k=2", {"output_shapes": [[16, 8], None, [16], []], "k": 2}),
+        ("output_shapes=((16,8),(16))", {"output_shapes": [[16, 8], [16]]}),
         ("exponent=0.5", {"exponent": 0.5}),
         ("seed=-1; offset=18446744073709551615", {"seed": -1, "offset": 2**64 - 1}),
         ('{"approximate": true}', {"approximate": True}),
@@ -107,6 +109,6 @@ def test_attributes(text, attrs):
     assert flags("4", attrs=[text])[0].problem.attrs == attrs
 
 
-@pytest.mark.parametrize("text", ["perm", "perm=", "exponent=nan", "{1: 2}"])
+@pytest.mark.parametrize("text", ["perm", "perm=", "exponent=nan", "{1: 2}", "output_shapes=[[16,8],[16]"])
 def test_bad_attributes(text):
     assert flags("4", attrs=[text])[0].error
