@@ -15,6 +15,7 @@ from ...tiling.errors import ProblemError
 from ...tiling.source.operator import SourceForm, SourceOperator, present
 from ...tiling.source.settings import FILE, reference_of
 from ...tiling.source.values import HostTiling, Operand
+from .output_guess import require_fitting_guess
 from .samples import GROUP_KINDS, Domains, disagreement, draw, is_mostly_finite, likely_domains, readable
 
 MOST_TENSOR_BYTES = 4 * 2**30
@@ -37,7 +38,7 @@ class Sample:
 
     def __init__(self, baseline: "Baseline", domains: Domains, seed: int) -> None:
         self._baseline, self.domains, self._seed = baseline, domains, seed
-        self.runner = Runner(baseline.kernel, baseline.form.invocation, self._inputs())
+        self.runner = Runner(baseline.kernel, baseline.form.invocation, self.inputs())
         self.checked = self.runner.check(baseline.launch)
 
     def disagreement(self, checked: Checked) -> str | None:
@@ -55,9 +56,9 @@ class Sample:
     def runner_of(self, other: SourceOperator) -> Runner:
         """Runs a variant of the operator on these inputs."""
         form = self._baseline.form
-        return Runner(kernel_of(other, form), form.invocation, self._inputs())
+        return Runner(kernel_of(other, form), form.invocation, self.inputs())
 
-    def _inputs(self) -> list[Array]:
+    def inputs(self) -> list[Array]:
         return draw(self._baseline.inputs, self.domains, self._seed)
 
     @cached_property
@@ -66,7 +67,7 @@ class Sample:
         if baseline.reference is None:
             return readable_results(baseline.outputs, self.checked)
         name = baseline.operator.settings.reference
-        shaped = [readable(data, each.dtype).reshape(each.shape) for each, data in zip(baseline.inputs, self._inputs())]
+        shaped = [readable(data, each.dtype).reshape(each.shape) for each, data in zip(baseline.inputs, self.inputs())]
         try:
             given = baseline.reference(shaped, dict(baseline.form.invocation.attrs))
             outputs = [np.asarray(each) for each in (given if isinstance(given, list | tuple) else [given])]
@@ -100,6 +101,7 @@ class Baseline:
     @cached_property
     def violation(self) -> str | None:
         checked = self.sample.checked
+        require_fitting_guess(self.sample.runner, self.launch, checked, self.sample.inputs)
         found = joined(checked.errors) or (self.sample.disagreement(checked) if self.reference else None)
         return f"{found} ({self.assumption})" if found and self.assumption else found
 

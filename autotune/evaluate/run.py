@@ -14,6 +14,7 @@ from ...tiling.source.case import SourceCase
 from ...tiling.source.operator import present
 from ...tiling.source.values import Operand
 from .baseline import joined, kernel_of, readable_results
+from .output_guess import require_fitting_guess
 from .samples import stored
 from .source import SourceEvaluator
 
@@ -25,7 +26,9 @@ def run_on(case: SourceCase, tiling: Tiling, arrays: Sequence[ArrayLike]) -> lis
         names = ", ".join(each.name for each in operands)
         raise ProblemError(f"{operator.name} takes {len(operands)} inputs here ({names}), not {len(arrays)}")
     inputs = list(map(_tensor, operands, arrays))
-    checked = Runner(kernel_of(operator, case.form), call, inputs).check(operator.launch_of(case.form, tiling))
+    runner, launch = Runner(kernel_of(operator, case.form), call, inputs), operator.launch_of(case.form, tiling)
+    checked = runner.check(launch)
+    require_fitting_guess(runner, launch, checked, lambda: inputs)
     violation = joined(checked.errors)
     if not violation and (tiling != case.rule or operator.settings.reference):  # there is something to compare it with
         violation = SourceEvaluator(case).violation(tiling, "data")

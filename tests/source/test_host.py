@@ -299,6 +299,8 @@ def test_without_infer_shape_the_assumed_outputs_are_stated(tmp_path):
     assert [group[0].shape for group in call.outputs] == [(4, 8), (8,)]
     assert "no InferShape, so it is assumed that sum is [4, 8];" in call.assumptions[0]
     assert not host.bind(B2, [[4, 1], [8]], "float32", {"k": 1}, output_shapes=[[4], [8]]).assumptions
+    with pytest.raises(ProblemError, match="one list for each output"):
+        host.bind(B2, [[4, 1], [8]], "float32", {"k": 1}, output_shapes=[4, 8])
     with pytest.raises(ProblemError, match="needs the attribute k, of type int"):
         host.bind(B2, [[4, 1], [8]], "float32")
     with pytest.raises(HostError, match="registers no tiling function"):

@@ -77,6 +77,24 @@ def test_a_wrong_baseline_is_reported_at_its_line_and_is_no_oracle(relu, cli, js
     assert not tiletune.lookup(problem).ok
 
 
+def test_an_output_that_is_smaller_than_our_guess_is_asked_for_and_not_blamed(tmp_path):
+    host = shutil.copytree(OPERATORS / "total", tmp_path / "total") / "op_host/total.cpp"
+    host.write_text(host.read_text().replace("SetInferShape(OneValue);", ""))
+    problem, x = TOTAL | {"op": tmp_path / "total", "shapes": [[10, 2048]]}, np.ones((10, 2048), np.float32)
+    for call in (tiletune.check, tiletune.tune, lambda problem: tiletune.run(problem, [x])):
+        with pytest.raises(tiletune.ProblemError, match=re.escape("runs clean with --attr 'output_shapes=[[1]]'")):
+            call(problem)
+    assert tiletune.run(problem | {"attrs": {"output_shapes": [[1]]}}, [x])[0] == [x.sum()]
+
+
+def test_an_unwritten_tail_is_a_fault_though_the_shape_was_guessed(relu):
+    folder = relu("DataCopyPad(target[done], out, bytes);", "DataCopy(target[done], out, count / 16 * 16);")
+    host = next(folder.glob("op_host/*.cpp"))
+    host.write_text(re.sub(r"SetInferShape\(\w+\)", "AICore()", host.read_text()))
+    verdict = tiletune.check(ROW | {"op": folder, "shapes": [[3, 1001]]})
+    assert not verdict.ok and "output unwritten" in verdict.reason and "no InferShape" in verdict.reason
+
+
 def test_with_a_reference_a_wrong_baseline_is_replaced(relu):
     folder = relu(*NO_TAIL, settings='reference = "reference.py:outputs"')
     (folder / "reference.py").write_text(REFERENCE)

@@ -59,11 +59,13 @@ def bind(
         )
 
     chosen = _chosen(definition, combinations, invocation(combinations[0]), infer, assumptions)
+    guessed: list[str] = []
     if output_shapes is None and outputs:
-        outputs = _output_shapes(definition, invocation(chosen), infer, assumptions)
+        inferred = _inferred_shapes(definition, invocation(chosen), infer)
+        outputs, guessed = (inferred, []) if inferred else _guessed_shapes(definition, invocation(chosen), assumptions)
     if definition.chips and not {"ascend910b", "ascend910_93"} & set(definition.chips):
         assumptions.append(f"{definition.type} is declared for {', '.join(definition.chips)}, and is run as on a 910B")
-    return replace(invocation(chosen), assumptions=tuple(assumptions))
+    return replace(invocation(chosen), assumptions=tuple(assumptions), guessed_outputs=tuple(guessed))
 
 
 def _is_shape(entry: Any) -> bool:
@@ -72,6 +74,10 @@ def _is_shape(entry: Any) -> bool:
 
 def _shared_out(op_type: str, parameters: Sequence[Parameter], shapes: Shapes, side: str) -> list[list[Shape]]:
     """The shapes of each declared operand. More shapes than operands are shared equally among the lists."""
+    if not all(isinstance(each, list | tuple | None) for each in shapes):
+        raise ProblemError(
+            f"the {side} shapes must be one list for each {side}, as in [[16,8],[16]], not {brief(shapes)}"
+        )
     lists, surplus = sum(each.kind == "list" for each in parameters), len(shapes) - len(parameters)
     names = ", ".join(
         each.name + {"required": "", "optional": " (optional)", "list": " (a list)"}[each.kind] for each in parameters
@@ -181,31 +187,40 @@ def _chosen(
     return combinations[0]
 
 
-def _output_shapes(definition: Definition, call: Invocation, infer: Infer, assumptions: list[str]) -> list[list[Shape]]:
-    if definition.infers_shapes and (answers := infer("shapes", call)):
-        inferred = iter(answers)
-        shapes = [[tuple(next(inferred)) for _ in group] for group in call.outputs]
-        for output, found in zip(definition.outputs, shapes):
-            if any(size < 0 for shape in found for size in shape):
-                raise ProblemError(
-                    f"the shape of the output {output.name} of {definition.type} is not known from its inputs' shapes; "
-                    "give the attribute output_shapes"
-                )
-        return [[_shape(shape, output.name) for shape in group] for output, group in zip(definition.outputs, shapes)]
+def _inferred_shapes(definition: Definition, call: Invocation, infer: Infer) -> list[list[Shape]] | None:
+    if not definition.infers_shapes or not (answers := infer("shapes", call)):
+        return None
+    inferred = iter(answers)
+    shapes = [[tuple(next(inferred)) for _ in group] for group in call.outputs]
+    for output, found in zip(definition.outputs, shapes):
+        if any(size < 0 for shape in found for size in shape):
+            raise ProblemError(
+                f"the shape of the output {output.name} of {definition.type} is not known from its inputs' shapes; "
+                "give the attribute output_shapes"
+            )
+    return [[_shape(shape, output.name) for shape in group] for output, group in zip(definition.outputs, shapes)]
+
+
+def _guessed_shapes(
+    definition: Definition, call: Invocation, assumptions: list[str]
+) -> tuple[list[list[Shape]], list[str]]:
+    """Also the names of the outputs that follow no input by the definition."""
     by_name = {each.name: [operand.shape for operand in group] for each, group in zip(definition.inputs, call.inputs)}
-    shapes, guessed = [], []
+    shapes, guessed = [], {}
     for output, group in zip(definition.outputs, call.outputs):
         if same := by_name.get(output.shape_follows or output.name):
             shapes.append(same)
             continue
         lists = [given for given in by_name.values() if len(given) == len(group) > 1]
         shapes.append(lists[0] if lists else [_broadcast([given[0] for given in by_name.values() if given])])
-        guessed.append(f"{output.name} is {list(shapes[-1][0])}")
+        guessed[output.name] = list(shapes[-1][0])
     if guessed:
         lack = "an InferShape that sets no shape" if definition.infers_shapes else "no InferShape"
-        guess = f"{definition.type} has {lack}, so it is assumed that {', '.join(guessed)}"
-        assumptions.append(f"{guess}; the attribute output_shapes can correct that")
-    return shapes
+        guess = ", ".join(f"{name} is {shape}" for name, shape in guessed.items())
+        assumptions.append(
+            f"{definition.type} has {lack}, so it is assumed that {guess}; the attribute output_shapes can correct that"
+        )
+    return shapes, list(guessed)
 
 
 def _broadcast(shapes: list[Shape]) -> Shape:

@@ -40,6 +40,7 @@ class Invocation:
     platform: Platform
     # Where the entry's pointers are not in the usual order: their places among inputs, outputs, workspace and tiling.
     pointers: tuple[int, ...] | None = None
+    guessed_outputs: tuple[str, ...] = ()  # the names of those whose shapes nothing states
 
 
 @dataclass(frozen=True)
