@@ -157,6 +157,8 @@ def test_the_index_says_why_an_operator_is_refused(checkout):
             "send/op_kernel/send.cpp": f"{KERNEL}Hccl<HCCL_SERVER_TYPE_AICPU> hccl;",
             "new/op_host/new.cpp": definition("New", "ascend950"),
             "new/op_kernel/new.cpp": KERNEL,
+            "pick/op_host/pick.cpp": f'{definition("Pick")}Output("y").OutputShapeDependOnCompute();',
+            "pick/op_kernel/pick.cpp": KERNEL,
             "closed/op_host/closed.cpp": definition("Closed"),
             "talk/op_host/talk.cpp": f"// OP_ADD(Gone);\n{definition('Talk')}",
             "talk/op_kernel/talk.asc": f"// faster than Mmad(a, b, c)\n{KERNEL}",
@@ -165,6 +167,7 @@ def test_the_index_says_why_an_operator_is_refused(checkout):
     refusals = {each.type: each.refusal for each in index(checkout)}
     assert [name for name, refusal in refusals.items() if not refusal] == ["InplaceRowSum", "RowSum", "Talk"]
     words = {"Mm": "cube", "Send": "communication", "New": "950 only", "Closed": "op_kernel/closed.cpp is missing"}
+    words["Pick"] = "computes an output's shape"
     assert refusals.keys() - words.keys() == {"InplaceRowSum", "RowSum", "Talk"}
     assert all(word in refusals[name] for name, word in words.items())
 

@@ -140,6 +140,8 @@ class Survey:
         kernel = [read_source(entry)] if shares_folder else list(self._kernel_files.values())
         if refusal := _unit_refusal([*kernel, self.definition_text(op_type)]):
             return refusal
+        if "OutputShapeDependOnCompute" in self.definition_text(op_type):
+            return "its kernel computes an output's shape (OutputShapeDependOnCompute), which tiletune does not model"
         if chips & _REGISTER_CHIPS and not self.tiling_file(op_type):
             return ONLY_950
         return _unit_refusal(self._borrowed(entry)) if shares_folder or any(map(_BORROWS.search, kernel)) else None
