@@ -202,6 +202,7 @@ for dtype in ("f2", "f4", "i2", "i4"):
             add(f"{name}s(z, x, T(3), N)", lambda x, y, f=function: f(x, x.dtype.type(3)), dtype)
     add("CreateVecIndex(z, T(-5), 300)", lambda x, y: np.arange(-5, 295), dtype)
     add("ArithProgression<T>(z, T(7), T(3), 300)", lambda x, y: 7 + 3 * np.arange(300), dtype)
+    add("Arange<T>(z[1], T(7), T(-3), 5)", lambda x, y: np.array([0, 7, 4, 1, -2, -5, 0]), dtype)
 
 for dtype in ("i2", "u2", "i4"):
     add("And(z, x, y, N)", np.bitwise_and, dtype)

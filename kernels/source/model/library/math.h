@@ -157,7 +157,14 @@ To GetScalarBitcodeValue(From value) {
 
 template <class T>
 void Arange(const LocalTensor<T>& dst, tiletune::Same<T> first, tiletune::Same<T> step, int32_t count) {
-    tiletune::Sequence({dst.place.at}, first, step, tiletune::Counted(count));
+    if (count > static_cast<int32_t>(ONE_BLK_SIZE / sizeof(T))) {
+        tiletune::Sequence({dst.place.at}, first, step, tiletune::Counted(count));
+        return;
+    }
+    // The scalar unit sets up to a block alone, so this much may start anywhere.
+    for (int32_t at = 0; at < count; ++at) {
+        dst.SetValue(at, static_cast<T>(static_cast<double>(first) + static_cast<double>(step) * at));
+    }
 }
 
 template <class T>
