@@ -56,6 +56,7 @@ class Launcher:
             *self._tensors.table(with_data=options.mode >= Mode.DATA),
             Region("the workspace", Role.WORKSPACE, size=tiling.workspace_bytes),
             Region("the tiling data", Role.CONSTANT, size=len(tiling.data), content=tiling.data),
+            Region("the kernel's tables", Role.CONSTANT),
         ]
         try:
             reply = self._child(program).ask(self._request(tiling, options, regions), _PATIENCE * self._seconds)
@@ -74,7 +75,8 @@ class Launcher:
         return self._children[key]
 
     def _request(self, tiling: HostTiling, options: Options, regions: Sequence[Region]) -> bytes:
-        arguments = [*self._tensors.arguments, len(regions) - 2, len(regions) - 1]
+        workspace = len(self._tensors.regions)
+        arguments = [*self._tensors.arguments, workspace, workspace + 1]
         if self._pointers is not None:
             arguments = [arguments[place] for place in self._pointers]
         parts = [

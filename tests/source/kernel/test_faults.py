@@ -15,6 +15,7 @@ QUEUE = "TQue<TPosition::VECIN, 1> queue; pipe.InitBuffer(queue, 1, 1024);\n"
 GATHERED = "if (me == 0) { DataCopy(z, shared, 256); // !\nPipeBarrier<PIPE_ALL>(); DataCopy(result, z, 256); }"
 HALVES = "DataCopy(x, in[128 * me], 128); PipeBarrier<PIPE_ALL>();\n"
 ADDING = "SetAtomicAdd<float>();\nDataCopy(result, x, 256); // !\nSetAtomicNone();"
+TABLE = "static const __gm__ float table[16] = {9, 9, 9, 9, 9, 9, 9, 9, 4, 0.25f};\n"
 PADDED = "DataCopyPad(x, in, {1, 20, 0, 0, 0}, {}); Fence<HardEvent::MTE2_V>(); Duplicate(z, 0.0f, 256);\n"
 
 # By name: the kind, the number of blocks, whether a trace without data finds it too, and the body.
@@ -33,6 +34,12 @@ FAULTS = {
         LOAD + "Abs(z, x, 256);\nresult.SetValue(256, 1); // !" + STORE,
     ),
     "load from an absent tensor": ("out of bounds", 1, True, "DataCopy(x, Global<float>(b), 8); // !"),
+    "store into a table": (
+        "out of bounds",
+        1,
+        True,
+        TABLE + LOAD + "DataCopy(Global<float>((GM_ADDR)table), x, 8); // !",
+    ),
     "load past the end": ("out of bounds", 1, False, "DataCopy(z, in[8], 256); // !" + STORE),
     "past the workspace": (
         "out of bounds",
@@ -62,6 +69,7 @@ FAULTS = {
         LOAD + "Gather(z, x, x.ReinterpretCast<uint32_t>(), 0, 256); // !" + STORE,
     ),
     "misaligned source": ("misaligned", 1, True, LOAD + "Abs(z, x, 256);\nAbs(z, x[3], 8); // !" + STORE),
+    "misaligned sequence": ("misaligned", 1, True, "DataCopy(z, in, 256);\nArange(y[3], 0.f, 1.f, 9); // !" + STORE),
     "misaligned load": ("misaligned", 1, True, "DataCopy(z, in, 256);\nDataCopy(y[1], in, 8); // !" + STORE),
     "too many rows": ("too many rows", 1, True, "DataCopyPad(x, shared, {4096, 4, 0, 0, 0}, {}); // !"),
     "a tail is dropped": (
@@ -233,6 +241,18 @@ RIGHT = {
         2,
         LOAD + "Muls(x, x, me ? 1.0f : -1.0f, 256); if (me == 0) InitOutput(result, 256, 0.0f); SyncAll(); "
         "SetAtomicMax<float>(); DataCopy(result, x, 256);",
+    ),
+    "a constant table": (
+        1,
+        TABLE
+        + "auto factors = Global<float>((GM_ADDR)table); DataCopy(y, factors[8], 8);"
+        + LOAD
+        + "Abs(z, x, 256); Muls(z, z, y.GetValue(0), 256); Muls(z, z, factors.GetValue(9), 256);"
+        + STORE,
+    ),
+    "a short sequence needs no alignment": (
+        1,
+        LOAD + "Arange(y[3], -1.0f, 0.5f, 5); Abs(z, x, 256); Muls(z, z, y.GetValue(7), 256);" + STORE,
     ),
     "raw pointers": (1, "for (int i = 0; i < 256; ++i) ((float*)out)[i] = abs(((float*)a)[i]);"),
     "too much is reserved": (1, "Take<float>(pipe, 1 << 20);\n" + LOAD + "Abs(z, x, 256);" + STORE),

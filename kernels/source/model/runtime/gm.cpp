@@ -1,6 +1,9 @@
 #include "runtime/gm.h"
 
+#include <link.h>
 #include <sys/mman.h>
+
+#include <span>
 
 #include "runtime/arithmetic.h"
 #include "runtime/intervals.h"
@@ -163,11 +166,29 @@ void Map(Region& region, int file, uint64_t number) {
     }
 }
 
+// A `const __gm__` array is an ordinary constant here, so the region is all of the program that is read-only.
+void FindTables(Region& region) {
+    const auto inFirstObject = [](dl_phdr_info* program, size_t, void* result) {
+        Region& tables = *static_cast<Region*>(result);
+        for (const auto& segment : std::span(program->dlpi_phdr, program->dlpi_phnum)) {
+            if (segment.p_type == PT_LOAD && (segment.p_flags & PF_W) == 0) {
+                // NOLINTNEXTLINE(performance-no-int-to-ptr)
+                auto* start = reinterpret_cast<uint8_t*>(program->dlpi_addr + segment.p_vaddr);
+                tables.start = tables.start == nullptr ? start : tables.start;
+                tables.bytes = start + segment.p_memsz - tables.start;
+            }
+        }
+        return 1;
+    };
+    dl_iterate_phdr(inFirstObject, &region);
+}
+
 }  // namespace
 
 void MapRegions(int file) {
     histories.resize(request.regions.size());
-    for (size_t number = 0; number < request.regions.size(); ++number) {
+    FindTables(request.regions.back());
+    for (size_t number = 0; number + 1 < request.regions.size(); ++number) {
         Map(request.regions[number], file, number);
         tensorByStart[reinterpret_cast<uintptr_t>(request.regions[number].start)] = static_cast<int16_t>(number);
     }
@@ -175,6 +196,11 @@ void MapRegions(int file) {
 
 int16_t TensorAt(const void* address, uint64_t bytes, bool writes) {
     const char* verb = writes ? "stores" : "loads";
+    const Region& tables = request.regions.back();
+    if (const uint64_t inTables = OffsetIn(tables, address); inTables < tables.bytes && !writes) {
+        courseHash = Chained(Chained(courseHash, inTables), bytes);
+        return static_cast<int16_t>(request.regions.size() - 1);
+    }
     const auto at = reinterpret_cast<uintptr_t>(address);
     auto nearest = tensorByStart.upper_bound(at);
     if (nearest == tensorByStart.end() || (nearest != tensorByStart.begin() && nearest->first - at > NEARBY)) {

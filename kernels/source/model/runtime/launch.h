@@ -74,7 +74,7 @@ struct Request {
     uint8_t garbage;    // what is read where nothing was written
     bool stopsAtError;  // the first ends the launch
     uint64_t onlyFrom;  // if not 0, the stack hash of the one site that reads `garbage`; the others read zeros
-    std::vector<Region> regions;
+    std::vector<Region> regions;      // the last stands for the kernel's own constant tables
     std::vector<uint64_t> arguments;  // regions, counted from 1; 0 is a null pointer
     std::string scalars;
 };
