@@ -79,10 +79,14 @@ static ge::graphStatus Tile(gert::TilingContext* context) {
         *context->GetTilingData<Plain>() = {1, {2, 3}, {{4.5f}, {6.5f}}};
         return context->SetTilingKey(GET_TPL_TILING_KEY(ge::DT_FLOAT16, 32, true));
     }
-    if (act == "softmax") {
+    if (act == "softmax" || act == "flash") {
         SoftMaxTiling tiling;
         const ge::Shape shape({100, 64});
         AscendC::SoftMaxTilingFunc(shape, 4, 20 * AscendC::GetSoftMaxMinTmpSize(shape, 4, false), tiling);
+        if (act == "flash") {
+            const uint32_t bytes = AscendC::GetSoftMaxFlashV2MaxTmpSize(shape, 4, true, true);
+            AscendC::SoftMaxFlashV2TilingFunc(shape, 4, 4, bytes, tiling, true);
+        }
         tiling.SaveToBuffer(context->GetRawTilingData()->Expand(tiling.GetDataSize()), 64);
         return ge::GRAPH_SUCCESS;
     }
@@ -216,6 +220,11 @@ def test_bytes_of_no_known_struct_still_have_names(host, size):
 def test_a_softmax_is_cut_into_groups_of_eight_rows(host):
     rows, columns, _, _, _, _, group, *_, groups, tail, _, _ = struct.unpack("<16I", tile(host, act="softmax").data)
     assert (rows, columns, group, groups, tail) == (100, 64, 16, 6, 4)
+
+
+def test_a_softmax_of_an_impossible_element_size_gets_no_scratch(host):
+    rows, columns, _, _, _, _, group, *_, groups, tail, _, _ = struct.unpack("<16I", tile(host, act="flash").data)
+    assert (rows, columns, group, groups, tail) == (100, 64, 0, 0, 0)
 
 
 def test_the_definition_completes_dtypes_and_outputs(host):

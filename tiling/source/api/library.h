@@ -30,6 +30,7 @@ struct SoftmaxRows {
     static SoftmaxRows Gradient(const ge::Shape& shape, uint32_t element_bytes, bool is_front);
     static SoftmaxRows Flash(const ge::Shape& shape, uint32_t element_bytes, uint32_t sum_bytes, bool is_basic);
     uint32_t Bytes(uint32_t row_count) const { return row_count * floats_per_row * uint32_t{sizeof(float)}; }
+    uint32_t RowsWithin(uint32_t bytes) const;
     bool IsBasicBlock() const { return rows % 8 == 0 && columns % 64 == 0; }
     AscendC::tiling::SoftMaxTiling Tiling(uint32_t bytes) const;
     AscendC::tiling::SoftMaxTiling FlashTiling(uint32_t bytes, bool is_basic, uint32_t row_unit) const;

@@ -45,7 +45,7 @@ AscendC::tiling::SoftMaxTiling InGroupsOf(const SoftmaxRows& all, uint32_t group
 
 SoftmaxRows SoftmaxRows::Plain(const ge::Shape& shape, uint32_t element_bytes) {
     if (shape.GetShapeSize() <= 0 || (element_bytes != 2 && element_bytes != 4)) {
-        Stop("it asks for a softmax of no elements, or of elements that have neither 2 nor 4 bytes");
+        return {};  // the vendor's library gives no size and no tiling, and working hosts go on from there
     }
     const uint32_t columns = shape.GetDim(shape.GetDimNum() - 1);
     const uint32_t block = 32 / element_bytes;
@@ -63,7 +63,7 @@ SoftmaxRows SoftmaxRows::Gradient(const ge::Shape& shape, uint32_t element_bytes
 }
 
 SoftmaxRows SoftmaxRows::Flash(const ge::Shape& shape, uint32_t element_bytes, uint32_t sum_bytes, bool is_basic) {
-    SoftmaxRows all = Plain(shape, sum_bytes);
+    SoftmaxRows all = Plain(shape, element_bytes).rows == 0 ? SoftmaxRows{} : Plain(shape, sum_bytes);
     if (element_bytes != 2) {
         all.floats_per_row -= all.columns;  // no copy in 32 bits
     } else if (!is_basic) {
@@ -75,12 +75,14 @@ SoftmaxRows SoftmaxRows::Flash(const ge::Shape& shape, uint32_t element_bytes, u
     return all;
 }
 
+uint32_t SoftmaxRows::RowsWithin(uint32_t bytes) const { return rows == 0 ? 0 : std::min(bytes / Bytes(1), rows); }
+
 AscendC::tiling::SoftMaxTiling SoftmaxRows::Tiling(uint32_t bytes) const {
-    return InGroupsOf(*this, BasicGroup(*this, InUnits(*this, std::min(bytes / Bytes(1), rows), kBasicRows)));
+    return InGroupsOf(*this, BasicGroup(*this, InUnits(*this, RowsWithin(bytes), kBasicRows)));
 }
 
 AscendC::tiling::SoftMaxTiling SoftmaxRows::FlashTiling(uint32_t bytes, bool is_basic, uint32_t row_unit) const {
-    const uint32_t fit = std::min(bytes / Bytes(1), rows);
+    const uint32_t fit = RowsWithin(bytes);
     return InGroupsOf(*this, InUnits(*this, is_basic ? BasicGroup(*this, fit) : fit, row_unit));
 }
 }  // namespace tiletune
@@ -123,7 +125,7 @@ uint32_t GetSoftMaxFlashV2MinTmpSize(const ge::Shape& shape, uint32_t element_by
                                      bool /*is_update*/, bool is_basic, bool broadcasts) {
     is_basic = is_basic && SoftmaxRows::Plain(shape, element_bytes).columns % tiletune::kRepeatFloats == 0;
     const auto all = SoftmaxRows::Flash(shape, element_bytes, sum_bytes, is_basic);
-    if (broadcasts) {
+    if (broadcasts && all.rows > 0) {
         return all.Bytes(std::min(32 / element_bytes, all.rows));
     }
     return all.Bytes(is_basic ? tiletune::kBasicRows : 1);
