@@ -15,7 +15,7 @@ from tiletune.tiling.source.cache import cache_folder, entry, remove_unused
 from tiletune.tiling.source.child import Child, ChildFailed
 from tiletune.tiling.source.compiler import Compiler, NoCompiler, compiler
 from tiletune.tiling.source.diagnostics import CompileError, compile_error
-from tiletune.tiling.source.toolchain import Library, Unit, build, check_syntax
+from tiletune.tiling.source.toolchain import Library, Unit, build
 
 ECHO = r"""
 #include <stdio.h>
@@ -108,7 +108,7 @@ def test_a_failure_is_remembered_and_names_the_users_line_and_the_unknown_name(t
 
 def test_an_error_inside_our_header_is_put_at_the_users_call(tmp_path, library):
     with pytest.raises(CompileError, match=r"op_host/main\.cpp:3: "):
-        check_syntax(library, unit("int main() {\n\n    return Size(1);\n}"), tmp_path)
+        build(library, [unit("int main() {\n\n    return Size(1);\n}")], "the host", tmp_path)
 
 
 def test_a_link_error_names_the_symbol_and_is_not_remembered(library, runs, tmp_path):

@@ -73,12 +73,6 @@ def compile_unit(library: Library, unit: Unit, what: str, base: Path | None) -> 
     return _compiled(key, arguments, library, what, base)
 
 
-def check_syntax(library: Library, unit: Unit, base: Path | None) -> None:
-    """Raise what compiling would, in less time."""
-    quick = () if "ziglang" in compiler().command else ("-fsyntax-only",)  # zig insists on an object file
-    compile_unit(library, unit._replace(flags=(*unit.flags, *quick)), "the source", base)
-
-
 def link_program(library: Library, objects: Sequence[Path], what: str, link: Sequence[str] = ()) -> Path:
     every = [*objects, *library_objects(library)]
 
