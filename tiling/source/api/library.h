@@ -26,6 +26,8 @@ struct SoftmaxRows {
     uint32_t block_elements;
     uint32_t floats_per_row;
 
+    // 0 for an element size that no softmax takes.
+    static uint32_t BlockElements(uint32_t bytes) { return bytes == 2 || bytes == 4 ? 32 / bytes : 0; }
     static SoftmaxRows Plain(const ge::Shape& shape, uint32_t element_bytes);
     static SoftmaxRows Gradient(const ge::Shape& shape, uint32_t element_bytes, bool is_front);
     static SoftmaxRows Flash(const ge::Shape& shape, uint32_t element_bytes, uint32_t sum_bytes, bool is_basic);
@@ -147,7 +149,8 @@ void SoftMaxFlashV2TilingFunc(const ge::Shape& shape, uint32_t element_bytes, ui
                               Tiling& tiling, bool /*is_update*/, bool is_basic = false, bool broadcasts = false) {
     is_basic = is_basic && tiletune::SoftmaxRows::Plain(shape, element_bytes).IsBasicBlock();
     const auto rows = tiletune::SoftmaxRows::Flash(shape, element_bytes, sum_bytes, is_basic);
-    tiletune::Assign(tiling, rows.FlashTiling(bytes, is_basic, broadcasts ? 32 / element_bytes : 8));
+    const uint32_t row_unit = broadcasts ? tiletune::SoftmaxRows::BlockElements(element_bytes) : 8;
+    tiletune::Assign(tiling, rows.FlashTiling(bytes, is_basic, row_unit));
 }
 
 void GetNormalizeMaxMinTmpSize(const ge::Shape& shape, uint32_t weight_bytes, uint32_t element_bytes,

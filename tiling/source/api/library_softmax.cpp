@@ -44,11 +44,11 @@ AscendC::tiling::SoftMaxTiling InGroupsOf(const SoftmaxRows& all, uint32_t group
 }  // namespace
 
 SoftmaxRows SoftmaxRows::Plain(const ge::Shape& shape, uint32_t element_bytes) {
-    if (shape.GetShapeSize() <= 0 || (element_bytes != 2 && element_bytes != 4)) {
+    const uint32_t block = BlockElements(element_bytes);
+    if (shape.GetShapeSize() <= 0 || block == 0) {
         return {};  // the vendor's library gives no size and no tiling, and working hosts go on from there
     }
     const uint32_t columns = shape.GetDim(shape.GetDimNum() - 1);
-    const uint32_t block = 32 / element_bytes;
     return {static_cast<uint32_t>(shape.GetShapeSize()) / columns, columns, block, block + columns + kRepeatFloats};
 }
 
@@ -63,7 +63,7 @@ SoftmaxRows SoftmaxRows::Gradient(const ge::Shape& shape, uint32_t element_bytes
 }
 
 SoftmaxRows SoftmaxRows::Flash(const ge::Shape& shape, uint32_t element_bytes, uint32_t sum_bytes, bool is_basic) {
-    SoftmaxRows all = Plain(shape, element_bytes).rows == 0 ? SoftmaxRows{} : Plain(shape, sum_bytes);
+    SoftmaxRows all = BlockElements(element_bytes) == 0 ? SoftmaxRows{} : Plain(shape, sum_bytes);
     if (element_bytes != 2) {
         all.floats_per_row -= all.columns;  // no copy in 32 bits
     } else if (!is_basic) {
@@ -125,8 +125,8 @@ uint32_t GetSoftMaxFlashV2MinTmpSize(const ge::Shape& shape, uint32_t element_by
                                      bool /*is_update*/, bool is_basic, bool broadcasts) {
     is_basic = is_basic && SoftmaxRows::Plain(shape, element_bytes).columns % tiletune::kRepeatFloats == 0;
     const auto all = SoftmaxRows::Flash(shape, element_bytes, sum_bytes, is_basic);
-    if (broadcasts && all.rows > 0) {
-        return all.Bytes(std::min(32 / element_bytes, all.rows));
+    if (broadcasts) {
+        return all.Bytes(std::min(SoftmaxRows::BlockElements(element_bytes), all.rows));
     }
     return all.Bytes(is_basic ? tiletune::kBasicRows : 1);
 }
