@@ -256,7 +256,7 @@ def open_study(case: Case, options: Options) -> tuple[str, BaseStorage]:
     """
     given, problem = options.storage, case.problem
     storage = storage_at(given) if isinstance(given, str) else given or optuna.storages.InMemoryStorage()
-    limits = options.same_key, options.same_bits, options.max_cores, dict(options.pins)
+    limits = [options.same_key, options.same_bits, options.max_cores, dict(options.pins), options.cores_only]
     identity = digest([key_of(case), stamp_of(case), problem.context, limits])[:8]
     title = f"{case.operator.name} {problem.describe()}"[:400]
     name = f"{title} on {case.platform.name}, {problem.context} ({identity})"

@@ -100,6 +100,14 @@ def test_a_stored_study_goes_on_where_it_stopped(cli, jsonl, tmp_path):
     assert again["best"] == first["best"]
 
 
+def test_a_search_for_a_core_limit_does_not_resume_the_study_of_all_tilings():
+    storage = optuna.storages.InMemoryStorage()
+    tiletune.tune(POW, storage=storage)
+    limited = tiletune.tune(POW, storage=storage, cores_only=True)
+    assert limited.best == tiletune.tune(POW, cores_only=True, force=True).best
+    assert len(optuna.get_all_study_names(storage)) == 2
+
+
 def test_a_wrong_storage_or_study_is_refused(cli, jsonl):
     done = cli("tune", jsonl(POW), "--storage", "studies.db")
     assert (done.status, "sqlite:///" in done.err) == (2, True)
