@@ -74,12 +74,12 @@ class Backing:
         return line | {"unconfirmed": list(self.unconfirmed)}
 
 
-def backing_of(case: Case, record: Record, tiling: Tiling) -> Backing:
+def backing_of(record: Record, bit_change: str | None) -> Backing:
     measured = record.stamp.evidence == "measured"
     return Backing(
         evidence=record.stamp.evidence,
         unconfirmed=tuple(record.details["unconfirmed"]),
-        bit_change=record_bit_change(case, record, tiling),
+        bit_change=bit_change,
         output_compared=record.details.get("output_compared", False) if measured else None,
     )
 
@@ -222,7 +222,7 @@ def result_of(case: Case, record: Record, simulations: int | None = None) -> Res
         core_limit_speedup=next(iter(details.get("core_limit_speedups", ())), None),
         other_bits_speedup=details.get("other_bits_speedup"),
         baseline=case.baseline_name,
-        **vars(backing_of(case, record, best)),
+        **vars(backing_of(record, record_bit_change(case, record, best))),
     )
 
 

@@ -8,30 +8,32 @@ from ...db.record import Evidence, Verified
 from ...tiling.operator import Tiling
 from ...tiling.problem import Context, Problem
 from ..families.family import Family
+from ..results import Backing
 
 NOTICE = "Simulated tilings have not run on an NPU: their times and checks come from tiletune's simulator."
 
 
-@dataclass(frozen=True)
-class Exported:
+@dataclass(frozen=True, kw_only=True)
+class Exported(Backing):
     """A problem whose record was found. `included` is False if the output has no place for it, and `note` says why."""
 
     problem: Problem
     tiling: Tiling
-    evidence: Evidence
-    speedup: float
+    evidence: Evidence = "simulated"
+    timed_in: Context  # the context of its times, which need not be the problem's
     speedup_range: tuple[float, float]
     time_us: float
     rule_time_us: float
     verified: Verified | None = None  # None if it could not be checked again
-    unconfirmed: tuple[str, ...] = ()
     stale: bool = False
     workspace_bytes: int | None = None  # None if the operator is not at hand
     included: bool = True
     note: str | None = None
     path: Path | None = None  # the file that holds it
-    timed_in: Context | None = None  # the context of its times, if that is not the problem's
-    output_compared: bool = False  # with the baseline's, on the device that measured it
+
+    @property
+    def speedup(self) -> float:
+        return self.rule_time_us / self.time_us
 
     def noting(self, note: str | None) -> "Exported":
         return replace(self, note="; ".join(filter(None, (self.note, note))) or None)
@@ -49,7 +51,7 @@ class Exported:
         checks = {"data": "addresses and data checked", "addresses": "addresses checked, data not", None: "not checked"}
         parts = [
             "simulated, not run on an NPU" if self.evidence == "simulated" else self.label,
-            f"context: {self.timed_in or self.problem.context}",
+            f"context: {self.timed_in}",
             f"{self.rule_time_us:.2f} -> {self.time_us:.2f} us, {self.speedup:.2f}x ({low:.2f} to {high:.2f})",
             checks[self.verified],
             *(f"unconfirmed: {choice}" for choice in self.unconfirmed),
@@ -61,14 +63,13 @@ class Exported:
             **self.problem.to_json(),
             **self.tiling.to_json(),
             "workspace_bytes": self.workspace_bytes,
-            "evidence": self.evidence,
-            "timed_in": self.timed_in or self.problem.context,
+            **super().to_json(),
+            "timed_in": self.timed_in,
             "time_us": self.time_us,
             "rule_time_us": self.rule_time_us,
             "speedup": self.speedup,
             "speedup_range": list(self.speedup_range),
             "verified": self.verified,
-            "unconfirmed": list(self.unconfirmed),
             "stale": self.stale,
             "statement": self.statement,
             "included": self.included,

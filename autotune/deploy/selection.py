@@ -19,7 +19,7 @@ from ..options import Options
 from ..records import answers, case_of, key_of, make_record, options_of, policy_of
 from ..records.gate import record_bit_change
 from ..records.select import USUAL, Refused, Usable, judged, notes
-from ..results import Failure
+from ..results import Failure, backing_of
 from .outcome import Exported
 
 
@@ -142,18 +142,16 @@ def _pick(case: Case, usable: Usable, wanted: Options, remark: str | None) -> Pi
     record, best, stale, verified = usable
     violation, has_own_layout = record.details["rule_harm"], case.operator.author not in ("vendor", "source")
     outcome = replace(
-        _exported(record, case.problem, best),
+        _exported(record, case.problem, best, record_bit_change(case, record, best)),
         verified=verified,
         stale=stale is not None,
-        timed_in=record.stamp.context,
-        output_compared=bool(record.details.get("output_compared")),
         workspace_bytes=case.operator.deployment.workspace_bytes(case.form, best),
     )
     for note in (
         *notes(case, record, wanted),
         stale and f"stale: its times come from {stale}; tune it again",
         violation and f"{case.baseline_name} is unsafe: {violation}",
-        (change := record_bit_change(case, record, best)) and f"changes bits: {change}",
+        outcome.bit_change and f"changes bits: {outcome.bit_change}",
         "the tiling data is tiletune's own layout: take the knobs" if has_own_layout else None,
         remark,
     ):
@@ -170,13 +168,20 @@ def unchecked(record: Record, note: str, included: bool = True) -> Exported | Fa
         return Failure(record.problem, note)
     opaque = Struct(f"int8 unparsed[{len(record.data)}]")
     tiling = Tiling(record.tiling_key, record.block_dim, record.data, record.template, record.knobs, opaque)
-    return replace(_exported(record, problem, tiling), included=included, note=note)
+    return replace(_exported(record, problem, tiling, record.details.get("bit_change")), included=included, note=note)
 
 
-def _exported(record: Record, problem: Problem, tiling: Tiling) -> Exported:
-    (low, high), unconfirmed = record.details["speedup_range"], tuple(record.details["unconfirmed"])
-    gain = record.speedup, (float(low), float(high)), record.time_us, record.rule_time_us
-    return Exported(problem, tiling, record.stamp.evidence, *gain, unconfirmed=unconfirmed)
+def _exported(record: Record, problem: Problem, tiling: Tiling, bit_change: str | None) -> Exported:
+    low, high = record.details["speedup_range"]
+    return Exported(
+        problem=problem,
+        tiling=tiling,
+        timed_in=record.stamp.context,
+        speedup_range=(float(low), float(high)),
+        time_us=record.time_us,
+        rule_time_us=record.rule_time_us,
+        **vars(backing_of(record, bit_change)),
+    )
 
 
 def left_to_patch(reader: Reader, note: str) -> list[Exported | Failure]:

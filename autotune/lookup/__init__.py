@@ -11,6 +11,7 @@ from ...tiling.case import Case, resolve
 from ...tiling.problem import Problem
 from ..options import NEIGHBOURS, Options
 from ..records import key_of
+from ..records.gate import record_bit_change
 from ..records.select import Usable, judged, notes, request
 from ..results import Found, backing_of
 
@@ -89,5 +90,5 @@ def _tuned(case: Case, usable: Usable, wanted: Options, passed_over: list[str]) 
         speedup=record.speedup,
         stale=bool(stale),
         notes=(*notes(case, record, wanted), *stale, *dict.fromkeys(passed_over)),
-        **vars(backing_of(case, record, usable.tiling)),
+        **vars(backing_of(record, record_bit_change(case, record, usable.tiling))),
     )

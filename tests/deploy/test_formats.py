@@ -4,6 +4,7 @@ import csv
 import json
 from dataclasses import replace
 
+import tiletune
 from tiletune.autotune.deploy import export
 from tiletune.autotune.options import Options
 from tiletune.autotune.search.tune import tune_case
@@ -63,6 +64,15 @@ def test_csv_has_a_row_per_problem(shelf, tmp_path):
     assert (tuned["name"], tuned["evidence"], tuned["speedup"]) == ("'=1+1", "measured", "2.0")
     assert (int(tuned["tiling_key"]), bytes.fromhex(tuned["bytes"])) == (record.tiling_key, record.data)
     assert "not tuned" in untuned["error"] and not untuned["speedup"]
+
+
+def test_an_export_says_where_a_tiling_changes_bits(tmp_path):
+    problem = {"op": "AddRmsNorm", "shapes": [[512, 4096]] * 2 + [[4096]], "dtype": "bfloat16", "platform": "910B2"}
+    tuned = tiletune.tune(problem, same_bits=False)
+    (outcome,) = tiletune.export(format="csv", out=tmp_path / "t.csv", same_bits=False)
+    with (tmp_path / "t.csv").open(encoding="utf-8-sig", newline="") as file:
+        (row,) = csv.DictReader(file)
+    assert tuned.bit_change and row["bit_change"] == outcome.to_json()["bit_change"] == tuned.bit_change
 
 
 def test_a_large_export_is_summed_up_and_names_what_is_not_tuned(shelf, cli, jsonl, tmp_path):

@@ -11,7 +11,6 @@ from ....tiling.case import Case
 from ...families.rule import Rule
 from ...options import Options
 from ...records import stored_problem
-from ...records.gate import record_bit_change
 from ...records.origin import files_of
 from ..selection import Pick
 from .ruled import Ruled
@@ -35,7 +34,7 @@ class Item(NamedTuple):
     @classmethod
     def of(cls, pick: Pick) -> "Item":
         case, record, outcome, *_ = pick
-        changes_bits = bool(record_bit_change(case, record, outcome.tiling))
+        changes_bits = bool(outcome.bit_change)
         return cls(*_names(case), round(outcome.speedup, 3), outcome.label, changes_bits, record.tiling, _origin(case))
 
     @classmethod
