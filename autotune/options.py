@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 SamplerName = Literal["screen", "tpe", "random", "exhaustive"]
 DEFAULT_MIN_GAIN = 3.0
-SAME_BITS_HELP = "Only tilings whose output cannot differ from the baseline's by a bit."
 OTHER_BITS = "can change the output's bits, which only --no-same-bits allows"
 NEIGHBOURS = 3  # the stored shapes that a search or a lookup takes hints from
 
@@ -78,7 +77,7 @@ class Options:
         DEFAULT_MIN_GAIN, "Search", "The percent that a gain must pass. 0 gives the simulated best, with no margin."
     )
     force: bool = _option(False, "Job", "Tune stored problems again.")
-    same_bits: bool = _option(True, "Steering", SAME_BITS_HELP)
+    same_bits: bool = _option(True, "Steering", "Only tilings whose output cannot differ from the baseline's by a bit.")
     max_cores: int | None = _option(None, "Steering", "Only tilings that launch at most this many blocks.")
     cores_only: bool = _option(
         False, "Steering", "Only the host's own tilings for fewer cores, which a core limit deploys with no rebuild."
@@ -203,6 +202,9 @@ class JobOptions(Options):
                 "a sampler object, a storage object and callbacks work in this process only: "
                 "leave out jobs and cluster, or give the sampler by name and the storage by URL"
             )
+
+
+HELP = {option.name: option.metadata["help"] for option in fields(JobOptions) if option.metadata}
 
 
 def default_verification(form: Form) -> Verified:

@@ -18,7 +18,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         _run()
-    except KeyboardInterrupt:  # while the commands load; after that, Typer exits in the same way
+    except KeyboardInterrupt:  # while the commands load; after that, the group exits in the same way
         print("stopped", file=sys.stderr)
         sys.exit(130)
 

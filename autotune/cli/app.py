@@ -1,61 +1,37 @@
-"""The commands, gathered into one Typer application."""
+"""The commands, gathered into one group."""
 
+import sys
 from importlib import import_module
+from typing import Any
 
-import typer
+import rich_click as click
 
 # Each command's module, in the order of `--help`.
 _MODULES = {
-    "tune": "tuning",
-    "compare": "tuning",
-    "explain": "explain",
-    "distil": "distil",
-    "lookup": "serving",
-    "export": "export",
-    "patch": "patch",
-    "collect": "collect",
-    "rule": "tilings",
-    "check": "tilings",
-    "simulate": "tilings",
-    "problems": "tilings",
-    "calibrate": "catalogue",
-    "ops": "catalogue",
-    "platforms": "catalogue",
+    **dict.fromkeys(("tune", "compare"), "tuning"),
+    **{name: name for name in ("explain", "distil", "lookup", "export", "patch", "collect")},
+    **dict.fromkeys(("rule", "check", "simulate", "problems"), "tilings"),
+    **dict.fromkeys(("calibrate", "ops", "platforms"), "catalogue"),
     "db": "store",
 }
-_JOBS = {
-    "tune": "Search for better tilings and store them. Skips what is stored.",
-    "compare": "Rank the vendor's tilings against the tuned ones. Tunes what is missing.",
-}
 
 
-def application(first_word: str = "") -> typer.Typer:
+class _Group(click.RichGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(self.commands)  # unsorted
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:  # Click would exit with 1, which says that a problem failed
+            sys.exit(130)
+
+
+def application(first_word: str = "") -> click.Group:
     """Where the first word names a command, only that one is loaded, which keeps a cold `lookup` quick."""
-    app = typer.Typer(
+    names = [first_word] if first_word in _MODULES else _MODULES
+    group = _Group(
+        commands=[getattr(import_module(f".{_MODULES[name]}", __package__), name) for name in names],
         help="Tune the tilings of Ascend NPU operators without a chip. Times are simulated unless marked measured.",
-        no_args_is_help=True,
-        add_completion=False,
-        pretty_exceptions_enable=False,
     )
-    app.callback()(_options)
-    for name in [first_word] if first_word in _MODULES else _MODULES:
-        module = import_module(f".{_MODULES[name]}", __package__)
-        if name == "db":
-            app.add_typer(module.app, name=name)
-        else:
-            app.command(name, help=_JOBS.get(name))(module.tune if name in _JOBS else getattr(module, name))
-    return app
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        print(version("tiletune"))
-        raise typer.Exit
-
-
-def _options(
-    version: bool = typer.Option(False, "--version", callback=_show_version, is_eager=True, help="Print the version."),
-) -> None:
-    pass
+    return click.version_option(package_name="tiletune", message="%(version)s", help="Print the version.")(group)

@@ -1,12 +1,13 @@
 """The commands about operators and chips: `ops`, `platforms` and `calibrate`."""
 
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
-import typer
+import rich_click as click
 
 from .. import api
 from ..api import catalogue
-from .inputs import Json, Kernels
+from .flags import json_flag, kernel_flag
 from .output import console, emit, printable, table
 
 if TYPE_CHECKING:
@@ -16,13 +17,11 @@ if TYPE_CHECKING:
 _FAMILIES = {"c220": "910B, 910_93", "c310": "950"}
 
 
-def ops(
-    kernel: Kernels = None,
-    compile: Annotated[
-        bool | None, typer.Option("--compile/--no-compile", help="Compile each from source. Default: if they are few.")
-    ] = None,
-    json: Json = False,
-) -> None:
+@click.command()
+@kernel_flag
+@click.option("--compile/--no-compile", default=None, help="Compile each from source. Default: if they are few.")
+@json_flag
+def ops(compile: bool | None, json: bool) -> None:
     """List the operators; with --kernel, also which of a checkout's can be tuned."""
 
     def row(op: catalogue.OperatorInfo) -> tuple[object, ...]:
@@ -41,10 +40,10 @@ def ops(
     emit(catalogue.each_operator(compile), json, show)
 
 
-def platforms(
-    names: Annotated[list[str] | None, typer.Argument(help="Chips or platform files. Default: every chip.")] = None,
-    json: Json = False,
-) -> None:
+@click.command()
+@click.argument("names", nargs=-1, help="Chips or platform files. Default: every chip.")
+@json_flag
+def platforms(names: Sequence[str], json: bool) -> None:
     """List the chips."""
 
     def row(chip: catalogue.PlatformInfo) -> tuple[object, ...]:
@@ -52,23 +51,19 @@ def platforms(
         return chip.platform, chip.arch, chip.vector_cores, mhz, chip.ub_bytes, l2, hbm
 
     headers = ["Platform", "Arch", ">Vector cores", ">MHz", ">UB bytes", ">L2 MiB", ">HBM GB/s"]
-    emit(catalogue.platforms(*names or ()), json, lambda found: table(headers, map(row, found)))
+    emit(catalogue.platforms(*names), json, lambda found: table(headers, map(row, found)))
 
 
-def calibrate(
-    platform: Annotated[str | None, typer.Option(help="A chip or its file. Default: one of each family.")] = None,
-    timings: Annotated[str | None, typer.Option(help="Measured times: a profile, JSON Lines, or a store.")] = None,
-    out: Annotated[str | None, typer.Option(help="The platform .toml to write, or a folder for several.")] = None,
-    fresh: Annotated[
-        bool, typer.Option("--fresh", help="Start from the documented constants, not the chip's.")
-    ] = False,
-    kernel: Kernels = None,
-    json: Json = False,
-) -> None:
+@click.command()
+@click.option("--platform", help="A chip or its file. Default: one of each family.")
+@click.option("--timings", help="Measured times: a profile, JSON Lines, or a store.")
+@click.option("--out", help="The platform .toml to write, or a folder for several.")
+@click.option("--fresh", is_flag=True, help="Start from the documented constants, not the chip's.")
+@kernel_flag
+@json_flag
+def calibrate(json: bool, **flags: Any) -> None:
     """Fit the cost model to the simulator; or with --timings, the simulator to a device."""
-    emit(
-        [api.calibrate(platform, timings=timings, out=out, fresh=fresh)], json, lambda done: _show_calibration(done[0])
-    )
+    emit([api.calibrate(**flags)], json, lambda done: _show_calibration(done[0]))
 
 
 def _show_calibration(done: "Calibration") -> None:

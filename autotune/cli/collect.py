@@ -1,25 +1,25 @@
 """`collect`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import rich_click as click
 
 from ..api import collect as collect_kit
 from ..results import Result
 from ..wording import counted, microseconds
-from .inputs import Db, Json, Kernels
+from .flags import db_flag, json_flag, kernel_flag
 from .output import emit, problem_cell, table
 
 if TYPE_CHECKING:
     from ..device.collect import Unmeasured
 
 
-def collect(
-    kit: Annotated[str, typer.Argument(help="A folder from `export --format kit`, after its run.sh has run.")],
-    db: Db = None,
-    kernel: Kernels = None,
-    json: Json = False,
-) -> None:
+@click.command()
+@click.argument("kit", help="A folder from `export --format kit`, after its run.sh has run.")
+@db_flag
+@kernel_flag
+@json_flag
+def collect(kit: str, db: str | None, json: bool) -> None:
     """Judge the times that a kit brings back from a chip, and store them as measured records."""
     emit(collect_kit(kit, db), json, _show)
 

@@ -6,16 +6,17 @@ from contextlib import closing, contextmanager
 from textwrap import fill
 from typing import TYPE_CHECKING
 
-import typer
+import rich_click as click
 
 from ..api.distil import OPTIONS, family_of, gather, stream
 from ..families.family import Family
 from ..options import JobOptions
 from ..results import Result
-from .inputs import Db, Given, Json, takes_families
+from .flags import db_flag, json_flag
+from .inputs import Given, takes_families
 from .options import takes_options
 from .output import emit, printable, say
-from .tuning import Typical, worth_tuning
+from .tuning import typical_flag, worth_tuning
 
 if TYPE_CHECKING:
     from ..distil.result import Distilled, Findings
@@ -23,9 +24,13 @@ if TYPE_CHECKING:
 _WIDTH = 80
 
 
+@click.command()
 @takes_families
 @takes_options(*OPTIONS)
-def distil(given: Given, options: JobOptions, db: Db = None, typical: Typical = False, json: Json = False) -> None:
+@db_flag
+@typical_flag
+@json_flag
+def distil(given: Given, options: JobOptions, db: str | None, typical: bool, json: bool) -> None:
     """Learn a checked rule for every shape of a family, such as --shape n=1..8192,1536, or of those in a profile."""
     items = gather(map(family_of, worth_tuning(given, typical).required()))
     try:
@@ -38,7 +43,7 @@ def distil(given: Given, options: JobOptions, db: Db = None, typical: Typical = 
             served = list(outcomes)  # shown once the status line has gone
     except KeyboardInterrupt:
         say("stopped. The finished rules are stored: run the same command to go on")
-        raise typer.Exit(130) from None
+        raise
     emit(served, False, _show)
 
 

@@ -2,9 +2,8 @@
 
 import shutil
 from collections.abc import Iterator, Sequence
-from typing import Annotated
 
-import typer
+import rich_click as click
 
 from ..api.explain import OPTIONS, claim_page, explained, write_page
 from ..options import JobOptions
@@ -12,7 +11,8 @@ from ..present.explain.explanation import Explanation, Sample, Trial
 from ..present.report.flags import flags_of
 from ..results import Failure
 from ..wording import counted, knobs_text, microseconds, spanned
-from .inputs import Db, Given, Json, takes_problems
+from .flags import db_flag, json_flag
+from .inputs import Given, takes_problems
 from .options import takes_options
 from .output import emit, problem_cell, say, table, tiling_cell, wrapped
 
@@ -21,15 +21,13 @@ _MOST_PASSED_OVER, _MOST_SLOWER = 2, 4
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 
 
+@click.command()
 @takes_problems
 @takes_options(*OPTIONS)
-def explain(
-    given: Given,
-    options: JobOptions,
-    db: Db = None,
-    html: Annotated[str | None, typer.Option(help="Write a self-contained page with plots.")] = None,
-    json: Json = False,
-) -> None:
+@db_flag
+@click.option("--html", help="Write a self-contained page with plots.")
+@json_flag
+def explain(given: Given, options: JobOptions, db: str | None, html: str | None, json: bool) -> None:
     """Say what was tried, why the winner won, and what is left to gain. Tunes what is missing."""
     claim_page(html, db)
 

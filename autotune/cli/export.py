@@ -2,40 +2,38 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import rich_click as click
 
 from ...tiling.errors import InputError
-from ..deploy import Exported, ExportedRule, Format
-from .inputs import Db, Given, Json, MaxCores, SameBits, SameKey, takes_problems
+from ..deploy import FORMATS, Exported, ExportedRule, Format
+from ..deploy import export as write
+from .flags import db_flag, json_flag, limit_flags
+from .inputs import Given, takes_problems
 from .output import emit, printable, problem_cell, say, table
 
 _MOST_ROWS, _MOST_NOTES = 20, 8  # a larger export is summed up
 
 
+@click.command()
 @takes_problems
+@click.option("--format", type=click.Choice(FORMATS), required=True, help="What to write.")
+@click.option("--out", required=True, help="A file for cpp, limits, json and csv; else a folder.")
+@db_flag
+@limit_flags
+@click.option(
+    "--variant", multiple=True, help="NAME=VALUE: for cpp, the value of an attribute that the host cannot see."
+)
+@json_flag
 def export(
-    given: Given,
-    format: Annotated[Format, typer.Option(help="What to write.")],
-    out: Annotated[str, typer.Option(help="A file for cpp, limits, json and csv; else a folder.")],
-    db: Db = None,
-    same_key: SameKey = False,
-    same_bits: SameBits = True,
-    max_cores: MaxCores = None,
-    variant: Annotated[
-        list[str] | None, typer.Option(help="NAME=VALUE: for cpp, the value of an attribute that the host cannot see.")
-    ] = None,
-    json: Json = False,
+    given: Given, format: Format, out: str, db: str | None, variant: Sequence[str], json: bool, **limits: Any
 ) -> None:
     """Check stored tilings again and write them out. With no problems given, exports the whole store."""
-    from ..deploy import export as write
-
-    if not all("=" in text for text in variant or ()):
+    if not all("=" in text for text in variant):
         raise InputError("--variant takes NAME=VALUE")
-    variants = {name: value for name, _, value in (text.partition("=") for text in variant or ())}
+    variants = {name: value for name, _, value in (text.partition("=") for text in variant)}
     items = None if given.entries is None else given.items()
-    limits: dict[str, Any] = {"same_key": same_key, "same_bits": same_bits, "max_cores": max_cores}
     outcomes = write(items, db, format, out, variants=variants, bank=given.bank, warn=say, **limits)
     emit(outcomes, json, lambda exported: _show_export(exported, format, out))
 

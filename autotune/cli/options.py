@@ -1,25 +1,24 @@
 """The flags of `tune`, made from the fields of `JobOptions`, for every command that searches."""
 
-import functools
-import inspect
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import Field
-from typing import Annotated, Any, NamedTuple
+from typing import Any, get_args
 
-import typer
+import rich_click as click
 
+from ...db.record import Verified
 from ...tiling.errors import InputError
 from ..api.given import option_fields
 from ..options import JobOptions, SamplerName, spells_a_tiling
 from ..workload import read
-from .inputs import Command, with_flags
+from .flags import Decorator, gathered
 
 
-def assignments(flag: str, texts: list[str] | None) -> dict[str, int]:
+def assignments(flag: str, texts: Sequence[str]) -> dict[str, int]:
     """Read the values of a repeatable flag, each of which is NAME=NUMBER, or several of these with commas between."""
     found: dict[str, int] = {}
-    for part in ",".join(texts or ()).replace(" =", "=").replace("= ", "=").replace(",", " ").split():
+    for part in ",".join(texts).replace(" =", "=").replace("= ", "=").replace(",", " ").split():
         name, _, value = part.partition("=")
         if not (name and value.isdecimal() and len(value) < 20):
             raise InputError(f"{flag} takes NAME=NUMBER, as in {flag} cores=32, not {part[:40]!r}")
@@ -28,10 +27,10 @@ def assignments(flag: str, texts: list[str] | None) -> dict[str, int]:
     return found
 
 
-def _offers(texts: list[str] | None) -> list[Mapping[str, Any]]:
+def _offers(texts: Sequence[str]) -> list[Mapping[str, Any]]:
     """Each is knobs, perhaps after a template's name and a colon, or else a file with a tiling on each line."""
     offers: list[Mapping[str, Any]] = []
-    for text in texts or ():
+    for text in texts:
         if "=" in text and not os.path.exists(text):  # noqa: PTH110 (`Path` would raise on a very long text)
             template, _, knobs = text.rpartition(":")
             offers.append({"template": template.strip(), "knobs": assignments("--offer", [knobs])})
@@ -45,49 +44,35 @@ def _offers(texts: list[str] | None) -> list[Mapping[str, Any]]:
     return offers
 
 
-class _Spelling(NamedTuple):
-    """How an option that is not a plain value is typed."""
-
-    flag: str
-    annotation: Any
-    help: str | None = None
-    read: Callable[[Any], Any] = lambda value: value
-
-
-_SPELLINGS = {
-    "same_bits": _Spelling("--same-bits/--no-same-bits", bool),
-    "sampler": _Spelling("--sampler", SamplerName, "What proposes the trials."),
-    "storage": _Spelling("--storage", str | None),
-    "pins": _Spelling(
-        "--pin",
-        list[str] | None,
-        "KNOB=VALUE: only tilings whose knob has this value. Repeatable.",
-        functools.partial(assignments, "--pin"),
-    ),
-    "offers": _Spelling(
+# How the options that are not plain values are typed: the flag, and what it takes.
+_SPELLINGS: dict[str, tuple[str, dict[str, Any]]] = {
+    "same_bits": ("--same-bits/--no-same-bits", {}),
+    "sampler": ("--sampler", {"type": click.Choice(get_args(SamplerName)), "help": "What proposes the trials."}),
+    "verify": ("--verify", {"type": click.Choice(get_args(Verified))}),
+    "pins": ("--pin", {"help": "KNOB=VALUE: only tilings whose knob has this value. Repeatable."}),
+    "offers": (
         "--offer",
-        list[str] | None,
-        "A candidate of your own: [TEMPLATE:]KNOB=VALUE,..., or a file of lines as `check` takes. Repeatable.",
-        _offers,
+        {"help": "Your own candidate: [TEMPLATE:]KNOB=VALUE,..., or a file of lines as `check` takes. Repeatable."},
     ),
 }
 
 
-def takes_options(*names: str) -> Callable[[Command], Command]:
+def takes_options(*names: str) -> Decorator:
     """Give a command the flags of the named options, or else of all. It receives them as its parameter `options`."""
 
-    def gather(**flags: Any) -> JobOptions:
-        return JobOptions(**flags | {name: _SPELLINGS[name].read(flags[name]) for name in _SPELLINGS if name in flags})
+    def gather(pins: Sequence[str], offers: Sequence[str] = (), **plain: Any) -> JobOptions:
+        return JobOptions(pins=assignments("--pin", pins), offers=_offers(offers), **plain)
 
-    flags = [_flag(option) for option in option_fields(*names) if option.name != "callbacks"]  # only Python has those
-    gather.__signature__ = inspect.Signature(flags)  # type: ignore[attr-defined]
-    return functools.partial(with_flags, "options", gather)
+    options = (option for option in option_fields(*names) if option.name != "callbacks")  # only Python has those
+    return gathered("options", gather, **{option.name: _flag(option) for option in options})
 
 
-def _flag(option: Field[Any]) -> inspect.Parameter:
-    spelling = _SPELLINGS.get(option.name) or _Spelling(f"--{option.name.replace('_', '-')}", option.type)
-    about = option.metadata
-    default = about["default"] if isinstance(about["default"], int | float | str) else None
-    flag = typer.Option(spelling.flag, help=spelling.help or about["help"], rich_help_panel=about["group"])
-    annotation = Annotated[spelling.annotation, flag]  # type: ignore[name-defined]
-    return inspect.Parameter(option.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+def _flag(option: Field[Any]) -> Decorator:
+    flag, settings = _SPELLINGS.get(option.name, (f"--{option.name.replace('_', '-')}", {}))
+    usual = {"help": option.metadata["help"], "panel": option.metadata["group"], "show_default": True}
+    if option.name in ("pins", "offers"):
+        usual["multiple"] = True
+    else:
+        kind = next((kind for kind in (bool, int, float) if option.type in (kind, kind | None)), str)
+        usual |= {"type": kind, "is_flag": kind is bool, "default": option.metadata["default"]}
+    return click.option(flag, option.name, **usual | settings)

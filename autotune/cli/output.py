@@ -8,8 +8,6 @@ import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
-import typer
-
 from ...tiling.operator import Tiling
 from ...tiling.problem import Problem
 from ..results import Failure, Outcome
@@ -111,7 +109,7 @@ def emit(
     if failures and len(failures) + len(served) > 1:
         say(f"{counted(len(failures), 'problem')} could not be served")
     if bad:
-        raise typer.Exit(1)
+        sys.exit(1)
 
 
 def problem_cell(problem: Problem, notes: bool = True) -> str:

@@ -1,15 +1,15 @@
 """`patch`."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Any
 
-import typer
+import rich_click as click
 
-from .inputs import Db, Json, MaxCores, SameBits, SameKey
+from .. import api
+from ..deploy.patch.checkout import Patched
+from ..deploy.patch.source import as_bytes
+from .flags import db_flag, json_flag, limit_flags
 from .output import emit, say
-
-if TYPE_CHECKING:
-    from ..deploy.patch.checkout import Patched
 
 _MOST_LISTED = 12  # tilings of one operator
 _STATES = {  # of a patch, and of its undoing
@@ -19,30 +19,23 @@ _STATES = {  # of a patch, and of its undoing
 }
 
 
-def patch(
-    checkout: Annotated[str, typer.Argument(help="A checkout, a folder of several, or one operator's folder.")],
-    db: Db = None,
-    header: Annotated[str | None, typer.Option(help="An exported header, in place of the store's.")] = None,
-    op: Annotated[list[str] | None, typer.Option(help="Only this operator. Repeatable.")] = None,
-    write: Annotated[bool, typer.Option("--write", help="Make the change, in place of printing it.")] = False,
-    undo: Annotated[bool, typer.Option("--undo", help="The reverse change: back to the author's files.")] = False,
-    same_key: SameKey = False,
-    same_bits: SameBits = True,
-    max_cores: MaxCores = None,
-    json: Json = False,
-) -> None:
+@click.command()
+@click.argument("checkout", help="A checkout, a folder of several, or one operator's folder.")
+@db_flag
+@click.option("--header", help="An exported header, in place of the store's.")
+@click.option("--op", "ops", multiple=True, help="Only this operator. Repeatable.")
+@click.option("--write", is_flag=True, help="Make the change, in place of printing it.")
+@click.option("--undo", is_flag=True, help="The reverse change: back to the author's files.")
+@limit_flags
+@json_flag
+def patch(undo: bool, json: bool, **flags: Any) -> None:
     """Print the diff that makes the operators' host code use the tuned tilings, or with --write make it."""
-    from ..api import patch as plan
-
-    limits: dict[str, Any] = {"same_key": same_key, "same_bits": same_bits, "max_cores": max_cores}
-    outcomes = plan(checkout, db, header=header, ops=op or (), write=write, undo=undo, warn=say, **limits)
+    outcomes = api.patch(undo=undo, warn=say, **flags)
     emit(outcomes, json, lambda done: _show(done, undo), show_empty=not outcomes)
 
 
-def _show(outcomes: "list[Patched]", undo: bool) -> None:
+def _show(outcomes: list[Patched], undo: bool) -> None:
     """Standard output has the diff alone."""
-    from ..deploy.patch.source import as_bytes
-
     due = [outcome for outcome in outcomes if outcome.state == "to be written"]
     for change in (*(outcome.source for outcome in due), *(outcome.header for outcome in due)):  # the long part last
         sys.stdout.buffer.write(as_bytes(change.diff()))

@@ -2,11 +2,10 @@
 
 import json as json_module
 import sys
-from collections.abc import Iterable
-from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, get_args
 
-import typer
+import rich_click as click
 
 from ...db.location import locate
 from ...db.reader import open_reader
@@ -18,40 +17,42 @@ from ..records.listing import Filter, Listed, State, listing, listing_of
 from ..wording import microseconds
 from ..workload import from_flags, read
 from ..workload.items import item_of
-from .inputs import Db, Json, Kernels, with_flags
+from .flags import db_flag, gathered, json_flag, kernel_flag, together
 from .output import emit, printable, say, table
 
 if TYPE_CHECKING:
     from ...db.store import Store
 
-app = typer.Typer(help="List, merge and prune stores, and remove records.", no_args_is_help=True)
-Op = Annotated[str | None, typer.Option(help="Only this operator.")]
-Chip = Annotated[str | None, typer.Option(help="Only this chip.")]
-Yes = Annotated[bool, typer.Option("--yes", help="Remove them without asking.")]
 
-
-def _filter(
-    op: Op = None,
-    platform: Chip = None,
-    evidence: Annotated[Evidence | None, typer.Option(help="Only records of this kind.")] = None,
-    state: Annotated[State | None, typer.Option(help="Only records in this state.")] = None,
-    context: Annotated[str | None, typer.Option(help="Only isolated, 'in model' or 'back to back'.")] = None,
-    not_cann: Annotated[
-        str | None, typer.Option(metavar="VERSION", help="Only records measured under another or an unknown CANN.")
-    ] = None,
-    rules: Annotated[bool, typer.Option("--rules", help="Only distilled rules.")] = False,
-) -> Filter:
+def _filter(context: str | None, **others: Any) -> Filter:
     with raised_as(InputError):
-        named = None if context is None else context_named(context)
-    return Filter(op, platform, evidence, state, named, not_cann, rules)
+        return Filter(context=None if context is None else context_named(context), **others)
 
 
-_takes_filter = partial(with_flags, "only", _filter)
+_op_flag = click.option("--op", help="Only this operator.")
+_platform_flag = click.option("--platform", help="Only this chip.")
+_yes_flag = click.option("--yes", is_flag=True, help="Remove them without asking.")
+_store_flags = together(db_flag, kernel_flag, json_flag)
+_takes_filter = gathered(
+    "only",
+    _filter,
+    op=_op_flag,
+    platform=_platform_flag,
+    evidence=click.option("--evidence", type=click.Choice(get_args(Evidence)), help="Only records of this kind."),
+    state=click.option("--state", type=click.Choice(get_args(State)), help="Only records in this state."),
+    context=click.option("--context", help="Only isolated, 'in model' or 'back to back'."),
+    not_cann=click.option(
+        "--not-cann", metavar="VERSION", help="Only records measured under another or an unknown CANN."
+    ),
+    rules=click.option("--rules", is_flag=True, help="Only distilled rules."),
+)
+db = click.RichGroup(name="db", help="List, merge and prune stores, and remove records.")
 
 
-@app.command("list")
+@db.command("list")
 @_takes_filter
-def list_records(only: Filter, db: Db = None, kernel: Kernels = None, json: Json = False) -> None:
+@_store_flags
+def list_records(only: Filter, db: str | None, json: bool) -> None:
     """List the records and distilled rules, and say which are stale, withdrawn or damaged."""
     with open_reader(db, required=True) as store:
         listed = listing(store, only)
@@ -61,13 +62,10 @@ def list_records(only: Filter, db: Db = None, kernel: Kernels = None, json: Json
             _show(list(listed))
 
 
-@app.command()
-def merge(
-    sources: Annotated[list[str], typer.Argument(help="Stores or JSON exports. They are not changed.")],
-    db: Db = None,
-    kernel: Kernels = None,
-    json: Json = False,
-) -> None:
+@db.command()
+@click.argument("sources", nargs=-1, required=True, help="Stores or JSON exports. They are not changed.")
+@_store_flags
+def merge(sources: Sequence[str], db: str | None, json: bool) -> None:
     """Check other stores' records and add them to this one. Merging twice changes nothing."""
     from ...db.interchange import read_entries
     from ...db.store import Store
@@ -76,7 +74,7 @@ def merge(
     with Store(db) as store:
         refused = sum(_merge(store, name, entries, json) for name, entries in opened)
     if refused:
-        raise typer.Exit(1)
+        sys.exit(1)
 
 
 def _merge(store: "Store", name: str, entries: Iterable[Entry | Damaged], json: bool) -> int:
@@ -101,10 +99,9 @@ def _rule_fault(rule: StoredRule) -> str | None:
     return fault(rule)
 
 
-@app.command()
-def prune(
-    db: Db = None, op: Op = None, platform: Chip = None, yes: Yes = False, kernel: Kernels = None, json: Json = False
-) -> None:
+@db.command()
+@together(_op_flag, _platform_flag, _yes_flag, _store_flags)
+def prune(db: str | None, op: str | None, platform: str | None, yes: bool, json: bool) -> None:
     """List the stale records and rules, and remove them once you agree."""
     from ...db.store import Store
 
@@ -112,18 +109,23 @@ def prune(
         _remove(store, list(listing(store, Filter(op, platform, state="stale"))), yes, json, "nothing is stale")
 
 
-@app.command()
+@db.command()
+@click.argument("files", nargs=-1, help="The problems whose records are to go.")
 @_takes_filter
+@click.option("--shape", multiple=True, help="With --op, one problem: a shape for each input.")
+@click.option("--dtype", help="Of that problem.")
+@click.option("--attr", multiple=True, help="NAME=VALUE, of that problem. Repeatable.")
+@_yes_flag
+@_store_flags
 def remove(
     only: Filter,
-    files: Annotated[list[str] | None, typer.Argument(help="The problems whose records are to go.")] = None,
-    shape: Annotated[list[str] | None, typer.Option(help="With --op, one problem: a shape for each input.")] = None,
-    dtype: Annotated[str | None, typer.Option(help="Of that problem.")] = None,
-    attr: Annotated[list[str] | None, typer.Option(help="NAME=VALUE, of that problem. Repeatable.")] = None,
-    db: Db = None,
-    yes: Yes = False,
-    kernel: Kernels = None,
-    json: Json = False,
+    files: Sequence[str],
+    shape: Sequence[str],
+    dtype: str | None,
+    attr: Sequence[str],
+    db: str | None,
+    yes: bool,
+    json: bool,
 ) -> None:
     """Remove the records of some problems, or those that filters pick, once you agree. Withdrawals stay."""
     from ...db.store import Store
@@ -131,7 +133,7 @@ def remove(
     if shape or dtype or attr:
         if files:
             raise InputError("give problems in files, or by --op, --shape, --dtype and --attr, but not both")
-        entries = from_flags(only.op, shape or [], dtype, attr or [], only.platform, only.context)
+        entries = from_flags(only.op, shape, dtype, attr, only.platform, only.context)
     elif files:
         entries = read(files, only.platform, only.context).entries
     elif only == Filter():
@@ -152,7 +154,7 @@ def _remove(store: "Store", listed: list[Listed], yes: bool, json: bool, if_none
     emit(listed, json, _show)
     if not listed:
         say(if_none)
-    elif yes or (sys.stdin.isatty() and not json and typer.confirm(f"Remove these {len(listed):,} record(s)?")):
+    elif yes or (sys.stdin.isatty() and not json and click.confirm(f"Remove these {len(listed):,} record(s)?")):
         say(f"removed {store.remove(each.entry for each in listed):,} record(s)")
     else:
         say(f"removed nothing; --yes removes these {len(listed):,} record(s)")
@@ -193,6 +195,7 @@ def _terms(policy: Policy) -> str:
         "same key": policy.same_key,
         "any bits": not policy.same_bits,
         f"at most {policy.max_cores} cores": policy.max_cores,
+        "cores only": policy.cores_only,
     }
     pins = (f"{knob}={value}" for knob, value in policy.pins)
     return ", ".join([f"{policy.min_gain:g}%", policy.verified, *filter(limits.get, limits), *pins])

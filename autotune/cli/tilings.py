@@ -1,9 +1,10 @@
 """The commands that need no store: `problems`, `rule`, `check` and `simulate`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Any, get_args
 
-import typer
+import rich_click as click
 
 from ...db.record import Verified
 from ...tiling.case import Case
@@ -14,7 +15,8 @@ from ..api import rule_of_case
 from ..results import Simulation, Verdict
 from ..wording import microseconds
 from ..workload import Entry
-from .inputs import Given, Json, takes_problems
+from .flags import json_flag
+from .inputs import Given, takes_problems
 from .options import assignments
 from .output import console, emit, problem_cell, say, table, tiling_cell
 
@@ -28,8 +30,10 @@ class _Ruled:
         return self.problem.to_json() | self.tiling.to_json()
 
 
+@click.command()
 @takes_problems
-def problems(given: Given, json: Json = False) -> None:
+@json_flag
+def problems(given: Given, json: bool) -> None:
     """List the problems that the readers find, and say what they skip."""
 
     def show(found: list[Problem]) -> None:
@@ -45,14 +49,13 @@ def problems(given: Given, json: Json = False) -> None:
     emit(given.each(lambda case, _: case.problem), json, show)
 
 
+@click.command()
 @takes_problems
-def rule(
-    given: Given,
-    patched: Annotated[
-        bool, typer.Option("--patched", help="Run the host as it stands, with tiletune's patch. A port needs --kernel.")
-    ] = False,
-    json: Json = False,
-) -> None:
+@click.option(
+    "--patched", is_flag=True, help="Run the host as it stands, with tiletune's patch. A port needs --kernel."
+)
+@json_flag
+def rule(given: Given, patched: bool, json: bool) -> None:
     """Show the baseline: the vendor's or the author's tiling, byte for byte."""
 
     def show(ruled: list[_Ruled]) -> None:
@@ -67,12 +70,11 @@ def rule(
     emit(given.each(lambda case, _: _Ruled(case.problem, rule_of_case(case, patched))), json, show)
 
 
+@click.command()
 @takes_problems
-def check(
-    given: Given,
-    verify: Annotated[Verified | None, typer.Option(help="Default: data for outputs up to 256 MiB.")] = None,
-    json: Json = False,
-) -> None:
+@click.option("--verify", type=click.Choice(get_args(Verified)), help="Default: data for outputs up to 256 MiB.")
+@json_flag
+def check(given: Given, verify: Verified | None, json: bool) -> None:
     """Run the tiling_key, block_dim and tiling_data of each line, or else its baseline, and say whether it is safe."""
     from ..api.tilings import check_row
 
@@ -83,14 +85,13 @@ def check(
     emit(given.each(lambda case, entry: check_row(case, entry.row, verify)), json, show)
 
 
+@click.command()
 @takes_problems
-def simulate(
-    given: Given,
-    knob: Annotated[list[str] | None, typer.Option(help="NAME=NUMBER; others are as in the rule. Repeatable.")] = None,
-    template: Annotated[str | None, typer.Option(help="The template that the knobs belong to.")] = None,
-    trace: Annotated[str | None, typer.Option(help="Write one problem's pipe timeline, for Perfetto.")] = None,
-    json: Json = False,
-) -> None:
+@click.option("--knob", multiple=True, help="NAME=NUMBER; others are as in the rule. Repeatable.")
+@click.option("--template", help="The template that the knobs belong to.")
+@click.option("--trace", help="Write one problem's pipe timeline, for Perfetto.")
+@json_flag
+def simulate(given: Given, knob: Sequence[str], template: str | None, trace: str | None, json: bool) -> None:
     """Time the tiling or the knobs of each input line, or else the vendor's tiling."""
     from ..api.tilings import simulate_tiling
 

@@ -1,12 +1,12 @@
 """`tune` and `compare`: one job, shown in two ways."""
 
 import sys
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Any
 
-import typer
+import rich_click as click
 
 from ...db.location import locate
 from ..api.tuning import profile_filter, stream
@@ -14,16 +14,28 @@ from ..options import JobOptions
 from ..present.report import claim_reports, write_reports
 from ..results import Comparison, Failure, Result
 from ..wording import counted
-from .inputs import Db, Given, Json, takes_problems
+from ..workload import Summary
+from .comparison import show_comparison, show_job
+from .flags import db_flag, json_flag, together
+from .inputs import Given, takes_problems
 from .options import takes_options
 from .output import emit, say
 
 if TYPE_CHECKING:
     from ..jobs import Progress
 
-Typical = Annotated[
-    bool, typer.Option("--typical", help="Also tune a profile's rows as typical kernels, which cannot be deployed.")
-]
+typical_flag = click.option(
+    "--typical", is_flag=True, help="Also tune a profile's rows as typical kernels, which cannot be deployed."
+)
+_job_flags = together(
+    takes_problems,
+    takes_options(),
+    db_flag,
+    typical_flag,
+    click.option("--html", panel="Report", help="Write a self-contained page."),
+    click.option("--csv", panel="Report", help="Write a table for a spreadsheet."),
+    json_flag,
+)
 
 
 def worth_tuning(given: Given, typical: bool) -> Given:
@@ -34,21 +46,30 @@ def worth_tuning(given: Given, typical: bool) -> Given:
     return replace(given, entries=entries)
 
 
-@takes_problems
-@takes_options()
-def tune(
-    invoked: typer.Context,
+@click.command()
+@_job_flags
+def tune(**flags: Any) -> None:
+    """Search for better tilings and store them. Skips what is stored."""
+    _run_job(show_job, **flags)
+
+
+@click.command()
+@_job_flags
+def compare(**flags: Any) -> None:
+    """Rank the vendor's tilings against the tuned ones. Tunes what is missing."""
+    _run_job(show_comparison, **flags)
+
+
+def _run_job(
+    show: Callable[[Sequence[Result], Sequence[Summary]], None],
     given: Given,
     options: JobOptions,
-    db: Db = None,
-    typical: Typical = False,
-    html: Annotated[str | None, typer.Option(help="Write a self-contained page.", rich_help_panel="Report")] = None,
-    csv: Annotated[str | None, typer.Option(help="Write a table for a spreadsheet.", rich_help_panel="Report")] = None,
-    json: Json = False,
+    db: str | None,
+    typical: bool,
+    html: str | None,
+    csv: str | None,
+    json: bool,
 ) -> None:
-    from .comparison import show_comparison, show_job
-
-    show = show_comparison if invoked.info_name == "compare" else show_job
     given = worth_tuning(given, typical)
     items = given.items()
     claim_reports(html, csv, [locate(db).path])
@@ -75,7 +96,7 @@ def tune(
             emit(each, json, lambda results: show(results, given.summaries), show_empty=True)
     except KeyboardInterrupt:
         say("stopped. What was tuned is stored: run the same command to go on")
-        raise typer.Exit(130) from None
+        raise
 
 
 @contextmanager

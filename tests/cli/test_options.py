@@ -4,7 +4,6 @@ import sys
 from pathlib import Path
 
 import pytest
-import typer
 
 import tiletune
 from tiletune.autotune.api.given import option_fields
@@ -13,8 +12,8 @@ from tiletune.autotune.cli.options import assignments
 
 POW = {"op": "Pow", "shapes": [[300000], []], "dtype": "float32", "platform": "Ascend950PR_9599"}
 # These say what the problems are. From Python a problem says so itself, or `declare` and `with_bank` do.
-PROBLEM_FLAGS = {"files", "op", "shape", "dtype", "attr", "platform", "run_context", "kernel", "bank"}
-COMMANDS = typer.main.get_command(application()).commands
+PROBLEM_FLAGS = {"files", "op", "shape", "dtype", "attr", "platform", "context", "kernel", "bank"}
+COMMANDS = application().commands
 NO_KEYWORD = {"tune": {"html", "csv"}, "platforms": {"names"}}  # reports are `compare`'s; names are positional
 PLURALS = {"knob": "knobs", "variant": "variants"}
 
@@ -22,11 +21,15 @@ PLURALS = {"knob": "knobs", "variant": "variants"}
 @pytest.mark.parametrize("name", sorted(COMMANDS.keys() - {"db"}))
 def test_every_flag_is_a_keyword_argument_with_the_same_default(name):
     keywords = inspect.signature(getattr(tiletune, name)).parameters
-    for flag in COMMANDS[name].params:
+    command = COMMANDS[name]
+    defaults = command.make_context(name, [], resilient_parsing=True).params
+    for flag in command.params:
         if flag.name not in {"json", *PROBLEM_FLAGS, *NO_KEYWORD.get(name, ())}:
             default = keywords[PLURALS.get(flag.name, flag.name)].default
             assert (
-                (default is inspect.Parameter.empty) if flag.required else (flag.default or None) == (default or None)
+                default is inspect.Parameter.empty
+                if flag.required
+                else (defaults[flag.name] or None) == (default or None)
             )
 
 
@@ -47,6 +50,11 @@ def test_the_flags_of_a_device_are_keyword_arguments_too():
 def test_a_wrong_value_is_refused_by_name(wrong):
     with pytest.raises(tiletune.InputError, match=next(iter(wrong)).replace("_", "-")):
         tiletune.tune(POW, **wrong)
+
+
+def test_a_mistyped_command_gets_a_hint(cli):
+    done = cli("lokup")
+    assert (done.status, "Did you mean 'lookup'" in done.err) == (2, True)
 
 
 def test_knobs_are_read_as_people_type_them():
