@@ -7,7 +7,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
@@ -86,6 +86,13 @@ def fill(path: Path, content: Content) -> Path:
         else:
             file.write(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
     return path
+
+
+def fill_folder(folder: Path, files: Mapping[str, Content]) -> Path:
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        fill(folder / name, content)
+    return folder
 
 
 @contextmanager

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import Path
 
 from ...tiling.case import Case
 from ...tiling.deployment import ABSENT
@@ -44,9 +43,3 @@ def _for_launcher(case: Case, tiling: Tiling, files: Mapping[str, Content]) -> s
     op = re.sub(r"\W", "_", case.operator.name, flags=re.ASCII)
     zeros = "".join(f"{name} {size}\n" for name, size in files.items() if isinstance(size, int))
     return f"{op} {case.problem.dtype} {tiling.key} {dtypes}\n{zeros}"
-
-
-def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)

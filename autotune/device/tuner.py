@@ -8,10 +8,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ...tiling.operator import Tiling
-from ...tiling.writing import writing
+from ...tiling.writing import fill_folder, writing
 from ..records.measured import Measurement
 from .command import Command
-from .folder import COMPARED, launch_files, write_files
+from .folder import COMPARED, launch_files
 from .judge import believed, floor_us, judge
 from .lineup import Lineup
 from .process import RunFailed
@@ -27,7 +27,7 @@ def measure(lineup: Lineup, command: Command, repeats: int, warn: Callable[[str]
 
     def run(tiling: Tiling) -> float:
         with writing("a folder for --measure"), TemporaryDirectory("", "tiletune-", ignore_cleanup_errors=True) as name:
-            write_files(folder := Path(name), launch_files(case, tiling, violation))
+            folder = fill_folder(Path(name), launch_files(case, tiling, violation))
             time_us = believed(command.time_us(folder), least_us)
             if (folder / COMPARED).exists():
                 compared.add(tiling)

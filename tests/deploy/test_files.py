@@ -2,7 +2,6 @@
 
 import errno
 import json
-from pathlib import Path
 
 import pytest
 
@@ -78,7 +77,7 @@ def test_a_failed_write_leaves_the_earlier_export(shelf, cases, tmp_path, monkey
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(Path, "write_bytes" if format == "kit" else "replace", full)
+    monkeypatch.setattr("tiletune.tiling.writing.fill" if format == "kit" else "pathlib.Path.replace", full)
     with pytest.raises(InputError, match="No space left"):
         export(cases, shelf.db, format, tmp_path / "full" / "out")
     assert contents(tmp_path / "full") == before

@@ -12,9 +12,10 @@ import tiletune
 from tiletune.autotune.deploy import export
 from tiletune.autotune.deploy.files.msprof import write_case
 from tiletune.autotune.device import lineup
-from tiletune.autotune.device.folder import launch_files, write_files
+from tiletune.autotune.device.folder import launch_files
 from tiletune.tiling.case import resolve
 from tiletune.tiling.errors import InputError
+from tiletune.tiling.writing import fill_folder
 
 # The parser's rules are those of Ascend/msopprof@d6c29df. It notes the arguments in the order that a kernel gets them.
 STAND_IN = """
@@ -75,7 +76,7 @@ def launch(root, msprof, tmp_path):
     """Run the example, and so the launcher, on a run's folder."""
 
     def launch(case, *flags):
-        write_files(folder := tmp_path / "a run", launch_files(case, case.rule))
+        fill_folder(folder := tmp_path / "a run", launch_files(case, case.rule))
         command = [sys.executable, root / "examples" / "measure_msprof.py", "--msprof", msprof, *flags, folder]
         return subprocess.run(command, capture_output=True, text=True, cwd=tmp_path), folder
 
@@ -139,7 +140,7 @@ def test_an_operator_from_source_is_measured(root, launch, cli, tmp_path, monkey
 
 
 def test_a_timing_command_can_write_its_own_case_into_its_folder(shelf, tmp_path):
-    write_files(folder := tmp_path / "run", launch_files(case := shelf.case(), case.rule))
+    fill_folder(folder := tmp_path / "run", launch_files(case := shelf.case(), case.rule))
     launch = json.loads((folder / "case.json").read_text())
     config = tiletune.msprof_case(launch, launch, folder, kernel_name="pow", kernel_path="pow.o")
     assert json.loads(config.read_text())["kernel_path"] == "pow.o"

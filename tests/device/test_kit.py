@@ -198,6 +198,6 @@ def test_a_kit_replaces_only_a_kit(kit, tmp_path):
         "timer.sh",
     }
     (tmp_path / "run.sh").write_text("mine")
-    with pytest.raises(tiletune.InputError, match="not from an earlier kit"):
+    with pytest.raises(tiletune.InputError, match="not from an earlier export"):
         tiletune.export([LIGHT], format="kit", out=tmp_path)
     assert (tmp_path / "run.sh").read_text() == "mine"

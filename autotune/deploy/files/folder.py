@@ -4,7 +4,7 @@ import fcntl
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import Any
 
 from ....tiling.case import Case
 from ....tiling.errors import InputError
-from ....tiling.writing import Content, drafts_in, fill, write_file, writing
+from ....tiling.writing import Content, drafts_in, fill, fill_folder, write_file, writing
 from ...results import Failure
 from ..outcome import NOTICE, Exported
 from ..selection import Pick
@@ -39,8 +39,12 @@ def write_folder(picks: Iterable[Pick | Failure], out: Path, render: Render, not
         files |= own
         outcomes.append(replace(pick.outcome, path=out / main))
         lines.append(pick.outcome.to_json() | {"path": main})
-    with locked(out), writing(out):
-        _swap(out, earlier_files(out), files, {"notice": f"{NOTICE} {notice}", "problems": lines})
+    body = {"complete": True, "notice": f"{NOTICE} {notice}", "problems": lines}
+    with locked(out), writing(out), drafts_in(out) as drafts:
+        earlier, final = earlier_files(out), fill(drafts / MANIFEST, _manifest(files, body))
+        with replacing(out, earlier, files):
+            write_file(out / MANIFEST, _manifest(earlier | set(files), {"complete": False}))
+        final.replace(out / MANIFEST)
     return outcomes
 
 
@@ -62,12 +66,23 @@ def require_folder(out: Path) -> None:
         raise InputError(f"{out} is a file, and this format writes a folder")
 
 
-def remove_files(out: Path, names: Iterable[str]) -> None:
-    for name in names:
-        (out / name).unlink(missing_ok=True)
-        for folder in Path(name).parents[:-1]:
-            with suppress(OSError):  # it stays while it holds other files
-                (out / folder).rmdir()
+@contextmanager
+def replacing(out: Path, earlier: Collection[str], files: Mapping[str, Content]) -> Iterator[Path]:
+    """Gives the folder in which `files` are drafted. On leaving, they take the place of `earlier`, in their order."""
+    for name in (*earlier, *files):
+        linked = any((out / folder).is_symlink() for folder in Path(name).parents[:-1])
+        if linked or (name not in earlier and os.path.lexists(out / name)):
+            raise InputError(f"{out / name} is not from an earlier export; remove it or choose another --out")
+    with drafts_in(out) as drafts:
+        yield fill_folder(drafts, files)
+        for name in earlier:
+            (out / name).unlink(missing_ok=True)
+            for folder in Path(name).parents[:-1]:
+                with suppress(OSError):  # it stays while it holds other files
+                    (out / folder).rmdir()
+        for name in files:
+            (out / name).parent.mkdir(parents=True, exist_ok=True)
+            (drafts / name).replace(out / name)
 
 
 def earlier_files(out: Path) -> set[str]:
@@ -87,23 +102,6 @@ def _stem(number: int, case: Case) -> str:
     shape = "x".join(map(str, case.problem.shapes[0])) or "scalar"
     parts = (case.operator.name, shape, case.problem.dtype, case.platform.name)
     return f"{number:04}-" + "-".join(re.sub(r"[^A-Za-z0-9_]+", "_", part)[:40] for part in parts)
-
-
-def _swap(out: Path, earlier: set[str], files: Mapping[str, Content], body: Mapping[str, Any]) -> None:
-    """Nothing changes until every new file is on disk. While they are moved in, the manifest says `complete: false`."""
-    for name in sorted(earlier | set(files)):
-        path = out / name
-        if (name not in earlier and os.path.lexists(path)) or (path.parent != out and path.parent.is_symlink()):
-            raise InputError(f"{path} is not from an earlier export; remove it or choose another --out")
-    with drafts_in(out) as folder:
-        drafts = {name: fill(folder / str(number), content) for number, (name, content) in enumerate(files.items())}
-        final = fill(folder / MANIFEST, _manifest(files, {"complete": True, **body}))
-        write_file(out / MANIFEST, _manifest(earlier | set(files), {"complete": False}))
-        remove_files(out, earlier)
-        for name, ready in drafts.items():
-            (out / name).parent.mkdir(exist_ok=True)
-            ready.replace(out / name)
-        final.replace(out / MANIFEST)
 
 
 def _manifest(names: Iterable[str], body: Mapping[str, Any]) -> bytes:

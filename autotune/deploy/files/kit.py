@@ -1,10 +1,8 @@
 """The `kit` format: each problem's finalists beside the vendor's tiling, and shell scripts that time them."""
 
 import json
-import os
 import random
 import re
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib.resources import files as package_files
@@ -15,9 +13,9 @@ import msgspec
 from ....db.reader import Held
 from ....db.record import StoredRule
 from ....tiling.errors import InputError, ProblemError
-from ....tiling.writing import drafts_in, writing
+from ....tiling.writing import writing
 from ... import device
-from ...device.folder import launch_files, write_files
+from ...device.folder import launch_files
 from ...device.kit import CHECKSUMS, MANIFEST, RESULTS, Manifest, Packed, checksums, listed_files
 from ...device.lineup import incumbents, line_up
 from ...options import Options
@@ -27,7 +25,7 @@ from ...records.origin import files_of
 from ...results import Failure
 from ..outcome import Exported
 from ..selection import Pick, Stored, picks
-from .folder import remove_files, require_folder
+from .folder import replacing, require_folder
 
 _SCRIPTS = "run.sh", "msprof.sh"
 _DISTINCT_ROUNDS = 8  # shuffled orders, each followed by its reverse. The runner starts over if it needs more
@@ -66,8 +64,10 @@ def write(
     packed = [each.packed for each in problems.values() if isinstance(each.packed, Packed)]
     files[MANIFEST] = json.dumps(msgspec.to_builtins(Manifest("tiletune-kit", 2, packed)), indent=1).encode()
     files |= {name: package_files(device).joinpath(name).read_bytes() for name in _SCRIPTS}
-    with writing(out):
-        _replace(out, earlier, files)
+    # The checksums are removed last and written first, so that they list whatever a killed export leaves.
+    with writing(out), replacing(out, earlier, {CHECKSUMS: checksums(files), **files}) as drafts:
+        for name in _SCRIPTS:
+            (drafts / name).chmod(0o755)
     return [pick if isinstance(pick, Failure) else _outcome(pick, problems[_identity(pick)], out) for pick in given]
 
 
@@ -140,22 +140,3 @@ def _earlier_files(out: Path) -> list[str]:
             raise InputError(f"{out / RESULTS} holds measurements; collect and remove them, or choose another --out")
         names = listed_files(out)
     return [*names, CHECKSUMS] if names else []
-
-
-def _replace(out: Path, earlier: list[str], files: dict[str, bytes]) -> None:
-    """The checksums are removed last and written first, so that they list whatever a killed export leaves."""
-    files = {CHECKSUMS: checksums(files), **files}
-    for name in files:
-        if name not in earlier and os.path.lexists(out / name):
-            raise InputError(f"{out / name} is not from an earlier kit; remove it or choose another --out")
-    for name in (*earlier, *files):
-        if not (out / name).parent.resolve().is_relative_to(out.resolve()):
-            raise InputError(f"{out / name} lies behind a link that leaves the folder; choose another --out")
-    with drafts_in(out) as drafts:
-        write_files(drafts, files)
-        for name in _SCRIPTS:
-            (drafts / name).chmod(0o755)
-        remove_files(out, earlier)
-        for name in files:
-            (out / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(drafts / name, out / name)
