@@ -62,6 +62,10 @@ class Evaluator(ABC):
         """As `schedule`, for a search: it may also give up a tiling that does far more work than the baseline."""
         return self.schedule(tiling)
 
+    def sketch(self, tiling: Tiling) -> "Schedule":
+        """As `schedule`, for a fit that runs it hundreds of times: it may be rougher, to be quicker."""
+        return self.schedule(tiling)
+
     def bit_change(self, tiling: Tiling) -> str | None:
         """Why a safe tiling's output can differ from the baseline's, or None if no bit can."""
         return self.case.bit_change(tiling)

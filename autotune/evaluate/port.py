@@ -23,6 +23,7 @@ from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
 from . import MAX_REPLAY_BYTES, Evaluator, KernelChange
 
+_SKETCHED_ITEMS = 2500  # to which a sketch thins long loops
 _warm: set[str] = set()
 
 
@@ -34,6 +35,9 @@ class PortEvaluator(Evaluator):
     def schedule(self, tiling: Tiling) -> Schedule:
         refuse_oversized(self.case)
         return schedule_program(self._program(tiling))
+
+    def sketch(self, tiling: Tiling) -> Schedule:
+        return schedule_program(self._program(tiling), _SKETCHED_ITEMS)
 
     def violation(self, tiling: Tiling, verify: Verified = "addresses") -> str | None:
         if verify == "data" and self.case.form.replay_bytes > MAX_REPLAY_BYTES:

@@ -15,8 +15,6 @@ import numpy as np
 from ....db.interchange import read_records
 from ....db.location import locate
 from ....kernels.lang.isa import LOAD, STORE, Fault
-from ....kernels.lang.program import unroll
-from ....kernels.sim.programs import schedule_program
 from ....kernels.sim.timing import Schedule, Simulation
 from ....tiling.case import Case, resolve
 from ....tiling.errors import InputError, ProblemError
@@ -24,7 +22,6 @@ from ....tiling.operator import Tiling
 from ....tiling.platform import Platform
 from ....tiling.problem import Problem
 from ...evaluate import evaluator
-from ...evaluate.port import PortEvaluator
 from ...records import case_of
 from ...workload import Entry, read
 from ...workload.formats import NotAWorkload
@@ -32,7 +29,6 @@ from ...workload.launches import NO_SHAPES
 from ...workload.sources import identify
 
 MOST_MEASUREMENTS = 1000  # of one operator in one context; a model with dynamic shapes has no end of them
-_SKETCHED_ITEMS = 2500  # a fit runs each measurement hundreds of times, so it thins long loops further
 
 PIPES = {"vector": "aiv_vec_time", LOAD: "aiv_mte2_time", STORE: "aiv_mte3_time"}  # ours, and the profiler's counters
 
@@ -122,10 +118,7 @@ def _timing(row: Mapping[str, Any], case: Case) -> Timing:
         raise ProblemError("its block count shows that it ran under another tiling than the vendor's rule gives")
     counters = row["counters"] if same_blocks and isinstance(row.get("counters"), Mapping) else {}
     by_pipe = {pipe: counters[name] for pipe, name in PIPES.items() if _is_positive(counters.get(name))}
-    if isinstance(own := evaluator(case), PortEvaluator):
-        sketch = schedule_program(unroll(case, tiling), _SKETCHED_ITEMS)
-    else:
-        sketch = own.schedule(tiling)
+    sketch = evaluator(case).sketch(tiling)
     return Timing(case, tiling, sketch, row["time_us"], str(row["group"]), by_pipe, row.get("mhz"))
 
 
