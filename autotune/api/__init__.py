@@ -1,6 +1,6 @@
 """The public Python functions. Each does what the command of the same name does, and loads only what it needs.
 
-The short ones are here. The others have a module each, which `tiletune/__init__.py` names.
+The short ones are here. The others have a module each, which `tiletune/__init__.pyi` names.
 """
 
 from collections.abc import Callable, Mapping, Sequence
