@@ -28,7 +28,7 @@ _CONTENDING = 1.15  # the model is fitted to tilings within this factor of a pro
 _PLAUSIBLE = 2.0  # and judged on those within this one
 
 
-class Sample(NamedTuple):
+class TimedBatch(NamedTuple):
     """Some tilings of one layout, and their simulated times."""
 
     problem: int
@@ -61,7 +61,7 @@ def _cases(platform: Platform, seed: int, count: int) -> Iterator[Case]:
             yield resolve_on(operator, platform, problem | {"context": rng.choice(("isolated", *CONTEXTS))})
 
 
-def samples(platform: Platform, model: CostModel, seed: int, count: int, slack: float = _PLAUSIBLE) -> list[Sample]:
+def samples(platform: Platform, model: CostModel, seed: int, count: int, slack: float = _PLAUSIBLE) -> list[TimedBatch]:
     """Tilings that `model` puts within `slack` times the best: accuracy among hopeless ones is worth nothing."""
     found = []
     for number, case in enumerate(_cases(platform, seed, count)):
@@ -77,11 +77,11 @@ def samples(platform: Platform, model: CostModel, seed: int, count: int, slack: 
             read = features(probe_knobs(case, template, lattice.knobs(chosen)))
             programs = (unroll(case, case.tiling(template, lattice.knobs(point))) for point in chosen.T)
             simulated = [schedule_program(program).run(platform).time_us for program in programs]
-            found.append(Sample(number, platform, read, np.array(simulated)))
+            found.append(TimedBatch(number, platform, read, np.array(simulated)))
     return found
 
 
-def _predict(model: CostModel, data: list[Sample]) -> Array:
+def _predict(model: CostModel, data: list[TimedBatch]) -> Array:
     return np.concatenate([terms_us(each.features, each.platform, model.coefficients).sum(axis=1) for each in data])
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ..present.report.advice import next_steps, same_flags
 from ..present.report.flags import flags_of
-from ..present.report.overview import SUBJECTS, Overview, Setting, author, grouped
+from ..present.report.overview import SUBJECTS, ChipContext, Overview, author, grouped
 from ..results import Result
 from ..wording import counted, microseconds, spanned
 from ..workload import Summary
@@ -89,7 +89,7 @@ def _show_rows(results: Sequence[Result], overview: Overview) -> None:
         )
 
     rows: list[Sequence[str]] = []
-    for setting, own in grouped(results, lambda result: Setting.of(result.problem)).items():
+    for setting, own in grouped(results, lambda result: ChipContext.of(result.problem)).items():
         if len(overview.totals) > 1:
             rows.append((f"-- {setting} --", "", "", ""))
         rows += map(row, own)

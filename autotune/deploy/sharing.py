@@ -22,7 +22,7 @@ K = TypeVar("K", bound=Hashable)
 Launch = Callable[[Case], Tiling]  # what a problem runs once the entry is deployed
 
 
-class Verdict(NamedTuple):
+class DeviceVerdict(NamedTuple):
     """What a device has found for one problem."""
 
     case: Case
@@ -32,24 +32,24 @@ class Verdict(NamedTuple):
 
 def device_verdicts(
     reader: Reader, ops: Iterable[str], unit_of: Callable[[Case], K], source: Operator[Any] | None = None
-) -> dict[K, list[Verdict]]:
+) -> dict[K, list[DeviceVerdict]]:
     """All that the store holds for these operators, whichever problems an export names."""
     by_key: dict[Key, list[Record | DeviceRun]] = defaultdict(list)
     for entry in chain.from_iterable(reader.scan(table, op) for op in sorted(ops) for table in (RUNS, RECORDS)):
         measured = isinstance(entry, Record) and entry.stamp.evidence == "measured" and not entry.policy.is_limited
         if isinstance(entry, Record | DeviceRun) and (measured or (isinstance(entry, DeviceRun) and entry.failure)):
             by_key[entry.key].append(entry)
-    found: dict[K, list[Verdict]] = defaultdict(list)
+    found: dict[K, list[DeviceVerdict]] = defaultdict(list)
     for key, entries in by_key.items():
         records = (entry for entry in entries if isinstance(entry, Record))
         winner = max(records, key=lambda record: record.created, default=None)
         with suppress(TiletuneError):  # nothing is exported for an operator or a chip that is not at hand
             case = case_of(entries[-1], source=source if "source" in entries[-1].files else None)
-            found[unit_of(case)].append(Verdict(case, frozenset(reader.held(key).withdrawn), winner))
+            found[unit_of(case)].append(DeviceVerdict(case, frozenset(reader.held(key).withdrawn), winner))
     return found
 
 
-def refutation(verdicts: Sequence[Verdict], launch: Launch, measured: bool, own: Key | None = None) -> str | None:
+def refutation(verdicts: Sequence[DeviceVerdict], launch: Launch, measured: bool, own: Key | None = None) -> str | None:
     """What a device has against an entry. `own` is the problem whose record the gate has already judged."""
     for case, withdrawn, winner in verdicts:
         tiling = launch(case)
@@ -62,7 +62,7 @@ def refutation(verdicts: Sequence[Verdict], launch: Launch, measured: bool, own:
 
 
 def objection(
-    pick: Pick, others: Iterable[Case], verdicts: Sequence[Verdict], launch: Launch, wanted: Options
+    pick: Pick, others: Iterable[Case], verdicts: Sequence[DeviceVerdict], launch: Launch, wanted: Options
 ) -> str | None:
     """Why the pick's tiling may not serve `others` too."""
     if refuted := refutation(verdicts, launch, pick.outcome.evidence == "measured", pick.record.key):

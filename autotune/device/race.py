@@ -18,7 +18,7 @@ _CHANCE = 0.01  # that a tiling which is no faster wins
 _EXACT_PAIRS = 20
 
 
-class Outcome(NamedTuple, Generic[T]):
+class RaceResult(NamedTuple, Generic[T]):
     winner: T
     times_us: dict[T, float]  # medians of all that never failed, the baseline first
     speedup_range: tuple[float, float]  # over the pairs of the final
@@ -34,7 +34,7 @@ class Race(Generic[T]):
         self.failures: dict[T, RunFailed] = {}
         self._has_run = False
 
-    def decide(self, candidates: Sequence[T], repeats: int, min_gain: float | None, seed: int) -> Outcome[T]:
+    def decide(self, candidates: Sequence[T], repeats: int, min_gain: float | None, seed: int) -> RaceResult[T]:
         """`min_gain` is a percentage, or None if the baseline must not win."""
         self._heats(candidates, repeats, random.Random(seed))
         leaders = sorted((entrant for entrant in self.runs_us if entrant != self.baseline), key=self._median_us)
@@ -52,7 +52,7 @@ class Race(Generic[T]):
             order = [entrant for entrant in order if self._time(entrant)]
             rng.shuffle(order)
 
-    def _final(self, leader: T, pairs: int, min_gain: float | None) -> Outcome[T] | None:
+    def _final(self, leader: T, pairs: int, min_gain: float | None) -> RaceResult[T] | None:
         """None if the leader fails."""
         heats_us = self.runs_us[self.baseline]
         old, new = self.runs_us[self.baseline], self.runs_us[leader] = list[float](), list[float]()
@@ -70,7 +70,7 @@ class Race(Generic[T]):
             if not _surely_slower(old, new):
                 return self._kept(f"a gain of {gain:.1%} is within the noise of the measurements")
         speedups = [before / after for before, after in zip(old, new)]
-        return Outcome(leader, self._medians_us(), (min(speedups), max(speedups)), None)
+        return RaceResult(leader, self._medians_us(), (min(speedups), max(speedups)), None)
 
     def _time(self, entrant: T) -> bool:
         runs_us = self.runs_us[entrant]
@@ -97,8 +97,8 @@ class Race(Generic[T]):
     def _gain(self, entrant: T) -> float:
         return self._median_us(self.baseline) / self._median_us(entrant) - 1
 
-    def _kept(self, why: str) -> Outcome[T]:
-        return Outcome(self.baseline, self._medians_us(), (1.0, 1.0), why)
+    def _kept(self, why: str) -> RaceResult[T]:
+        return RaceResult(self.baseline, self._medians_us(), (1.0, 1.0), why)
 
 
 def _surely_slower(old_us: Sequence[float], new_us: Sequence[float]) -> bool:

@@ -85,7 +85,8 @@ class Breeder:
     def vary(self, plan: Plan, values: Values) -> Plan:
         """Nudge a number or two, or restate a knob as it comes out at this shape."""
         rng, terms, (structure, _) = self._rng, list(plan.terms), plan
-        for _ in range(rng.choice((1, 1, 2, 3)) * bool(terms)):
+        changes = rng.choice((1, 1, 2, 3))
+        for _ in range(changes if terms else 0):
             domain = structure.domains[place := rng.randrange(len(terms))]
             if domain.choices:
                 terms[place] = Term("choice", rng.choice(domain.choices))
@@ -110,8 +111,8 @@ class Breeder:
             at_ceiling = any(evaluate(ceiling, values) <= value for ceiling in domain.ceilings)
             spare = at_ceiling or (domain.extent is None and rng.random() < 0.5)  # more cores than work do no harm
             return Term("fixed", most=higher if spare else value)
-        size = rng.choice([*self._sizes, *[domain.extent] * 2 * isinstance(domain.extent, str | tuple)])
-        assert size is not None
+        favoured = [domain.extent] * 2 if isinstance(domain.extent, str | tuple) else []
+        size = rng.choice([*self._sizes, *favoured])
         least = max(1, int(value * rng.uniform(0.2, 0.8)))
         return Term("slope", size, higher, least, max(1, evaluate(size, values) // max(1, value - least)), align)
 

@@ -33,7 +33,7 @@ def kernel_of(operator: SourceOperator, form: SourceForm) -> Kernel:
     return Kernel(operator.folder, operator.host.definition(call.platform), call.dtypes, formats, entry_name)
 
 
-class Sample:
+class InputSet:
     """One set of inputs, and the baseline's run on it."""
 
     def __init__(self, baseline: "Baseline", domains: Domains, seed: int) -> None:
@@ -106,17 +106,17 @@ class Baseline:
         return f"{found} ({self.assumption})" if found and self.assumption else found
 
     @cached_property
-    def second_sample(self) -> Sample:
-        return Sample(self, self.sample.domains, seed=1)
+    def second_sample(self) -> InputSet:
+        return InputSet(self, self.sample.domains, seed=1)
 
     @cached_property
-    def other_samples(self) -> list[Sample]:
+    def other_samples(self) -> list[InputSet]:
         """Those on which the baseline runs clean, and may take another course than on the first."""
         domains = self.sample.domains
         has_groups = any(each and each.kind in GROUP_KINDS for each in domains)
         if not self.steering.steered:
             return []
-        samples = [self.second_sample, *([Sample(self, domains, seed=2)] if has_groups else [])]
+        samples = [self.second_sample, *([InputSet(self, domains, seed=2)] if has_groups else [])]
         return [each for each in samples if not each.checked.errors]
 
     @cached_property
@@ -129,15 +129,15 @@ class Baseline:
         opening = "data steers this kernel; it" if steered else "it"
         return f"{opening} was run on {assumed}, which [inputs] in {FILE} sets" if suspects else None
 
-    def _usable_sample(self) -> Sample:
+    def _usable_sample(self) -> InputSet:
         """The first on which the baseline runs clean and gives numbers. Failing that, the one that fares best."""
 
-        def badness(sample: Sample) -> tuple[bool, int]:
+        def badness(sample: InputSet) -> tuple[bool, int]:
             return not sample.checked.trace.is_complete, len(sample.checked.errors)
 
         for positive in (False, True):
             guesses = likely_domains(self.inputs, self.operator.settings, positive)
-            samples = (Sample(self, domains, seed=0) for domains in guesses)
+            samples = (InputSet(self, domains, seed=0) for domains in guesses)
             sample = next(samples)
             while sample.checked.errors and (other := next(samples, None)):
                 is_same_fault = not new_hazards(sample.checked.errors, other.checked.errors)

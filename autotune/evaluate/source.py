@@ -17,7 +17,7 @@ from ...tiling.source.operator import HOST, SourceForm, SourceOperator
 from ...tiling.source.settings import FILE
 from ...tiling.source.values import HostTiling
 from . import Evaluator, KernelChange
-from .baseline import Baseline, Sample, baseline_of, joined
+from .baseline import Baseline, InputSet, baseline_of, joined
 
 _OTHER_BITS = "it computes in another order than the baseline, so an output can differ by its rounding errors"
 _UNREAD = "input unread"  # usual in a gather, so it counts only where the baseline reads all
@@ -70,7 +70,7 @@ class SourceEvaluator(Evaluator):
         def time_us(trace: Trace) -> float:
             return math.inf if trace.errors else trace.schedule(self.case).run(self.case.platform).time_us
 
-        def loses_on(sample: Sample) -> bool:
+        def loses_on(sample: InputSet) -> bool:
             trace = sample.runner.trace(self._launch(tiling), baseline.steering.needs_data)
             return time_us(trace) > time_us(sample.checked.trace)
 
@@ -169,7 +169,7 @@ class _Runs:
         return None
 
 
-def _violation_on(sample: Sample, launch: HostTiling) -> str | None:
+def _violation_on(sample: InputSet, launch: HostTiling) -> str | None:
     checked = sample.runner.check(launch)
     hazards = checked.errors or new_hazards(checked.findings, sample.checked.findings)
     return joined(hazards) or sample.disagreement(checked)

@@ -12,7 +12,7 @@ from ...tiling.errors import InputError
 from ..options import Options
 from .proposers import Proposer, exhausting, screening
 from .space import Point
-from .study import MOST_SIMULATIONS, Plan, TilingStudy
+from .study import MOST_SIMULATIONS, SamplerPlan, TilingStudy
 
 
 class _ProposingSampler(BaseSampler):
@@ -86,11 +86,11 @@ class ExhaustiveSampler(_ProposingSampler):
 _BY_NAME = {"screen": ScreeningSampler, "exhaustive": ExhaustiveSampler, "tpe": TPESampler, "random": RandomSampler}
 
 
-def plan_for(options: Options, has_model: bool) -> Plan:
+def plan_for(options: Options, has_model: bool) -> SamplerPlan:
     sampler, trials = options.sampler, options.search.trials
     if isinstance(sampler, str):
         sampler = _BY_NAME[sampler](seed=int(options.seed))
     if isinstance(sampler, ScreeningSampler):
         usual = options.trials is None
-        return Plan(sampler, MOST_SIMULATIONS if usual and has_model else trials, True, keeps_to_budget=usual)
-    return Plan(sampler, trials, simulates_all=isinstance(sampler, ExhaustiveSampler))
+        return SamplerPlan(sampler, MOST_SIMULATIONS if usual and has_model else trials, True, keeps_to_budget=usual)
+    return SamplerPlan(sampler, trials, simulates_all=isinstance(sampler, ExhaustiveSampler))

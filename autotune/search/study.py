@@ -40,7 +40,7 @@ ORIGIN = "origin"  # baseline, offer, core limit, neighbour, hedge or sampler
 _GIVEN = "tiling"  # only the baseline, offers and core limits have it, since they need not be points of the space
 
 
-class Plan(NamedTuple):
+class SamplerPlan(NamedTuple):
     """A sampler, and how the loop treats it."""
 
     sampler: BaseSampler
@@ -53,7 +53,7 @@ class TilingStudy(optuna.Study):
     """It carries its problem's candidates, so that a sampler can score more of them."""
 
     def __init__(
-        self, case: Case, options: Options, hints: Sequence[Hint], model: CostModel | None, plan: Plan
+        self, case: Case, options: Options, hints: Sequence[Hint], model: CostModel | None, plan: SamplerPlan
     ) -> None:
         self.case, self.options, self.hints, self._plan = case, options, hints, plan
         self.space = Space(case, options)

@@ -11,7 +11,7 @@ from ...workload.bank.installed import InstalledBank, with_line
 from .. import selection
 from ..outcome import Exported
 from ..selection import Pick, Stored
-from ..sharing import Launch, Verdict, objection, refutation
+from ..sharing import DeviceVerdict, Launch, objection, refutation
 from .folder import BankFolder, Slot, Written
 
 
@@ -24,7 +24,7 @@ class Settlement:
     warn: Callable[[str], None]
 
     def settle(
-        self, slot: Slot, named: Sequence[Pick], stored: Sequence[Stored], verdicts: Sequence[Verdict]
+        self, slot: Slot, named: Sequence[Pick], stored: Sequence[Stored], verdicts: Sequence[DeviceVerdict]
     ) -> list[Exported]:
         """An outcome for each of `named`. `stored` and `verdicts` are all that the store has for the key."""
         earlier = self.folder.written(slot)
@@ -78,7 +78,7 @@ class Settlement:
         return None
 
     def _objection(
-        self, slot: Slot, pick: Pick, sizes: set[tuple[int, ...]], verdicts: Sequence[Verdict]
+        self, slot: Slot, pick: Pick, sizes: set[tuple[int, ...]], verdicts: Sequence[DeviceVerdict]
     ) -> str | None:
         case, record = pick.case, slot.bank.record_of(pick.outcome.tiling)
         try:

@@ -18,7 +18,7 @@ from ...records.select import judged
 from ...results import Failure
 from ..outcome import NOTICE, Exported
 from ..selection import Pick, Stored, first_safe
-from ..sharing import Verdict, device_verdicts, refutation
+from ..sharing import DeviceVerdict, device_verdicts, refutation
 
 _FORMAT = "tiletune-limits"
 
@@ -48,7 +48,7 @@ def write(stored: Sequence[Stored], out: Path, reader: Reader, wanted: Options) 
     return outcomes
 
 
-def _refutation(pick: Pick, verdicts: Sequence[Verdict]) -> str | None:
+def _refutation(pick: Pick, verdicts: Sequence[DeviceVerdict]) -> str | None:
     """That a device chose a tiling which needs a patch is nothing against a limit, unless it found the limit slower."""
     return refutation(verdicts, lambda _: pick.outcome.tiling, measured=True)
 

@@ -14,7 +14,7 @@ from ...records.select import USUAL
 from ...results import Failure
 from ..outcome import NOTICE, Exported, ExportedRule
 from ..selection import Pick
-from ..sharing import Verdict, device_verdicts
+from ..sharing import DeviceVerdict, device_verdicts
 from .arrays import Arrays
 from .contents import OPENING, Contents
 from .operators import lookup_functions, release_notes
@@ -66,7 +66,7 @@ def _or_rule(item: Case | Failure, pick: Pick | Failure, outcome: Outcome, rules
 def render(
     table: Mapping[Slot, Pick],
     families: Families,
-    verdicts: Mapping[Slot, Sequence[Verdict]],
+    verdicts: Mapping[Slot, Sequence[DeviceVerdict]],
     wanted: Options = USUAL,
 ) -> str:
     """Rules are kept away from a shape where the baseline won, and from any that a device has judged, on any chip."""

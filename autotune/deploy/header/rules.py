@@ -23,7 +23,7 @@ from ...families.family import Values
 from ...families.rule import CANNOT_RUN, Recipe, Rule, choose, guarded_launch, guarded_tiling, leaves
 from ...records.alike import variant
 from .arrays import Arrays, braced, literal
-from .symbolic.explore import Run, Sample, sample, trace
+from .symbolic.explore import ConcreteRun, Run, sample, trace
 from .symbolic.sums import Bounds
 from .symbolic.symbols import PLACEHOLDER, Untraceable
 from .symbolic.writer import FAIL, MOST
@@ -213,7 +213,7 @@ class RuleCode:
                     if traced and (not wanted or traced != (wanted.key, wanted.block_dim, case.storable(wanted))):
                         raise Untraceable(f"symbols and ints give different tilings for {case.problem.describe()}")
 
-    def _sampled(self, tile: _Tile, guarded: bool, run: Sample) -> tuple[int, int, bytes]:
+    def _sampled(self, tile: _Tile, guarded: bool, run: ConcreteRun) -> tuple[int, int, bytes]:
         case, _, launch = self._launch(tile, run, guarded)
         fields: dict[str, Any] = {}
         for member, values in _members(case, tile.template, launch):

@@ -19,7 +19,7 @@ from ...records.alike import GENERAL, lookalikes, possible_calls, variant
 from ...results import Failure
 from ..outcome import Exported
 from ..selection import Pick
-from ..sharing import Verdict, described, objection
+from ..sharing import DeviceVerdict, described, objection
 from .operators import why_unpatchable
 
 
@@ -36,7 +36,7 @@ def slot_of(case: Case) -> Slot:
 
 def arrange(
     picks: Sequence[Pick | Failure],
-    verdicts: Mapping[Slot, Sequence[Verdict]],
+    verdicts: Mapping[Slot, Sequence[DeviceVerdict]],
     wanted: Options,
     variants: Mapping[str, str],
     from_source: bool = False,
@@ -80,7 +80,7 @@ def arrange(
 
 
 def _objection(
-    pick: Pick, rivals: Sequence[Pick], verdicts: Sequence[Verdict], wanted: Options, variants: Mapping[str, str]
+    pick: Pick, rivals: Sequence[Pick], verdicts: Sequence[DeviceVerdict], wanted: Options, variants: Mapping[str, str]
 ) -> str | None:
     def identity(case: Case) -> object:
         return case.form, case.calibration, case.operator.revision

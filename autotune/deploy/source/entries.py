@@ -19,7 +19,7 @@ from ..selection import Pick, Stored
 from ..sharing import device_verdicts
 
 
-class Entry(NamedTuple):
+class TableEntry(NamedTuple):
     case: SourceCase
     own: HostTiling  # what the host must answer
     tuned: HostTiling  # what then takes its place
@@ -28,7 +28,7 @@ class Entry(NamedTuple):
 
 
 class Chosen(NamedTuple):
-    entries: list[Entry]
+    entries: list[TableEntry]
     kept: list[SourceCase]  # where the host's own tiling stays
     left_out: list[str]  # why each gain that is stored stays out
 
@@ -47,7 +47,7 @@ def choose(reader: Reader, operator: SourceOperator, wanted: Options) -> Chosen:
         table, outcomes = arrange(picks, verdicts, wanted, {}, from_source=True)
         chosen.left_out.extend(_reasons(picks, outcomes, any(each.held.withdrawn for each in rivals)))
         entry = _entry(table[slot], wanted) if slot in table and table[slot].improves else None
-        if isinstance(entry, Entry):
+        if isinstance(entry, TableEntry):
             chosen.entries.append(entry)
             continue
         case = rivals[0].item
@@ -65,7 +65,7 @@ def _reasons(picks: list[Pick | Failure], outcomes: list[Exported | Failure], an
             yield f"{outcome.problem.describe()}: {outcome.note if pick.improves else pick.outcome.note}"
 
 
-def _entry(pick: Pick, wanted: Options) -> Entry | str:
+def _entry(pick: Pick, wanted: Options) -> TableEntry | str:
     """Or why it cannot be one. It is run on data again, since whoever wrote the store may have checked nothing."""
     case, tiling = pick.case, pick.outcome.tiling
     assert isinstance(case, SourceCase)
@@ -76,4 +76,4 @@ def _entry(pick: Pick, wanted: Options) -> Entry | str:
         return f"the tuned tiling {objection}"
     if tuned.schedule_mode not in (0, own.schedule_mode) or tuned.needs_atomic > own.needs_atomic:
         return "the tuned tiling needs another schedule mode or cleared outputs, which a patch does not set"
-    return Entry(case, own, tuned, pick.outcome, Item.of(pick))
+    return TableEntry(case, own, tuned, pick.outcome, Item.of(pick))

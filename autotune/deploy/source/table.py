@@ -18,19 +18,19 @@ from ....tiling.source.wire import packed_values
 from ..header import shared_log
 from ..header.arrays import braced, literal
 from ..outcome import NOTICE
-from .entries import Entry
+from .entries import TableEntry
 
 Words = tuple[int, ...]
 _CODES = {"bool": "?", "float": "f", "int": "q"}
 
 
-def render(op_type: str, definition: Definition, entries: Sequence[Entry], asks_for_determinism: bool) -> str:
+def render(op_type: str, definition: Definition, entries: Sequence[TableEntry], asks_for_determinism: bool) -> str:
     """`op_type` is the name in the wrapper. Only numbers and the definition's own names reach the text."""
     platforms = (entry.case.platform for entry in entries)
     chips = sorted({(chip.vector_cores, chip.usable_ub_bytes): chip for chip in platforms}.items())
     inputs = (braced(literal(each.name), _flag(each.host_reads_values)) for each in definition.inputs)
     attrs = (braced(literal(each.name), f"'{each.type.split()[-1][0]}'", _depth(each)) for each in definition.attrs)
-    groups: dict[tuple[int, int, int, Words], list[tuple[Words, Entry]]] = defaultdict(list)
+    groups: dict[tuple[int, int, int, Words], list[tuple[Words, TableEntry]]] = defaultdict(list)
     for entry in entries:
         call, fields = _call(definition, entry.case.form.invocation), _fields(entry)
         groups[len(call), len(entry.own.data), len(entry.tuned.data), fields].append(((*call, *_answers(entry)), entry))
@@ -52,7 +52,7 @@ def render(op_type: str, definition: Definition, entries: Sequence[Entry], asks_
     return Template(skeleton.replace("_TYPE", f"_{op_type}")).substitute(parts, summary=summary, notice=NOTICE)
 
 
-def _group(number: int, key: tuple[int, int, int, Words], rows: list[tuple[Words, Entry]]) -> tuple[str, str]:
+def _group(number: int, key: tuple[int, int, int, Words], rows: list[tuple[Words, TableEntry]]) -> tuple[str, str]:
     """Its arrays, and its item in the list of groups."""
     *lengths, fields = key
     rows.sort(key=lambda row: row[0])
@@ -68,7 +68,7 @@ def _group(number: int, key: tuple[int, int, int, Words], rows: list[tuple[Words
     return "\n" + "\n".join(arrays), braced(*lengths, len(rows), len(varying), *names)
 
 
-def _remark(entry: Entry) -> str:
+def _remark(entry: TableEntry) -> str:
     shapes = (list(each.shape) for each in present(entry.case.form.invocation.inputs)[:1])
     return f"{str(next(shapes, '')).replace(' ', '')} {entry.outcome.speedup:.2f}x {entry.outcome.evidence}"
 
@@ -130,7 +130,7 @@ def _attribute(attribute: Attribute, value: Any) -> Iterator[int]:
         yield from _counted(struct.pack(f"<{len(numbers)}{_CODES[attribute.type.split()[-1]]}", *numbers))
 
 
-def _fields(entry: Entry) -> Words:
+def _fields(entry: TableEntry) -> Words:
     """A struct that is copied from the stack brings along whatever lay in its padding."""
     mask = bytearray(len(entry.own.data))
     for field in entry.case.rule.struct.fields.values():
@@ -138,7 +138,7 @@ def _fields(entry: Entry) -> Words:
     return _words(bytes(255 if byte else bits for bits, byte in zip(mask, entry.own.data)))
 
 
-def _answers(entry: Entry) -> Words:
+def _answers(entry: TableEntry) -> Words:
     own, tuned = entry.own, entry.tuned
     return (
         *(*_wide(own.key), own.block_dim, *_words(own.data)),

@@ -171,14 +171,14 @@ class Totals:
         return geometric_mean(result.speedup for result in self.results)
 
 
-class Setting(NamedTuple):
+class ChipContext(NamedTuple):
     """Where a problem runs."""
 
     chip: str
     context: Context
 
     @classmethod
-    def of(cls, problem: Problem) -> "Setting":
+    def of(cls, problem: Problem) -> "ChipContext":
         return cls(problem.platform, problem.context)
 
     def __str__(self) -> str:
@@ -194,7 +194,7 @@ class Overview:
             for summary in summaries
             if summary.platform and summary.profile_us
         ]
-        by_setting = grouped(self.results, lambda result: Setting.of(result.problem))
+        by_setting = grouped(self.results, lambda result: ChipContext.of(result.problem))
         self.totals = {setting: _totals(by_setting[setting]) for setting in sorted(by_setting)}
 
     @property
@@ -208,7 +208,7 @@ class Overview:
         """What `--no-same-bits` would add to the real kernels' saving."""
         real = [result for result in self.results if author(result) != "typical"]
         faster = [result for result in real if (result.other_bits_speedup or 0) > result.speedup]
-        for setting, results in grouped(faster, lambda result: Setting.of(result.problem)).items():
+        for setting, results in grouped(faster, lambda result: ChipContext.of(result.problem)).items():
             more_us = sum(each.saving_us_at(each.other_bits_speedup or 1) - each.saving_us for each in results)
             where = f" on {setting}" if len(self.totals) > 1 else ""
             yield (
@@ -217,10 +217,10 @@ class Overview:
             )
 
     @property
-    def side_by_side(self) -> list[dict[Setting, Result]]:
+    def side_by_side(self) -> list[dict[ChipContext, Result]]:
         """The problems that were asked in more than one setting, in rank order."""
         alike = grouped(self.results, lambda result: (result.problem.op, result.problem.describe()))
-        rows = ({Setting.of(result.problem): result for result in results} for results in alike.values())
+        rows = ({ChipContext.of(result.problem): result for result in results} for results in alike.values())
         return [row for row in rows if len(row) > 1]
 
 

@@ -16,7 +16,7 @@ from .advice import next_steps, same_flags
 from .charts import BINS, LEVELS, charts
 from .families import series_among
 from .flags import flags_of
-from .overview import BASELINES, PARTS, SUBJECTS, Overview, Setting, author
+from .overview import BASELINES, PARTS, SUBJECTS, ChipContext, Overview, author
 
 MOST_FIELD_LISTS, MOST_FAILURES = 300, 500
 _SCRIPTS = ("dom.js", "chart.js", "detail.js", "table.js")
@@ -81,7 +81,7 @@ def row(result: Result, chart: Mapping[str, Any] | None, with_fields: bool) -> d
         "name": problem.name,
         "op": problem.op,
         "shape": problem.describe(),
-        "chip": str(Setting.of(problem)),
+        "chip": str(ChipContext.of(problem)),
         "baseline": BASELINES[author(result)],
         "calls": result.calls,
         "evidence": result.evidence,

@@ -16,7 +16,7 @@ from ....tiling.source.survey import squeezed
 from ...evaluate.baseline import baseline_of, kernel_of
 from ...wording import counted, listed
 from ..workload import MOST_NAMED, Skip
-from .readings import Outcome, Outputs, Readings
+from .readings import HostAnswer, Outputs, Readings
 from .row import Row
 
 _MOST_RUNS = 6  # of the kernel, to choose among the readings that the host takes
@@ -31,7 +31,7 @@ class OperatorRows:
         self._operator, self._blank, self._supplied = operator, blank, supplied
         self._platform, self.has_assumed = find_platform(blank.platform), False
         self.guessed: dict[str, list[Any]] = {}  # each attribute that some row needed, with its values
-        self._usual: dict[object, Outcome] = {}
+        self._usual: dict[object, HostAnswer] = {}
         self._failures = Counter[object]()
 
     def read(self, rows: Sequence[Row]) -> dict[Row, Problem | Skip]:
@@ -64,13 +64,13 @@ class OperatorRows:
                 self.guessed[name].append(value)
         return replace(self._shortest(chosen), notes=_assumptions(readings, chosen))
 
-    def _likeliest(self, fitting: Sequence[Outcome], row: Row) -> Outcome:
+    def _likeliest(self, fitting: Sequence[HostAnswer], row: Row) -> HostAnswer:
         """Where the host takes several readings, the kernel decides: it should run clean, and use the row's tensors.
 
         A needless flag or number must mend an error to be believed, since many only switch on a further output.
         """
 
-        def needless(outcome: Outcome) -> int:
+        def needless(outcome: HostAnswer) -> int:
             filled, guessed = outcome.reading
             plainer = (each.reading.guessed for each in fitting if each.reading.filled == filled)
             base = next((each for each in plainer if each.keys() < guessed.keys() or each == guessed), guessed)
@@ -86,7 +86,7 @@ class OperatorRows:
                 best, doubts = other, own
         return best
 
-    def _doubts(self, outcome: Outcome, row: Row) -> tuple[bool, int]:
+    def _doubts(self, outcome: HostAnswer, row: Row) -> tuple[bool, int]:
         """Whether the baseline fails, and if not, how many of the row's tensors it leaves idle."""
         assert outcome.form
         checked = baseline_of(self._operator, outcome.form).sample.checked
@@ -105,7 +105,7 @@ class OperatorRows:
                 raise InputError(f"{definition.type} has no attribute or input {name!r}; it has {', '.join(names)}")
         return {known[squeezed(name)]: value for name, value in supplied.items()}
 
-    def _shortest(self, outcome: Outcome) -> Problem:
+    def _shortest(self, outcome: HostAnswer) -> Problem:
         """Without the dtypes and shapes that the definition supplies anyway."""
         problem = outcome.problem
         for name in _STATED:
@@ -120,7 +120,7 @@ def setting_text(name: str, value: object) -> str:
     return f"{name}={value}".replace(" ", "")
 
 
-def _assumptions(readings: Readings, outcome: Outcome) -> tuple[str, ...]:
+def _assumptions(readings: Readings, outcome: HostAnswer) -> tuple[str, ...]:
     """The attributes that keep their defaults are noted later, when the problem is resolved."""
     notes = []
     if len(readings.placements) > 1:
@@ -144,7 +144,7 @@ def _failure(op: str, error: ProblemError) -> Skip:
     return Skip(f"{op} cannot be run", op, str(error))
 
 
-def _unread(readings: Readings, outcomes: Sequence[Outcome]) -> Skip:
+def _unread(readings: Readings, outcomes: Sequence[HostAnswer]) -> Skip:
     """The advice begins with the attributes that changed the block count, if any did."""
     op, row = readings.operator.name, readings.row
     if not outcomes:

@@ -38,7 +38,7 @@ class Outputs(IntEnum):
     NOT_INFERRED = 2  # the host infers others or none, so it was told the row's
 
 
-class Outcome(NamedTuple):
+class HostAnswer(NamedTuple):
     """What the host made of a reading."""
 
     reading: Reading
@@ -85,7 +85,7 @@ class Readings:
         typed = [each for each in possible if takes_dtypes(self.inputs, each)] or possible[:1]  # for the host's words
         self.placements = {tuple(map(bool, each)): each for each in typed[:_MOST_PLACEMENTS]}
 
-    def search(self, most_guesses: int = _MOST_GUESSES) -> list[Outcome]:
+    def search(self, most_guesses: int = _MOST_GUESSES) -> list[HostAnswer]:
         """The likeliest first. Guesses are added until some readings fit, and then one more for the kernel to judge."""
         found = [self.outcome(Reading(filled, self._required(filled))) for filled in self.placements]
         latest, seen = list(found), {each.effect for each in found}
@@ -102,7 +102,7 @@ class Readings:
                 break
         return sorted(found, key=lambda each: each.rank)
 
-    def outcome(self, reading: Reading) -> Outcome:
+    def outcome(self, reading: Reading) -> HostAnswer:
         placement = self.placements[reading.filled]
         attrs = {**reading.guessed, **self.supplied, "input_dtypes": dtypes_of(placement)}
         attrs |= {"output_dtypes": dtypes_of(self._outputs)} if self._outputs else {}
@@ -126,11 +126,11 @@ class Readings:
             reading, Problem.parse(row | {"attrs": attrs | {"output_shapes": told}}), Outputs.NOT_INFERRED
         )
 
-    def _is_enough(self, outcome: Outcome) -> bool:
+    def _is_enough(self, outcome: HostAnswer) -> bool:
         return outcome.fits and (outcome.outputs < Outputs.NOT_INFERRED or not self.infers_shapes)
 
-    def _asked(self, reading: Reading, problem: Problem, outputs: Outputs | None) -> Outcome:
-        operator, outcome = self.operator, Outcome(reading, problem, Outputs.NOT_INFERRED)
+    def _asked(self, reading: Reading, problem: Problem, outputs: Outputs | None) -> HostAnswer:
+        operator, outcome = self.operator, HostAnswer(reading, problem, Outputs.NOT_INFERRED)
         try:
             form = operator.form_on(problem, self.platform)
             outcome = outcome._replace(form=form, outputs=outputs or self._compared(form))
@@ -154,7 +154,7 @@ class Readings:
         needed = [each.name for each in self.attrs if each.required and each.default is None]
         return {name: values[0] for name, values in self._values(filled).items() if name in needed and values}
 
-    def _extended(self, parent: Outcome) -> Iterator[tuple[str, Reading]]:
+    def _extended(self, parent: HostAnswer) -> Iterator[tuple[str, Reading]]:
         """What the host's refusal names comes first."""
         reading, values = parent.reading, self._values(parent.reading.filled)
         for name in sorted(values, key=lambda name: not _mentions(parent.refusal, name)):

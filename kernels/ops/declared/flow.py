@@ -14,7 +14,7 @@ import numpy as np
 
 from ....tiling.dtypes import ELEMENT_BYTES
 from ....tiling.ops.declared.base import Declared, DeclaredForm
-from ....tiling.ops.declared.plan import Operation, Plan, is_wide
+from ....tiling.ops.declared.plan import FormulaPlan, Operation, is_wide
 from ....tiling.splits import Ints
 from ...lang.device import Device
 from ...lang.isa import Apply, Array, Copy, Effect, View, Work
@@ -37,7 +37,7 @@ class Move(NamedTuple):
 class Flow:
     """Where the stand-in for each value is kept."""
 
-    def __init__(self, plan: Plan, sizes: Sequence[int]) -> None:
+    def __init__(self, plan: FormulaPlan, sizes: Sequence[int]) -> None:
         self.plan, operands = plan, (*plan.inputs, *plan.outputs)
         self.bytes = dict(zip(operands, sizes))  # of each holder's elements
         self.moves: dict[str, Move] = {}
@@ -80,7 +80,7 @@ class Flow:
 
 
 @cache
-def _flow(plan: Plan, sizes: tuple[int, ...]) -> Flow:
+def _flow(plan: FormulaPlan, sizes: tuple[int, ...]) -> Flow:
     return Flow(plan, sizes)
 
 
@@ -104,7 +104,7 @@ def mix(dtype: str, *operands: Array) -> Array:
     return reduce(lambda mixed, more: mixed * 3 + more, (each.astype(dtype, copy=False) for each in operands))
 
 
-def stretches(plan: Plan, operations: Sequence[Operation], arch: str) -> list[list[Operation]]:
+def stretches(plan: FormulaPlan, operations: Sequence[Operation], arch: str) -> list[list[Operation]]:
     """Consecutive operations on the same buffers. The 950 fuses all into one function, which holds every buffer."""
     operands = {*plan.inputs, *plan.outputs}
 
@@ -114,7 +114,7 @@ def stretches(plan: Plan, operations: Sequence[Operation], arch: str) -> list[li
     return [list(stretch) for _, stretch in groupby(operations, buffers)]
 
 
-def stretch_work(plan: Plan, stretch: Sequence[Operation], arch: str, work: Callable[[Operation], Work]) -> Work:
+def stretch_work(plan: FormulaPlan, stretch: Sequence[Operation], arch: str, work: Callable[[Operation], Work]) -> Work:
     """A fused function starts once, and pays instead for moving each operand into or out of registers."""
     summed = total(*map(work, stretch))
     if arch != "c310":
@@ -126,7 +126,7 @@ def stretch_work(plan: Plan, stretch: Sequence[Operation], arch: str, work: Call
 
 def emit(
     k: Kernel,
-    plan: Plan,
+    plan: FormulaPlan,
     operations: Sequence[Operation],
     work: Callable[[Operation], Work],
     effects: Callable[[Operation], Iterable[Effect]],

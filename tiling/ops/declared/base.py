@@ -17,7 +17,7 @@ from ...platform import ARCHS, Platform
 from ...problem import Problem
 from ...space import Knobs
 from .declaration import ATTRIBUTE, INPUT_DTYPES, MAX_BLOCKS, SAME, Declaration
-from .plan import Extent, Plan, make_plan
+from .plan import Extent, FormulaPlan, make_plan
 
 
 @dataclass(frozen=True)
@@ -49,11 +49,11 @@ class Declared(Operator[F]):
     def queue_count(self, form: F) -> int:
         return 2  # it stands for a short kernel, whatever its operands
 
-    def plan(self, form: F, arch: str) -> Plan:
+    def plan(self, form: F, arch: str) -> FormulaPlan:
         return self._plan(form.dtype, tuple(tensor.dtype for tensor in form.tensors), form.extents, arch)
 
     @cache  # noqa: B019 (operators live as long as the process)
-    def _plan(self, dtype: str, dtypes: tuple[str, ...], extents: tuple[Extent, ...], arch: str) -> Plan:
+    def _plan(self, dtype: str, dtypes: tuple[str, ...], extents: tuple[Extent, ...], arch: str) -> FormulaPlan:
         return make_plan(self.declaration, dtype, dtypes, extents, arch)
 
     def _tensors(self, dtypes: Sequence[str], counts: Sequence[int]) -> list[Tensor]:

@@ -30,7 +30,7 @@ def is_wide(extent: Extent) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class FormulaPlan:
     operations: tuple[Operation, ...]
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
@@ -86,7 +86,7 @@ def _compute_dtype(declaration: Declaration, dtype: str) -> str:
 
 def make_plan(
     declaration: Declaration, dtype: str, dtypes: Sequence[str], extents: Sequence[Extent], arch: str
-) -> Plan:
+) -> FormulaPlan:
     """`dtypes` are those of the inputs and then the outputs, and `extents` those of the inputs."""
     inputs, outputs, formula = tuple(declaration.input_dtypes), tuple(declaration.output_dtypes), declaration.formula
     declared = _compute_dtype(declaration, dtype)
@@ -113,7 +113,9 @@ def make_plan(
         if ready(value) != name and builder.cast(name, ready(value), compute, dtype_of[name]) != name:
             builder.add(name, "copy", builder.width, ready(value))
     temporaries = declaration.temporaries if declaration.steps else declaration.temporaries or 0
-    return Plan(tuple(builder.operations), inputs, outputs, builder.extents, ELEMENT_BYTES[declared], temporaries)
+    return FormulaPlan(
+        tuple(builder.operations), inputs, outputs, builder.extents, ELEMENT_BYTES[declared], temporaries
+    )
 
 
 class _Builder:

@@ -18,7 +18,7 @@ from ...splits import Ints, cdiv, down, maximum, minimum, share, up
 from ...struct import Struct
 from .base import Declared, DeclaredForm
 from .declaration import MAX_BUFFERS
-from .plan import Extent, Plan, is_wide, make_plan
+from .plan import Extent, FormulaPlan, is_wide, make_plan
 
 WHOLE, CUT = "whole rows", "cut rows"
 KEYS = {WHOLE: 0, CUT: 1}
@@ -28,12 +28,12 @@ STRUCT = Struct("int64 totalRows totalColumns blockRows tileRows tileColumns buf
 _ORDERED = ("row_sum", "row_mean")
 
 
-def row_step(form: DeclaredForm, plan: Plan) -> int:
+def row_step(form: DeclaredForm, plan: FormulaPlan) -> int:
     """In UB, a row is padded to a multiple of this many elements, so that it is whole blocks in every operand."""
     return BLOCK_BYTES // min(ELEMENT_BYTES[each.dtype] for each in form.tensors if is_wide(plan.extents[each.name]))
 
 
-def scratch_bytes(plan: Plan, rows: Ints, pitch: Ints) -> Ints:
+def scratch_bytes(plan: FormulaPlan, rows: Ints, pitch: Ints) -> Ints:
     """The temporary tiles, the values of each row, and a block for each row to spread one of them over."""
     values = sum(not is_wide(plan.extents[each.result]) for each in plan.operations)
     by_row = values * up(rows * ROW_VALUE_BYTES, BLOCK_BYTES) + up(rows, 8) * BLOCK_BYTES

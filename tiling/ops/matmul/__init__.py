@@ -80,7 +80,8 @@ def _work_of(form: Product, tiling: Tiling) -> str:
     (m, n, _), rows, columns = form.sizes, tiling.fields["singleCoreM"], tiling.fields["singleCoreN"]
     units, unit = cdiv(m, rows) * cdiv(n, columns), "cell" if split_of(tiling.key) else "block"
     rounds = cdiv(units, tiling.block_dim)
-    return f"{units:,} {unit}{'s' * (units > 1)} of {rows}x{columns} in {rounds:,} round{'s' * (rounds > 1)}"
+    work = f"{units:,} {unit}s" if units > 1 else f"1 {unit}"
+    return f"{work} of {rows}x{columns} in {rounds:,} round{'s' if rounds > 1 else ''}"
 
 
 def _complete(form: Product, platform: Platform, given: Knobs, rule: Knobs) -> Knobs:
@@ -198,8 +199,9 @@ class MatMulV3(Operator[Product]):
         transpose_x1, transpose_x2 = rng.random() < 0.4 and k < 1000, rng.random() < 0.5
         bias = rng.random() < 0.3 or (transpose_x2 and not transpose_x1 and m <= 128)
         m = min(m, 16 * max(k, n)) if k <= 256 else m
+        factors = [[k, m] if transpose_x1 else [m, k], [n, k] if transpose_x2 else [k, n]]
         return {
-            "shapes": [[k, m] if transpose_x1 else [m, k], [n, k] if transpose_x2 else [k, n], *[[n]] * bias],
+            "shapes": [*factors, [n]] if bias else factors,
             "dtype": rng.choice(self.dtypes),
             "attrs": {"transpose_x1": transpose_x1, "transpose_x2": transpose_x2, "weight_nz": nz},
         }

@@ -79,7 +79,8 @@ class Product(Form):
 
     def shapes_for(self, m: int, n: int, k: int) -> list[list[int]]:
         """Of a product that differs from this one only in its sizes."""
-        return [[k, m] if self.transpose_x1 else [m, k], [n, k] if self.transpose_x2 else [k, n], *[[n]] * self.bias]
+        factors = [[k, m] if self.transpose_x1 else [m, k], [n, k] if self.transpose_x2 else [k, n]]
+        return [*factors, [n]] if self.bias else factors
 
     def conversions(self, cores: int) -> tuple[bool, bool]:
         """Whether the kernel first copies x1, and x2, into FRACTAL_NZ. No tiling can change that."""
@@ -128,7 +129,7 @@ def product_of(problem: Problem) -> Product:
         Tensor("the converted x2", padded[1], problem.dtype, "workspace"),
         Tensor("the partial sums", m * up(n, ALIGNED), "float32", "workspace"),
     ]
-    kind = "NT"[flags[0]] + "NT"[flags[1]] + " nz" * flags[2] + " bias" * len(bias)
+    kind = "NT"[flags[0]] + "NT"[flags[1]] + (" nz" if flags[2] else "") + (" bias" if bias else "")
     installed = problem.attrs.get("bank_record")  # empty if the installed bank was seen to have none
     record = None if installed in (None, []) else parse_record(installed)
     return Product.of(kind, (m, n, k), tensors, *flags, bool(bias), record)

@@ -86,7 +86,7 @@ class Run:
         return next((each for each in range(low, high) if Symbol(self, value) <= each), high)
 
 
-class Sample(Run):
+class ConcreteRun(Run):
     """A run that takes the branches of given values, to hold the symbols' results to those of ints."""
 
     def __init__(self, variables: Mapping[str, int]) -> None:
@@ -121,10 +121,10 @@ def trace(function: Callable[[Run], None], failures: Errors = ()) -> list[str]:
         return _joined(list(_runs(function, (Refused, *failures))), 0) or [FAIL]
 
 
-def sample(function: Callable[[Sample], Any], variables: Mapping[str, int], failures: Errors = ()) -> Any:
+def sample(function: Callable[[ConcreteRun], Any], variables: Mapping[str, int], failures: Errors = ()) -> Any:
     """What `function` returns on the path of these values, or None where the C++ would return false."""
     with _naming_the_line(), suppress(Refused, *failures):
-        return function(Sample(variables))
+        return function(ConcreteRun(variables))
     return None
 
 
