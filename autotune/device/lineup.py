@@ -11,25 +11,19 @@ from typing import NamedTuple
 import numpy as np
 
 from ...costmodel.model import CostModel
-from ...db.reader import Held
-from ...db.record import StoredRule
 from ...kernels.lang.isa import Array
 from ...tiling.case import Case
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
 from ..evaluate import evaluator
-from ..families.stored import holding, rule_of
 from ..options import Options
-from ..records import Hint, digest_of
+from ..records import Hint
 from ..records.gate import loss_elsewhere
-from ..records.select import Usable, judged
 from ..search.candidates import Candidates, Effort
 from ..search.choose import choose
 from ..search.finalists import Finalists
 from ..search.space import Space
 from ..search.tune import run_study
-
-_MOST_STORED_WINNERS = 4
 
 HANDFUL = 6  # besides the vendor's tiling
 _EFFORT, _TOPPED_UP = Effort(drawn=1200, varied=200, rounds=1), 12
@@ -67,26 +61,6 @@ def line_up(
         fault = f"is unsafe: {violation}" if violation else options.objection(case, case.rule)
         raise ProblemError(f"no safe tiling was found, and the vendor's {fault}")
     return lineup
-
-
-def incumbents(case: Case, held: Held, rules: Sequence[StoredRule], options: Options) -> list[Tiling]:
-    """What the store's records and distilled rules give this problem, which a measurement must include.
-
-    Withdrawn tilings come too, so that they can be cleared.
-    """
-    verdicts = judged(case, Held(held.records), options, deploying=True)
-    winners = dict.fromkeys(each.tiling for each in verdicts if isinstance(each, Usable) and each.tiling != case.rule)
-    stored = sorted(winners, key=lambda tiling: digest_of(case, tiling) in held.withdrawn)[:_MOST_STORED_WINNERS]
-    return list(dict.fromkeys([*stored, *_distilled(case, rules, options)]))
-
-
-def _distilled(case: Case, rules: Sequence[StoredRule], options: Options) -> Iterator[Tiling]:
-    for stored, _ in holding(rules, [case]):
-        with suppress(ProblemError):  # a damaged rule serves nothing
-            tiling = rule_of(stored, case).tiling(case) or case.rule
-            allowed = tiling != case.rule and options.admits(case, tiling)
-            if allowed and not evaluator(case).violation(tiling, options.verification(case.form)):
-                yield tiling
 
 
 def shortlist(

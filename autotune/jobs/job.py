@@ -12,6 +12,7 @@ from ...db.reader import Held
 from ...db.record import Key, Record, Stamp
 from ...tiling.case import Case
 from ...tiling.errors import InputError, blame
+from ..device.incumbents import incumbents
 from ..evaluate import evaluator
 from ..options import Options
 from ..records import key_of, options_of, stamp_of
@@ -117,13 +118,10 @@ class _Job:
         held, near = self._store.held(key), neighbours(self._store, key, ignored)
         if self._tuner is None:
             return Task(case, replace(self._options, withdrawn=frozenset(held.withdrawn)), near, model)
-        from ..device.lineup import incumbents
-
         served = incumbents(case, held, self._store.rules(key.op, key.platform), self._options)
         return Task(case, self._options, near, model, self._tuner, served)  # a device may clear a withdrawn tiling
 
     def _settle(self, ticket: int, answer: Answer | Measurement) -> None:
-
         twins, simulations = self._twins.pop(ticket), None
         record = answer.outcome if isinstance(answer, Measurement) else answer
         if isinstance(record, Record):

@@ -1,23 +1,18 @@
 """Read a table with one problem to a row: a spreadsheet, or a ttk test list. A bad row costs only itself."""
 
 import re
-from collections.abc import Mapping
-from reprlib import repr as brief
 from typing import Any
 
-from ...tiling.call import Call
 from ...tiling.case import resolve
-from ...tiling.errors import InputError, ProblemError, raised_as
-from ...tiling.problem import Shape, whole
-from ...tiling.registry import find_operator, operators
-from .calls import Blocked, problem_row
-from .cells import literal, parse_attrs
+from ...tiling.errors import InputError, ProblemError
+from ...tiling.registry import operators
 from .columns import Columns, plain
 from .formats import Header, Kind
 from .rows import named_row
 from .sources import Source
 from .sweeps import Reading
 from .tables import UNCLOSED
+from .ttk import LeftOut, ttk_row
 from .workload import Entry, Summary
 
 _EMPTY = ("", "-", "n/a", "na", "#n/a", "null", "none")
@@ -90,53 +85,3 @@ def _row(header: Header, columns: Columns, cells: list[str]) -> dict[str, Any]:
     if not row.get("shapes"):
         raise ProblemError("no shape is given; a scalar is []")
     return row
-
-
-class LeftOut(Exception):
-    """A sound row that is not to be tuned."""
-
-
-def ttk_row(cells: Mapping[str, str]) -> dict[str, Any]:
-    """Of the vendor's `ttk_kernel_*.csv`, whose cells are Python literals. `cells` is keyed by squeezed title."""
-    if cells.get("isenabled", "").lower() in ("0", "0.0", "false", "no", "n"):
-        raise LeftOut("disabled")
-    if not cells["opname"]:
-        raise ProblemError("no op_name is given")
-    operator = find_operator(cells["opname"])
-    shapes = _items(cells, "input_shapes")
-    present = [place for place, shape in enumerate(shapes) if shape is not None]
-
-    def per_input(column: str) -> list[Any]:
-        items = _items(cells, column)
-        if len(items) == 1:  # one entry stands for all inputs
-            return items * len(present)
-        return [items[place] for place in present if place < len(items)]
-
-    outputs, attrs = _items(cells, "output_shapes"), parse_attrs(cells.get("attributes", ""), operator.list_attrs)
-    call = Call(
-        shapes=_shapes(shapes),
-        outputs=_shapes([outputs] if outputs and isinstance(outputs[0], int) else outputs),  # `((3, 4))` is one shape
-        attrs={name: value for name, value in attrs.items() if not name.startswith("#")},  # those steer the test tool
-        ranges=per_input("input_data_ranges"),
-        dtypes=list(map(str, per_input("input_dtypes"))),
-        output_dtypes=[str(dtype) for dtype in _items(cells, "output_dtypes") if dtype],
-        formats=list(map(str, per_input("input_formats"))),
-    )
-    try:
-        return problem_row(operator, call) | {"name": cells["testcasename"] or None}
-    except Blocked as error:
-        raise LeftOut(error) from None
-
-
-def _items(cells: Mapping[str, str], column: str) -> list[Any]:
-    text = cells.get(column.replace("_", ""))
-    with raised_as(ProblemError, column):
-        value = literal(text) if text else ()
-    return list(value) if isinstance(value, list | tuple) else [value]
-
-
-def _shapes(items: list[Any]) -> list[Shape]:
-    """`None` is an optional tensor that was left out."""
-    if not all(isinstance(shape, list | tuple | None) for shape in items):
-        raise ProblemError(f"shapes must be a tuple of tuples, not {brief(tuple(items))}")
-    return [tuple(whole(size, "an axis size", least=0) for size in shape) for shape in items if shape is not None]

@@ -16,8 +16,9 @@ from ....tiling.errors import InputError, ProblemError
 from ....tiling.writing import writing
 from ... import device
 from ...device.folder import launch_files
+from ...device.incumbents import incumbents
 from ...device.kit import CHECKSUMS, MANIFEST, RESULTS, Manifest, Packed, checksums, listed_files
-from ...device.lineup import incumbents, line_up
+from ...device.lineup import line_up
 from ...options import Options
 from ...records import key_of, options_of, policy_of, stamp_of, stored_problem
 from ...records.measured import next_date
