@@ -25,10 +25,10 @@ class Space:
     def __init__(self, case: Case, options: Options, for_measuring: bool = False) -> None:
         """`for_measuring` adds the layouts that only a device can judge."""
         self.case, self.options = case, options
-        every = [] if options.cores_only else case.layouts  # the study then tries each of `Case.core_limits`
-        layouts = [layout for layout in every if for_measuring or not layout.for_measuring]
+        layouts = [layout for layout in case.layouts if for_measuring or not layout.for_measuring]
         _check_pins(case, layouts, options)
-        kept = [(layout, narrow) for layout in layouts if (narrow := self._narrowed(layout))]
+        searched = [] if options.cores_only else layouts  # the study then tries each of `Case.core_limits`
+        kept = [(layout, narrow) for layout in searched if (narrow := self._narrowed(layout))]
         self.lattices = [Lattice(narrow) for _, narrow in kept]
         places = {id(layout): place for place, (layout, _) in enumerate(kept)}
         # For each layout, the one that it is a variant of. A variant whose base the limits removed stands alone.

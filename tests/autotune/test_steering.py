@@ -47,6 +47,13 @@ def test_a_pin_that_cannot_hold_says_what_could(pins, cause):
         tiletune.tune(POW, pins=pins)
 
 
+def test_a_pin_narrows_a_search_for_a_core_limit():
+    norm = ROPE | {"op": "RmsNorm", "shapes": [[96, 5120], [5120]]}
+    assert tiletune.tune(norm, cores_only=True, pins={"cores": 8}).core_limit == 8
+    with pytest.raises(tiletune.ProblemError, match="it has cores, tile"):
+        tiletune.tune(POW, cores_only=True, pins={"tiles": 64})
+
+
 def test_an_offer_wins_if_nothing_beats_it_and_is_stored():
     result = tiletune.tune(POW, offers=[{"knobs": GOOD}], min_gain=0, callbacks=[stop_after_the_offers])
     assert (dict(result.best.knobs), result.offers) == (GOOD, ("it won",))
