@@ -65,7 +65,7 @@ def judge(
 
 
 def without_baseline(lineup: Lineup, race: Race[Tiling], failure: RunFailed) -> Measurement:
-    error = f"the vendor's tiling could not be measured: the command {failure}"
+    error = f"{lineup.case.baseline_name} could not be measured: the command {failure}"
     if lineup.rule_violation:
         error += f". It is unsafe ({lineup.rule_violation}); tune without --measure to replace it"
     return no_verdict(lineup, race, error)

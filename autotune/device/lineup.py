@@ -59,7 +59,7 @@ def line_up(
     lineup = Lineup(finalists, options, candidates, incumbents, violation)
     if not candidates and lineup.margin is None:
         fault = f"is unsafe: {violation}" if violation else options.objection(case, case.rule)
-        raise ProblemError(f"no safe tiling was found, and the vendor's {fault}")
+        raise ProblemError(f"no safe tiling was found, and {case.baseline_name} {fault}")
     return lineup
 
 

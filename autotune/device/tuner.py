@@ -23,7 +23,7 @@ def measure(lineup: Lineup, command: Command, repeats: int, warn: Callable[[str]
     title = f"{case.operator.name} {case.problem.describe()}"
     if violation:
         # The installed operator makes this very launch, so no other baseline would be honest.
-        warn(f"{title}: the vendor's tiling is unsafe ({violation}); it is run as the baseline, and cannot win")
+        warn(f"{title}: {case.baseline_name} is unsafe ({violation}); it is run as the baseline, and cannot win")
 
     def run(tiling: Tiling) -> float:
         with writing("a folder for --measure"), TemporaryDirectory("", "tiletune-", ignore_cleanup_errors=True) as name:

@@ -68,7 +68,7 @@ def arrange(
         if not belongs(pick):
             return pick.left_out(why_unpatchable(pick.case.operator))
         if not pick.improves:
-            return pick.left_out(None if pick.held_back else "the vendor's tiling won, so it needs no entry")
+            return pick.left_out(None if pick.held_back else f"{pick.case.baseline_name} won, so it needs no entry")
         holder = table.get(slot_of(pick.case), pick)
         if id(pick) in objections:
             return pick.left_out(objections[id(pick)])
