@@ -36,6 +36,23 @@ def test_json_has_a_line_per_problem_in_order_and_a_bad_line_stops_nothing(cli, 
     assert done.lines[3]["name"] == "last"
 
 
+@pytest.mark.parametrize(
+    ("command", "shown"),
+    [("problems", ["Chip"]), ("rule", ["37 blocks", "ubFactor"]), ("check", ["safe", "equals NumPy"])],
+)
+def test_a_table_shows_what_the_command_found(cli, command, shown):
+    done = cli(command, *FLAGS)
+    assert done.status == 0
+    assert [text for text in ("[300000] [] float32", "Ascend950PR_9599", *shown) if text not in done.out] == []
+
+
+def test_a_listing_tells_a_core_limit_from_a_usual_record(cli):
+    tiletune.tune(POW)
+    assert "cores only" not in cli("db", "list").out
+    tiletune.tune(POW, cores_only=True)
+    assert cli("db", "list").out.count("cores only") == 1
+
+
 def test_rule_feeds_check_and_simulate(cli, jsonl):
     (ruled,) = cli("rule", *FLAGS, "--json").lines
     lines = jsonl(ruled, ruled | {"block_dim": 3}, ruled | {"tiling_key": 9})
