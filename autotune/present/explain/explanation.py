@@ -16,7 +16,7 @@ class _Row:
 @dataclass(frozen=True)
 class Trial(_Row):
     number: int
-    origin: str  # baseline, offer, neighbour, sampler or hedge
+    origin: str  # as in docs/search.md
     template: str
     knobs: Mapping[str, int]
     predicted_us: float | None
