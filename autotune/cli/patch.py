@@ -1,15 +1,16 @@
 """`patch`."""
 
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import rich_click as click
 
 from .. import api
-from ..deploy.patch.checkout import Patched
-from ..deploy.patch.source import as_bytes
 from .flags import db_flag, json_flag, limit_flags
 from .output import emit, say
+
+if TYPE_CHECKING:
+    from ..deploy.patch.checkout import Patched
 
 _MOST_LISTED = 12  # tilings of one operator
 _STATES = {  # of a patch, and of its undoing
@@ -34,8 +35,10 @@ def patch(undo: bool, json: bool, **flags: Any) -> None:
     emit(outcomes, json, lambda done: _show(done, undo), show_empty=not outcomes)
 
 
-def _show(outcomes: list[Patched], undo: bool) -> None:
+def _show(outcomes: "list[Patched]", undo: bool) -> None:
     """Standard output has the diff alone."""
+    from ..deploy.patch.source import as_bytes
+
     due = [outcome for outcome in outcomes if outcome.state == "to be written"]
     for change in (*(outcome.source for outcome in due), *(outcome.header for outcome in due)):  # the long part last
         sys.stdout.buffer.write(as_bytes(change.diff()))

@@ -12,7 +12,6 @@ from ...db.reader import Held
 from ...db.record import Key, Record, Stamp
 from ...tiling.case import Case
 from ...tiling.errors import InputError, blame
-from ..device.incumbents import incumbents
 from ..evaluate import evaluator
 from ..options import Options
 from ..records import key_of, options_of, stamp_of
@@ -118,6 +117,8 @@ class _Job:
         held, near = self._store.held(key), neighbours(self._store, key, ignored)
         if self._tuner is None:
             return Task(case, replace(self._options, withdrawn=frozenset(held.withdrawn)), near, model)
+        from ..device.incumbents import incumbents  # loads NumPy, which a stored job does without
+
         served = incumbents(case, held, self._store.rules(key.op, key.platform), self._options)
         return Task(case, self._options, near, model, self._tuner, served)  # a device may clear a withdrawn tiling
 

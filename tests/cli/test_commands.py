@@ -158,3 +158,12 @@ cli.main()
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (130, "stopped\n")
+
+
+@pytest.mark.parametrize("words", [("--help",), ("tune", *FLAGS)], ids=["help", "a stored job"])
+def test_a_command_that_computes_nothing_does_not_load_numpy(cli, words):
+    assert cli(*words).status == 0
+    command = [sys.executable, "-X", "importtime", "-m", "tiletune", *words]
+    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()
+    assert "rich_click" in imports
+    assert "numpy" not in imports
