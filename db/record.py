@@ -42,6 +42,11 @@ class Policy(NamedTuple):
     cores_only: bool = False
 
     @property
+    def limits(self) -> tuple[object, ...]:
+        """What the user narrowed the search by. Records are ranked by these, in this order."""
+        return self.cores_only, self.same_key, self.same_bits, self.max_cores, self.pins
+
+    @property
     def is_limited(self) -> bool:
         """Whether the search was held to limits that the baseline may break, so that its winner may be slower."""
         return self.max_cores is not None or bool(self.pins)

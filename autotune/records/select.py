@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple, TypeVar
 
 from ...db.reader import Held
-from ...db.record import Policy, Record, StoredRule, Verified
+from ...db.record import Record, StoredRule, Verified
 from ...tiling.case import Case
 from ...tiling.errors import ProblemError
 from ...tiling.operator import Tiling
@@ -104,12 +104,8 @@ def _own(case: Case, records: Iterable[Record]) -> list[Record]:
     if len(own) < 2:
         return own
     measured = sorted((record for record in own if record.stamp.evidence == "measured"), key=lambda r: r.created)
-    newest = {(record.stamp, _limits(record.policy)): record for record in measured}
+    newest = {(record.stamp, record.policy.limits): record for record in measured}
     return [*newest.values(), *(record for record in own if record.stamp.evidence != "measured")]
-
-
-def _limits(policy: Policy) -> tuple[object, ...]:
-    return policy.cores_only, policy.same_key, policy.same_bits, policy.max_cores, policy.pins
 
 
 def ranked(case: Case, entries: Iterable[S], wanted: Options = USUAL, context: Context | None = None) -> list[S]:
@@ -127,7 +123,7 @@ def ranked(case: Case, entries: Iterable[S], wanted: Options = USUAL, context: C
             staleness(case, entry) is not None,
             stamp.baseline != baseline,
             stamp.evidence != "measured",
-            [own != other for own, other in zip(_limits(policy), _limits(asked))],
+            [own != other for own, other in zip(policy.limits, asked.limits)],
             contexts.index(stamp.context),
             abs(policy.min_gain - DEFAULT_MIN_GAIN),
             bool(policy.avoided),
@@ -152,7 +148,7 @@ def reusable(case: Case, held: Held, options: Options, measured: bool = False) -
         policy = record.policy._replace(same_bits=True) if kept_bits else record.policy
         thorough = record.policy.verified == "data" or asked.verified == "addresses"
         return (
-            (policy.min_gain, _limits(policy)) == (asked.min_gain, _limits(asked))
+            (policy.min_gain, policy.limits) == (asked.min_gain, asked.limits)
             and record.stamp == stamp_of(case, "measured" if measured else record.stamp.evidence)
             and (whole or (hurried and options.timeout is not None))
             and (thorough or (hurried and options.verify is None))

@@ -23,7 +23,7 @@ from ...tiling.digest import digest
 from ...tiling.errors import InputError, ProblemError
 from ...tiling.operator import Tiling
 from ..options import Options
-from ..records import Hint, key_of, stamp_of
+from ..records import Hint, key_of, policy_of, stamp_of
 from .candidates import Candidates
 from .choose import LEAST_HEDGES, MOST_FINALISTS
 from .finalists import Finalists
@@ -256,7 +256,7 @@ def open_study(case: Case, options: Options) -> tuple[str, BaseStorage]:
     """
     given, problem = options.storage, case.problem
     storage = storage_at(given) if isinstance(given, str) else given or optuna.storages.InMemoryStorage()
-    limits = [options.same_key, options.same_bits, options.max_cores, dict(options.pins), options.cores_only]
+    limits = policy_of(options, "data").limits
     identity = digest([key_of(case), stamp_of(case), problem.context, limits])[:8]
     title = f"{case.operator.name} {problem.describe()}"[:400]
     name = f"{title} on {case.platform.name}, {problem.context} ({identity})"
