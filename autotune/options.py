@@ -9,7 +9,7 @@ functions their keyword arguments.
 import math
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, fields
+from dataclasses import Field, dataclass, field, fields
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeVar, get_args
 
@@ -204,7 +204,10 @@ class JobOptions(Options):
             )
 
 
-HELP = {option.name: option.metadata["help"] for option in fields(JobOptions) if option.metadata}
+def option_fields(*names: str) -> list[Field[Any]]:
+    """The named options, or else all of them."""
+    every = {option.name: option for option in fields(JobOptions) if option.metadata}
+    return [every[name] for name in names or every]
 
 
 def default_verification(form: Form) -> Verified:

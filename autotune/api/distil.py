@@ -10,13 +10,13 @@ from ...tiling.case import Case
 from ...tiling.errors import InputError, ProblemError
 from ...tiling.problem import Problem
 from ..families.family import Family, has_sweep
-from ..options import JobOptions
+from ..options import JobOptions, option_fields
 from ..results import Failure, Result
 from ..workload import Entry
 from ..workload.items import failure_of, item_of
 from ..workload.sweeps import Reading
 from . import tuning
-from .given import Problems, cases, option_fields, takes_options
+from .given import Problems, cases, takes_options
 
 if TYPE_CHECKING:
     from ..distil.result import Distilled

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import Field, fields, replace
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from typing import Any, TypeAlias, TypeVar
@@ -12,7 +12,7 @@ from ...tiling.errors import InputError, ProblemError, raised_as
 from ...tiling.operator import Tiling
 from ...tiling.problem import Problem, context_named
 from ...tiling.writing import File
-from ..options import JobOptions
+from ..options import option_fields
 from ..results import Failure
 from ..workload.bank.installed import InstalledBank
 from ..workload.items import item_of
@@ -76,12 +76,6 @@ def _filled_in(problem: Any, context: str | None, platform: File | None) -> Any:
 
 def row_of(tiling: Tiling | Mapping[str, Any] | None) -> Mapping[str, Any]:
     return tiling.to_json() if isinstance(tiling, Tiling) else tiling or {}
-
-
-def option_fields(*names: str) -> list[Field[Any]]:
-    """The named options, or else all of them."""
-    every = {option.name: option for option in fields(JobOptions) if option.metadata}
-    return [every[name] for name in names or every]
 
 
 def takes_options(*names: str) -> Callable[[Function], Function]:

@@ -2,15 +2,32 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from dataclasses import Field
+from typing import Any, TypeAlias, get_args
 
 import rich_click as click
 
+from ...db.record import Verified
 from ...tiling import registry
-from ..options import HELP
+from ..options import SamplerName, option_fields
 
 Command: TypeAlias = Callable[..., None]
 Decorator: TypeAlias = Callable[[Command], Command]
+
+# How the options that are not plain values are typed: the flag, and what it takes.
+_SPELLINGS: dict[str, tuple[str, dict[str, Any]]] = {
+    "same_bits": ("--same-bits/--no-same-bits", {}),
+    "sampler": ("--sampler", {"type": click.Choice(get_args(SamplerName)), "help": "What proposes the trials."}),
+    "verify": ("--verify", {"type": click.Choice(get_args(Verified))}),
+    "pins": ("--pin", {"multiple": True, "help": "KNOB=VALUE: only tilings whose knob has this value. Repeatable."}),
+    "offers": (
+        "--offer",
+        {
+            "multiple": True,
+            "help": "Your own candidate: [TEMPLATE:]KNOB=VALUE,..., or a file of lines as `check` takes. Repeatable.",
+        },
+    ),
+}
 
 
 def together(*flags: Decorator) -> Decorator:
@@ -30,6 +47,17 @@ def gathered(name: str, gather: Callable[..., object], **flags: Decorator) -> De
     return decorate
 
 
+def option_flag(option: Field[Any], in_panel: bool = True) -> Decorator:
+    """The flag of a field of `JobOptions`. `in_panel` lists it under its group's heading in `--help`."""
+    flag, settings = _SPELLINGS.get(option.name, (f"--{option.name.replace('_', '-')}", {}))
+    about = option.metadata
+    usual = {"help": about["help"], "panel": about["group"] if in_panel else None, "show_default": True}
+    if not settings.get("multiple"):
+        kind = next((kind for kind in (bool, int, float) if option.type in (kind, kind | None)), str)
+        usual |= {"type": kind, "is_flag": kind is bool, "default": about["default"]}
+    return click.option(flag, option.name, **usual | settings)
+
+
 def _declare(context: click.Context, flag: click.Parameter, paths: tuple[str, ...]) -> None:
     for path in paths:
         registry.declare_any(path)
@@ -46,7 +74,5 @@ kernel_flag = click.option(
     help="A folder of operators' source, or a TOML file that declares a kernel. Repeatable.",
 )
 limit_flags = together(
-    click.option("--same-key", is_flag=True, help=HELP["same_key"]),
-    click.option("--same-bits/--no-same-bits", default=True, show_default=True, help=HELP["same_bits"]),
-    click.option("--max-cores", type=int, help=HELP["max_cores"]),
+    *(option_flag(option, in_panel=False) for option in option_fields("same_key", "same_bits", "max_cores"))
 )

@@ -2,17 +2,12 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import Field
-from typing import Any, get_args
+from typing import Any
 
-import rich_click as click
-
-from ...db.record import Verified
 from ...tiling.errors import InputError
-from ..api.given import option_fields
-from ..options import JobOptions, SamplerName, spells_a_tiling
+from ..options import JobOptions, option_fields, spells_a_tiling
 from ..workload import read
-from .flags import Decorator, gathered
+from .flags import Decorator, gathered, option_flag
 
 
 def assignments(flag: str, texts: Sequence[str]) -> dict[str, int]:
@@ -44,19 +39,6 @@ def _offers(texts: Sequence[str]) -> list[Mapping[str, Any]]:
     return offers
 
 
-# How the options that are not plain values are typed: the flag, and what it takes.
-_SPELLINGS: dict[str, tuple[str, dict[str, Any]]] = {
-    "same_bits": ("--same-bits/--no-same-bits", {}),
-    "sampler": ("--sampler", {"type": click.Choice(get_args(SamplerName)), "help": "What proposes the trials."}),
-    "verify": ("--verify", {"type": click.Choice(get_args(Verified))}),
-    "pins": ("--pin", {"help": "KNOB=VALUE: only tilings whose knob has this value. Repeatable."}),
-    "offers": (
-        "--offer",
-        {"help": "Your own candidate: [TEMPLATE:]KNOB=VALUE,..., or a file of lines as `check` takes. Repeatable."},
-    ),
-}
-
-
 def takes_options(*names: str) -> Decorator:
     """Give a command the flags of the named options, or else of all. It receives them as its parameter `options`."""
 
@@ -64,15 +46,4 @@ def takes_options(*names: str) -> Decorator:
         return JobOptions(pins=assignments("--pin", pins), offers=_offers(offers), **plain)
 
     options = (option for option in option_fields(*names) if option.name != "callbacks")  # only Python has those
-    return gathered("options", gather, **{option.name: _flag(option) for option in options})
-
-
-def _flag(option: Field[Any]) -> Decorator:
-    flag, settings = _SPELLINGS.get(option.name, (f"--{option.name.replace('_', '-')}", {}))
-    usual = {"help": option.metadata["help"], "panel": option.metadata["group"], "show_default": True}
-    if option.name in ("pins", "offers"):
-        usual["multiple"] = True
-    else:
-        kind = next((kind for kind in (bool, int, float) if option.type in (kind, kind | None)), str)
-        usual |= {"type": kind, "is_flag": kind is bool, "default": option.metadata["default"]}
-    return click.option(flag, option.name, **usual | settings)
+    return gathered("options", gather, **{option.name: option_flag(option) for option in options})

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 import tiletune
-from tiletune.autotune.api.given import option_fields
 from tiletune.autotune.cli.app import application
 from tiletune.autotune.cli.options import assignments
+from tiletune.autotune.options import option_fields
 
 POW = {"op": "Pow", "shapes": [[300000], []], "dtype": "float32", "platform": "Ascend950PR_9599"}
 # These say what the problems are. From Python a problem says so itself, or `declare` and `with_bank` do.
