@@ -8,10 +8,21 @@ import rich_click as click
 
 # Each command's module, in the order of `--help`.
 _MODULES = {
-    **dict.fromkeys(("tune", "compare"), "tuning"),
-    **{name: name for name in ("explain", "distil", "lookup", "export", "patch", "collect")},
-    **dict.fromkeys(("rule", "check", "simulate", "problems"), "tilings"),
-    **dict.fromkeys(("calibrate", "ops", "platforms"), "catalogue"),
+    "tune": "tuning",
+    "compare": "tuning",
+    "explain": "explain",
+    "distil": "distil",
+    "lookup": "lookup",
+    "export": "export",
+    "patch": "patch",
+    "collect": "collect",
+    "rule": "tilings",
+    "check": "tilings",
+    "simulate": "tilings",
+    "problems": "tilings",
+    "calibrate": "catalogue",
+    "ops": "catalogue",
+    "platforms": "catalogue",
     "db": "store",
 }
 

@@ -40,6 +40,7 @@ def write_folder(picks: Iterable[Pick | Failure], out: Path, render: Render, not
         outcomes.append(replace(pick.outcome, path=out / main))
         lines.append(pick.outcome.to_json() | {"path": main})
     body = {"complete": True, "notice": f"{NOTICE} {notice}", "problems": lines}
+    # Nothing changes until every new file is on disk. While they are moved in, the manifest says `complete: false`.
     with locked(out), writing(out), drafts_in(out) as drafts:
         earlier, final = earlier_files(out), fill(drafts / MANIFEST, _manifest(files, body))
         with replacing(out, earlier, files):
