@@ -25,7 +25,8 @@ class Space:
     def __init__(self, case: Case, options: Options, for_measuring: bool = False) -> None:
         """`for_measuring` adds the layouts that only a device can judge."""
         self.case, self.options = case, options
-        layouts = [layout for layout in case.layouts if for_measuring or not layout.for_measuring]
+        every = [] if options.cores_only and not options.pins else case.layouts  # finding them may compile a host
+        layouts = [layout for layout in every if for_measuring or not layout.for_measuring]
         _check_pins(case, layouts, options)
         searched = [] if options.cores_only else layouts  # the study then tries each of `Case.core_limits`
         kept = [(layout, narrow) for layout in searched if (narrow := self._narrowed(layout))]
